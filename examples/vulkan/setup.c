@@ -30,6 +30,10 @@ static void choose_device(struct gpu *gpu)
     VK(vkEnumeratePhysicalDevices(gpu->instance, &count, &gpu->physical_device));
     if (!count)
         gpu_require(VK_ERROR_INCOMPATIBLE_DRIVER, "Looking for a device");
+    VkPhysicalDeviceProperties properties;
+    vkGetPhysicalDeviceProperties(gpu->physical_device, &properties);
+    if (properties.apiVersion < about.apiVersion)
+        gpu_require(VK_ERROR_INCOMPATIBLE_DRIVER, "Looking for Vulkan 1.2");
     VkQueueFamilyProperties families[16];
     count = 16;
     vkGetPhysicalDeviceQueueFamilyProperties(gpu->physical_device, &count, families);

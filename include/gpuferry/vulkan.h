@@ -79,6 +79,9 @@ GFY_API gfy_status gfy_vulkan_locate(gfy_capture *capture, const gfy_frame *fram
  * of the application's, has reached `value`. Submit the work that signals it first, and keep the
  * semaphore until the capture has closed. Never waits, and uses no queue.
  *
+ * Closing destroys the buffers and `ready`, so the signal must follow all work that refers to them.
+ * With vkQueueSubmit2, give it the stage ALL_COMMANDS.
+ *
  * For a frame that no unfinished work uses, pass NULL, or call gfy_capture_release. */
 GFY_API gfy_status gfy_vulkan_release(gfy_capture *capture, const gfy_frame *frame,
                                       struct VkSemaphore_T *released, uint64_t value);

@@ -46,10 +46,10 @@ static gfy_status create_buffer(const struct vulkan *vulkan, const void *extensi
                                 VkBufferUsageFlags usage, struct vulkan_block *block,
                                 VkMemoryRequirements *needs)
 {
-    if (bytes > vulkan->most_allocation_bytes)
+    if (bytes > vulkan->most_buffer_bytes)
         return error_set(GFY_ERROR_NO_MEMORY,
                          "the Vulkan device allocates at most %llu bytes of GPU memory at once",
-                         (unsigned long long)vulkan->most_allocation_bytes);
+                         (unsigned long long)vulkan->most_buffer_bytes);
     uint32_t families[VULKAN_MOST_FAMILIES];
     for (uint32_t i = 0; i < vulkan->family_count; i++)
         families[i] = i;

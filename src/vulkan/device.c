@@ -1,6 +1,9 @@
 /* Finds a Vulkan device's commands, checks what it can do, and names its failures. */
 #include "vulkan/device.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #define CAN_TRANSFER (VK_QUEUE_TRANSFER_BIT | VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT)
 
 #define FAILURE(result, status, meaning)                                                           \
@@ -100,14 +103,35 @@ static gfy_status find_commands(struct vulkan *vulkan)
     return GFY_OK;
 }
 
+gfy_status vulkan_check_version(const VkPhysicalDeviceProperties *properties)
+{
+    if (properties->apiVersion >= VK_API_VERSION_1_1)
+        return GFY_OK;
+    return error_set(GFY_ERROR_UNSUPPORTED,
+                     "the driver of %s offers only Vulkan 1.0. Install a newer one",
+                     properties->deviceName);
+}
+
+bool vulkan_offers(PFN_vkEnumerateDeviceExtensionProperties enumerate, VkPhysicalDevice device,
+                   const char *extension)
+{
+    uint32_t count = 0;
+    if (enumerate(device, NULL, &count, NULL) != VK_SUCCESS)
+        return false;
+    VkExtensionProperties *all = calloc(count + 1, sizeof *all);
+    bool found = false;
+    if (all && enumerate(device, NULL, &count, all) >= VK_SUCCESS)
+        for (uint32_t i = 0; i < count; i++)
+            found |= strcmp(all[i].extensionName, extension) == 0;
+    free(all);
+    return found;
+}
+
 static gfy_status check_features(const struct vulkan *vulkan)
 {
     VkPhysicalDeviceProperties properties;
     vulkan->vkGetPhysicalDeviceProperties(vulkan->given.physical_device, &properties);
-    if (properties.apiVersion < VK_API_VERSION_1_1)
-        return error_set(GFY_ERROR_UNSUPPORTED,
-                         "the driver of %s offers only Vulkan 1.0. Install a newer one",
-                         properties.deviceName);
+    TRY(vulkan_check_version(&properties));
     VkPhysicalDeviceTimelineSemaphoreFeatures timeline = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TIMELINE_SEMAPHORE_FEATURES};
     VkPhysicalDeviceFeatures2 features = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2,
@@ -142,6 +166,26 @@ static gfy_status check_queue(struct vulkan *vulkan)
     return GFY_OK;
 }
 
+/* The limit binds whether or not the extension is enabled. It is asked for by the extension, since
+ * the application's instance may be older than Vulkan 1.3. */
+static void read_buffer_limit(struct vulkan *vulkan)
+{
+#ifdef VK_KHR_maintenance4
+    VkPhysicalDeviceMaintenance4PropertiesKHR limits = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES_KHR};
+    VkPhysicalDeviceProperties2 properties = {
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &limits};
+    if (!vulkan_offers(vulkan->vkEnumerateDeviceExtensionProperties, vulkan->given.physical_device,
+                       VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
+        return;
+    vulkan->vkGetPhysicalDeviceProperties2(vulkan->given.physical_device, &properties);
+    if (limits.maxBufferSize && limits.maxBufferSize < vulkan->most_buffer_bytes)
+        vulkan->most_buffer_bytes = limits.maxBufferSize;
+#else
+    (void)vulkan;
+#endif
+}
+
 static void read_limits(struct vulkan *vulkan)
 {
     VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {
@@ -153,7 +197,8 @@ static void read_limits(struct vulkan *vulkan)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &limits};
     vulkan->vkGetPhysicalDeviceProperties2(vulkan->given.physical_device, &properties);
     vulkan->is_software = properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    vulkan->most_allocation_bytes = limits.maxMemoryAllocationSize;
+    vulkan->most_buffer_bytes = limits.maxMemoryAllocationSize;
+    read_buffer_limit(vulkan);
     vulkan->import_alignment = host.minImportedHostPointerAlignment;
     vulkan->vkGetPhysicalDeviceMemoryProperties(vulkan->given.physical_device, &vulkan->memory);
 }

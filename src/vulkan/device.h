@@ -19,8 +19,8 @@ struct vulkan {
     VkPhysicalDeviceMemoryProperties memory;
     bool is_software;
     uint32_t family_count;
-    VkDeviceSize most_allocation_bytes;
-    VkDeviceSize import_alignment; /* if host memory can be imported */
+    VkDeviceSize most_buffer_bytes; /* in one buffer, and in one allocation */
+    VkDeviceSize import_alignment;  /* if host memory can be imported */
 
 #define OF_INSTANCE(name) PFN_##name name;
 #define OF_DEVICE OF_INSTANCE
@@ -34,6 +34,12 @@ gfy_status vulkan_attach(struct vulkan *vulkan, const gfy_vulkan_device *given);
 
 /* Passes on what a look-up found, and keeps the first name that found nothing. */
 PFN_vkVoidFunction vulkan_need(PFN_vkVoidFunction found, const char *name, const char **missing);
+
+/* Refuses a device of Vulkan 1.0. */
+gfy_status vulkan_check_version(const VkPhysicalDeviceProperties *properties);
+/* Whether a device has an extension, enabled or not. False if that cannot be learnt. */
+bool vulkan_offers(PFN_vkEnumerateDeviceExtensionProperties enumerate, VkPhysicalDevice device,
+                   const char *extension);
 
 gfy_status vulkan_check(VkResult result, const char *command);
 /* Calls a command whose first argument is the device. */

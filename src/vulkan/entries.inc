@@ -1,5 +1,6 @@
 /* The Vulkan commands that the library calls. Define the four macros, then include this. */
 OF_INSTANCE(vkGetDeviceProcAddr)
+OF_INSTANCE(vkEnumerateDeviceExtensionProperties)
 OF_INSTANCE(vkGetPhysicalDeviceFeatures2)
 OF_INSTANCE(vkGetPhysicalDeviceMemoryProperties)
 OF_INSTANCE(vkGetPhysicalDeviceProperties)

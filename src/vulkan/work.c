@@ -83,6 +83,12 @@ gfy_status vulkan_submit(const struct vulkan *vulkan, VkQueue queue, VkCommandBu
     return vulkan_check(result, "vkQueueSubmit");
 }
 
+VkResult vulkan_read_timeline(const struct vulkan *vulkan, VkSemaphore timeline, uint64_t *reached)
+{
+    VkResult result = vulkan->vkGetSemaphoreCounterValue(vulkan->device, timeline, reached);
+    return result == VK_SUCCESS && *reached == UINT64_MAX ? VK_ERROR_DEVICE_LOST : result;
+}
+
 gfy_status vulkan_is_past(const struct vulkan *vulkan, struct vulkan_point point, bool *past)
 {
     uint64_t reached = point.value;

@@ -28,7 +28,11 @@ void vulkan_barrier(const struct vulkan *vulkan, VkCommandBuffer commands,
 gfy_status vulkan_submit(const struct vulkan *vulkan, VkQueue queue, VkCommandBuffer commands,
                          struct vulkan_point after, struct vulkan_point done);
 
+/* For a timeline of our own. Some drivers tell of a lost device only by taking every timeline to
+ * its end, which this reports as the loss. */
+VkResult vulkan_read_timeline(const struct vulkan *vulkan, VkSemaphore timeline, uint64_t *reached);
 gfy_status vulkan_is_past(const struct vulkan *vulkan, struct vulkan_point point, bool *past);
+/* May succeed on a lost device. */
 gfy_status vulkan_wait(const struct vulkan *vulkan, struct vulkan_point point);
 /* Returns only once the point is past or the device is lost, and keeps this thread's message. For
  * use before freeing what the work reads. */

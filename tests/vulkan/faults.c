@@ -42,6 +42,8 @@ static void the_command_names_what_the_machine_lacks(void)
     check_app_refused(0, GFY_ERROR_NO_GPU, "there is no Vulkan driver");
     shim.no_device = true;
     check_app_refused(0, GFY_ERROR_NO_GPU, "no Vulkan driver has a device");
+    shim.version = VK_API_VERSION_1_0;
+    check_app_refused(0, GFY_ERROR_UNSUPPORTED, "only Vulkan 1.0");
     shim.version = VK_API_VERSION_1_1;
     shim.withheld = VK_KHR_TIMELINE_SEMAPHORE_EXTENSION_NAME;
     check_app_refused(0, GFY_ERROR_UNSUPPORTED, "extension VK_KHR_timeline_semaphore");
@@ -79,6 +81,17 @@ static void a_device_that_lacks_something_is_refused_by_name(void)
     check_refused(device, GFY_ERROR_NO_MEMORY, "at most 4096 bytes");
     shim.loss = SHIM_LOST;
     check_refused(device, GFY_ERROR_GPU_FAULT, "VK_ERROR_DEVICE_LOST");
+}
+
+static void no_buffer_is_longer_than_the_device_allows(void)
+{
+#ifdef VK_KHR_maintenance4
+    const struct vulkan *vulkan = rig_vulkan();
+    shim.most_buffer_bytes = 4096;
+    check_refused(&vulkan->given, GFY_ERROR_NO_MEMORY, "at most 4096 bytes");
+#else
+    test_skip("Vulkan's headers are older than that limit");
+#endif
 }
 
 #define CHECK_FIELD_REFUSED(field, value, status, words)                                           \
@@ -221,6 +234,51 @@ static void a_device_lost_with_every_slot_busy_wakes_the_consumer(void)
     }
 }
 
+/* Returns whether the first check made that many calls. */
+static bool fail_first_check_at(int nth)
+{
+    struct vulkan_request request = {.loader = shim_loader};
+    struct vulkan_app *app;
+    gfy_capture *capture;
+    CHECK_OK(vulkan_app_open(&request, &app));
+    CHECK_OK(rig_open(vulkan_app_device(app), SOURCE, 2, &capture));
+    fixture_feed(capture, 0);
+    const gfy_frame *frame = fixture_next(capture);
+    shim.failure = VK_ERROR_OUT_OF_HOST_MEMORY;
+    shim.countdown = nth;
+    gfy_status status = vulkan_app_check(app, capture, frame, 0);
+    bool failed = atomic_exchange(&shim.countdown, 0) == 0;
+    CHECK_STATUS(status, failed ? GFY_ERROR_NO_MEMORY : GFY_OK);
+    CHECK_OK(gfy_capture_close(capture));
+    vulkan_app_close(app);
+    return failed;
+}
+
+static void the_command_destroys_only_what_it_made(void)
+{
+    int nth = 1;
+    while (fail_first_check_at(nth))
+        nth++;
+    CHECK_AT_LEAST(nth, 9);
+    CHECK_EQUAL(shim_alive, 0);
+}
+
+static void the_command_takes_no_results_from_a_lost_device(void)
+{
+    static uint8_t bytes[5000];
+    struct vulkan_tally tally;
+    gfy_capture *capture = fixture_open(SOURCE, 2, GFY_CAPTURE_EVERY);
+    fixture_feed(capture, 0);
+    const gfy_frame *frame = fixture_next(capture);
+    CHECK_OK(vulkan_app_await(rig_app(), capture, frame));
+    shim.loss = SHIM_LOST_MUTELY;
+    CHECK_ERROR(vulkan_app_await(rig_app(), capture, frame), GFY_ERROR_GPU_FAULT, "is lost");
+    CHECK_ERROR(vulkan_app_read(rig_app(), capture, frame, bytes), GFY_ERROR_GPU_FAULT, "is lost");
+    CHECK_ERROR(vulkan_app_tally(rig_app(), &tally), GFY_ERROR_GPU_FAULT, "is lost");
+    CHECK_OK(gfy_vulkan_release(capture, frame, NULL, 0));
+    CHECK_OK(gfy_capture_close(capture));
+}
+
 /* The source's thread goes on filling slots and reading marks while the driver is torn down. */
 static void the_process_may_exit_with_a_capture_open(void)
 {
@@ -235,7 +293,10 @@ static void the_process_may_exit_with_a_capture_open(void)
 const struct test_case fault_cases[] = {
     TEST_WITH(the_process_may_exit_with_a_capture_open, .isolated = true),
     TEST_WITH(the_command_names_what_the_machine_lacks, .isolated = true),
+    TEST_WITH(the_command_destroys_only_what_it_made, .isolated = true),
+    TEST_WITH(the_command_takes_no_results_from_a_lost_device, .isolated = true),
     TEST(a_device_that_lacks_something_is_refused_by_name),
+    TEST(no_buffer_is_longer_than_the_device_allows),
     TEST(a_bad_description_is_refused),
     TEST(misused_frames_are_refused_and_stay_held),
     TEST(any_call_may_run_out_of_memory),

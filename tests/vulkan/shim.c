@@ -30,6 +30,14 @@ _Atomic int *shim_complaints;
     X(vkDestroyCommandPool)                                                                        \
     X(vkCreateSemaphore)                                                                           \
     X(vkDestroySemaphore)                                                                          \
+    X(vkCreateShaderModule)                                                                        \
+    X(vkDestroyShaderModule)                                                                       \
+    X(vkCreateDescriptorSetLayout)                                                                 \
+    X(vkDestroyDescriptorSetLayout)                                                                \
+    X(vkCreateDescriptorPool)                                                                      \
+    X(vkDestroyDescriptorPool)                                                                     \
+    X(vkCreatePipelineLayout)                                                                      \
+    X(vkDestroyPipelineLayout)                                                                     \
     X(vkAllocateMemory)                                                                            \
     X(vkFreeMemory)                                                                                \
     X(vkAllocateCommandBuffers)                                                                    \
@@ -201,6 +209,12 @@ static void VKAPI_CALL shim_vkGetPhysicalDeviceProperties2(VkPhysicalDevice devi
             part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
             ((VkPhysicalDeviceMaintenance3Properties *)part)->maxMemoryAllocationSize =
                 shim.most_allocation_bytes;
+#ifdef VK_KHR_maintenance4
+        if (shim.most_buffer_bytes &&
+            part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES_KHR)
+            ((VkPhysicalDeviceMaintenance4PropertiesKHR *)part)->maxBufferSize =
+                shim.most_buffer_bytes;
+#endif
     }
 }
 
@@ -244,6 +258,8 @@ static VkResult VKAPI_CALL shim_vkCreateDevice(VkPhysicalDevice physical,
                                                const VkDeviceCreateInfo *info, ALLOCATOR,
                                                VkDevice *device)
 {
+    /* Our extensions depend on Vulkan 1.1. */
+    CHECK(shim.version != VK_API_VERSION_1_0);
     if (shim.no_timelines)
         return VK_ERROR_FEATURE_NOT_PRESENT;
     VkResult result = count_made(real.vkCreateDevice(physical, info, allocator, device));
@@ -257,10 +273,12 @@ static void VKAPI_CALL shim_vkDestroyDevice(VkDevice device, ALLOCATOR)
     shim_alive--;
 }
 
+/* A command that fails may leave anything in its result. */
 #define COUNTED(Kind)                                                                              \
     static VkResult VKAPI_CALL shim_vkCreate##Kind(                                                \
         VkDevice device, const Vk##Kind##CreateInfo *info, ALLOCATOR, Vk##Kind *made)              \
     {                                                                                              \
+        *made = (Vk##Kind)(void *)&shim;                                                           \
         INJECT(false);                                                                             \
         return count_made(real.vkCreate##Kind(device, info, allocator, made));                     \
     }                                                                                              \
@@ -272,6 +290,10 @@ static void VKAPI_CALL shim_vkDestroyDevice(VkDevice device, ALLOCATOR)
 COUNTED(Buffer)
 COUNTED(CommandPool)
 COUNTED(Semaphore)
+COUNTED(ShaderModule)
+COUNTED(DescriptorSetLayout)
+COUNTED(DescriptorPool)
+COUNTED(PipelineLayout)
 
 static VkResult VKAPI_CALL shim_vkAllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info,
                                                  ALLOCATOR, VkDeviceMemory *memory)

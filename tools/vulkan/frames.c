@@ -24,6 +24,14 @@ struct task {
 #define APP_CALL(app, command, ...)                                                                \
     vulkan_check((app)->command((app)->given.device, __VA_ARGS__), #command)
 
+/* A command that fails leaves its result undefined, and that must not be destroyed later. */
+#define TRY_CREATE(app, Kind, info, field)                                                         \
+    do {                                                                                           \
+        Vk##Kind created;                                                                          \
+        TRY(APP_CALL(app, vkCreate##Kind, info, NULL, &created));                                  \
+        (app)->field = created;                                                                    \
+    } while (0)
+
 gfy_status app_prepare_frames(struct vulkan_app *app)
 {
     TRY(vulkan_create_timeline(&app->vulkan, &app->done));
@@ -68,13 +76,13 @@ static gfy_status create_sets(struct vulkan_app *app)
         .sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
         .bindingCount = COUNT_OF(bindings),
         .pBindings = bindings};
-    TRY(APP_CALL(app, vkCreateDescriptorSetLayout, &layout, NULL, &app->set_layout));
+    TRY_CREATE(app, DescriptorSetLayout, &layout, set_layout);
     VkDescriptorPoolSize size = {STORAGE, COUNT_OF(bindings) * APP_JOBS};
     VkDescriptorPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
                                        .maxSets = APP_JOBS,
                                        .poolSizeCount = 1,
                                        .pPoolSizes = &size};
-    TRY(APP_CALL(app, vkCreateDescriptorPool, &pool, NULL, &app->set_pool));
+    TRY_CREATE(app, DescriptorPool, &pool, set_pool);
     VkDescriptorSetAllocateInfo set = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
                                        .descriptorPool = app->set_pool,
                                        .descriptorSetCount = 1,
@@ -91,7 +99,7 @@ static gfy_status create_checker(struct vulkan_app *app)
                                        .pCode = check_spirv};
     if (app->shader)
         return error_set(GFY_ERROR_DRIVER, "the shader that checks frames could not be prepared");
-    TRY(APP_CALL(app, vkCreateShaderModule, &shader, NULL, &app->shader));
+    TRY_CREATE(app, ShaderModule, &shader, shader);
     TRY(create_sets(app));
     TRY(vulkan_block_create(&app->vulkan, VULKAN_HOST_VISIBLE, sizeof(struct vulkan_tally),
                             VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, &app->tally));
@@ -102,7 +110,7 @@ static gfy_status create_checker(struct vulkan_app *app)
                                          .pSetLayouts = &app->set_layout,
                                          .pushConstantRangeCount = 1,
                                          .pPushConstantRanges = &constants};
-    TRY(APP_CALL(app, vkCreatePipelineLayout, &layout, NULL, &app->layout));
+    TRY_CREATE(app, PipelineLayout, &layout, layout);
     VkComputePipelineCreateInfo pipeline = {
         .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
         .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
@@ -132,11 +140,20 @@ static gfy_status submit_job(struct vulkan_app *app, size_t job, const gfy_vulka
     return GFY_OK;
 }
 
+/* A wait may succeed on a lost device, whose memory then holds anything. */
+static gfy_status await_result(const struct vulkan_app *app, struct vulkan_point point)
+{
+    uint64_t reached;
+    TRY(vulkan_wait(&app->vulkan, point));
+    return vulkan_check(vulkan_read_timeline(&app->vulkan, point.semaphore, &reached),
+                        "vkGetSemaphoreCounterValue");
+}
+
 gfy_status vulkan_app_await(struct vulkan_app *app, gfy_capture *capture, const gfy_frame *frame)
 {
     const gfy_vulkan_place *place;
     TRY(gfy_vulkan_locate(capture, frame, &place));
-    return vulkan_wait(&app->vulkan, (struct vulkan_point){place->ready, place->ready_value});
+    return await_result(app, (struct vulkan_point){place->ready, place->ready_value});
 }
 
 static gfy_status read_back(struct vulkan_app *app, const gfy_vulkan_place *place, size_t bytes,
@@ -153,7 +170,7 @@ static gfy_status read_back(struct vulkan_app *app, const gfy_vulkan_place *plac
                    VK_ACCESS_HOST_READ_BIT);
     TRY(submit_job(app, job, place));
     vulkan_outlast(&app->vulkan, last_job(app));
-    return vulkan_wait(&app->vulkan, last_job(app));
+    return await_result(app, last_job(app));
 }
 
 gfy_status vulkan_app_read(struct vulkan_app *app, gfy_capture *capture, const gfy_frame *frame,
@@ -222,7 +239,7 @@ gfy_status vulkan_app_tally(struct vulkan_app *app, struct vulkan_tally *tally)
 {
     *tally = (struct vulkan_tally){0};
     os_mutex_lock(&app->lock);
-    gfy_status status = vulkan_wait(&app->vulkan, last_job(app));
+    gfy_status status = await_result(app, last_job(app));
     if (status == GFY_OK && app->pipeline) {
         uint8_t *counts = app->tally.host - app->tally.host_offset;
         memcpy(tally, counts, sizeof *tally);

@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #define MOST_DEVICES 64
 
@@ -56,16 +55,7 @@ static gfy_status create_instance(struct vulkan_app *app)
 
 static bool offers(const struct vulkan_app *app, VkPhysicalDevice device, const char *extension)
 {
-    uint32_t count = 0;
-    if (app->vkEnumerateDeviceExtensionProperties(device, NULL, &count, NULL) != VK_SUCCESS)
-        return false;
-    VkExtensionProperties *all = calloc(count + 1, sizeof *all);
-    bool found = false;
-    if (all && app->vkEnumerateDeviceExtensionProperties(device, NULL, &count, all) >= VK_SUCCESS)
-        for (uint32_t i = 0; i < count; i++)
-            found |= strcmp(all[i].extensionName, extension) == 0;
-    free(all);
-    return found;
+    return vulkan_offers(app->vkEnumerateDeviceExtensionProperties, device, extension);
 }
 
 static bool is_at(const struct vulkan_app *app, VkPhysicalDevice device, const char *pci_address)
@@ -106,7 +96,7 @@ static gfy_status choose_device(struct vulkan_app *app, const struct vulkan_requ
                          index, count - 1);
     app->given.physical_device = devices[index];
     app->vkGetPhysicalDeviceProperties(devices[index], &app->properties);
-    return GFY_OK;
+    return vulkan_check_version(&app->properties);
 }
 
 /* The first family that computes, and for the frames the first that only transfers, if any does. */

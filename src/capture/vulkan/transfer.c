@@ -114,12 +114,10 @@ bool vulkan_transfer_is_done(void *context, const struct frame_slot *slot)
 gfy_status vulkan_transfer_check(struct destination *base)
 {
     struct vulkan_destination *gpu = (struct vulkan_destination *)base;
-    const struct vulkan *vulkan = &gpu->vulkan;
     uint64_t reached;
-    VkResult result = vulkan->vkGetSemaphoreCounterValue(vulkan->device, gpu->ready, &reached);
-    /* Some drivers tell of a lost device only by taking every timeline to its end. */
-    if (result == VK_ERROR_DEVICE_LOST || (result == VK_SUCCESS && reached == UINT64_MAX))
-        return vulkan_check(VK_ERROR_DEVICE_LOST, "vkGetSemaphoreCounterValue");
+    VkResult result = vulkan_read_timeline(&gpu->vulkan, gpu->ready, &reached);
+    if (result == VK_ERROR_DEVICE_LOST)
+        return vulkan_check(result, "vkGetSemaphoreCounterValue");
     /* Vulkan promises that the host sees the semaphore, but not how soon it sees a mark. If two
      * threads race here the older value may stay, which is still true. */
     if (result == VK_SUCCESS)
