@@ -105,7 +105,7 @@ static PyObject *capture_widen_release(PyObject *Py_UNUSED(module), PyObject *ha
         return NULL;
     if (!frame->on_host)
         frame->release = release_frame_when_idle;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 /* Any other failure comes with the context's, which every other call reports. */
@@ -120,9 +120,9 @@ static PyObject *capture_try_release(PyObject *Py_UNUSED(module), PyObject *hand
         status = frame->release(&section, frame);
     section_leave(&section, GFY_OK);
     if (status == GFY_ERROR_UNSUPPORTED)
-        Py_RETURN_FALSE;
+        return Py_NewRef(Py_False);
     frame->release = NULL;
-    Py_RETURN_TRUE;
+    return Py_NewRef(Py_True);
 }
 
 static PyObject *describe_planes(const gfy_image *image)
@@ -176,7 +176,7 @@ static PyObject *capture_next(PyObject *Py_UNUSED(module), PyObject *arguments)
     PyObject *owner = good && !ended ? handle_create(lease, parents) : NULL;
     Py_DECREF(parents);
     if (ended)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     return owner ? describe_frame(owner, frame) : NULL;
 }
 

@@ -45,7 +45,7 @@ static PyObject *transfer_copy_if_simple(PyObject *Py_UNUSED(module), PyObject *
     if (!PyArg_ParseTuple(arguments, "O!O!", view_type, &dst, view_type, &src))
         return NULL;
     if (!is_simple(dst, src))
-        Py_RETURN_FALSE;
+        return Py_NewRef(Py_False);
     struct place place = {cuda_pointer(dst->stream | src->stream),
                           dst->gpu == NO_GPU ? src->gpu : dst->gpu};
     struct section section;

@@ -63,3 +63,9 @@ def test_the_stub_names_what_the_extension_has():
     stub = ast.parse((ROOT / "python/gpuferry/_native.pyi").read_text())
     named = {node.name for node in stub.body if isinstance(node, ast.FunctionDef | ast.ClassDef)}
     assert named | {"version"} == {name for name in vars(_native) if not name.startswith("_")}
+
+
+def test_the_extension_counts_its_references_to_none_true_and_false():
+    """Python 3.12's macros do not, even in a wheel for 3.11, where those objects can be freed."""
+    for source in OURS.parent.glob("*.c"):
+        assert "Py_RETURN_" not in source.read_text(), source
