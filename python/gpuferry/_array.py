@@ -161,22 +161,30 @@ class Array(_native.Exporter):
         copy: bool | None = None,
     ) -> Any:
         dtype = self._view.dtype.dlpack
-        if not dtype or any(stride % self._view.dtype.itemsize for stride in self.strides):
+        whole_steps = not any(stride % self._view.dtype.itemsize for stride in self.strides)
+        if not dtype or (copy is False and not whole_steps):
             raise BufferError(f"DLPack cannot describe {self.dtype} with strides {self.strides}")
         versioned = max_version is not None and max_version[0] >= 1
         device = self.__dlpack_device__() if dl_device is None else tuple(dl_device)
-        if copy or device != self.__dlpack_device__():
+        if copy or not whole_steps or device != self.__dlpack_device__():
             if copy is False or device[0] not in (_DL_CPU, _DL_CUDA):
                 raise BufferError(f"an array on {self.device} cannot be shared with {device}")
-            from ._copy import duplicate  # which needs this module
-
-            twin = duplicate(self, HOST if device[0] == _DL_CPU else device[1], None)
-            return _native.to_capsule(twin._view, dtype, versioned, True)
+            gpu = HOST if device[0] == _DL_CPU else _streams.gpu_of(device[1])
+            return _native.to_capsule(self._copy_after(stream, gpu), dtype, versioned, True)
         if self._view.gpu == HOST:
             stream = None
         elif stream != -1:
             stream = LEGACY if stream is None else _streams.handle_of(stream)
         return _native.to_capsule(self._lend(stream), dtype, versioned, False)
+
+    def _copy_after(self, stream: int | None, gpu: int) -> View:
+        """A copy that follows the work in a consumer's stream. It is complete on return."""
+        from ._copy import duplicate  # which needs this module
+
+        streams_gpu = self._view.gpu if gpu == HOST else gpu
+        if stream not in (None, -1) and streams_gpu != HOST:
+            _native.is_done(_native.record((_streams.handle_of(stream), streams_gpu)), True)
+        return duplicate(self, gpu, None)._view
 
 
 def _interface(view: View) -> dict[str, Any]:

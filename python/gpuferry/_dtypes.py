@@ -42,6 +42,7 @@ _NUMBERS = [
     *(_number(f"float8_{name}", 7 + n, 1, "V") for n, name in enumerate(_FLOAT8)),
     DType("float4_e2m1fn_x2", 1, "|V1", (17, 4, 2)),
 ]
+_NARROW_BITS = {15: 6, 16: 6, 17: 4}  # by DLPack's code: float6 and float4
 BY_NAME = {dtype.name: dtype for dtype in _NUMBERS}
 BYTE = BY_NAME["uint8"]
 _BY_TYPESTR = {dtype.typestr[1:]: dtype for dtype in _NUMBERS if dtype.format}
@@ -104,6 +105,8 @@ def _from_format(key: tuple[str, int]) -> DType:
 
 def _from_dlpack(key: tuple[int, int, int]) -> DType:
     code, bits, lanes = key
+    if _NARROW_BITS.get(code, bits) != bits:
+        raise TypeError(f"DLPack's type {code} has {_NARROW_BITS[code]} bits, not {bits}")
     if bits * lanes % 8 or not bits * lanes:
         raise TypeError(f"elements of {bits * lanes} bits are not supported. View them as uint8")
     known = next((dtype for dtype in _NUMBERS if dtype.dlpack == key), None)

@@ -29,7 +29,9 @@ class View:
     """Where an array's elements are. It keeps them alive."""
 
     read_only: bool
+    gpu: int  # -1 on the host
     stream: int  # where the array's producer may have work pending, or 0
+    stream_must_wait: bool  # that stream may not go on before a transfer has finished
     @property
     def address(self) -> int: ...
     @property
@@ -45,7 +47,7 @@ class View:
     @property
     def exchange(self) -> object: ...  # the DLPack exchange table that it came by, or None
     @property
-    def gpu(self) -> int: ...  # -1 on the host
+    def managed(self) -> bool: ...  # DLPack said so, and then its `gpu` means nothing
     @property
     def contiguous(self) -> bool: ...
 

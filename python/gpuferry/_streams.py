@@ -12,6 +12,7 @@ from . import _native
 HOST = -1  # as the GPU of an array
 CURRENT = -1  # as the GPU of a stream
 LEGACY = 1  # CU_STREAM_LEGACY. The array protocols forbid its other name, 0
+PER_THREAD = 2
 
 Place = tuple[int, int]
 

@@ -79,6 +79,10 @@ def _run_behind(
     _order(stream.place, _producers(views, stream.place[1], by_default=False), entry, stream.id)
     entry.held = entry.held, stream.owner
     _pending.follow(stream, entry, queue)
+    waiting = [view for view in views if view.stream_must_wait]
+    for producer in _producers(waiting, stream.place[1], by_default=False) - {stream.place}:
+        assert entry.event
+        _native.precede(entry.event, producer)
 
 
 def wait(stream: object) -> None:

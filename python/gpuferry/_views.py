@@ -9,7 +9,7 @@ from typing import Any
 from . import _dtypes, _native
 from ._dtypes import BY_DLPACK, BY_FORMAT
 from ._native import View
-from ._streams import CURRENT, HOST, LEGACY
+from ._streams import CURRENT, HOST, LEGACY, PER_THREAD, handle_of
 
 # Takes an array, the handle of the stream that will use it, and whether it will be written.
 Importer = Callable[[Any, int, bool], View]
@@ -97,20 +97,38 @@ def _from_jax(array: Any, stream: int, written: bool) -> View:
 
 def _from_dlpack(array: Any, stream: int, written: bool) -> View:
     device_type = array.__dlpack_device__()[0]
-    on_gpu = device_type in _DL_ON_GPU
+    view = _from_capsule(array, stream if device_type in _DL_ON_GPU else 0, written)
+    if device_type == _DL_CUDA_HOST and not view.stream:
+        view.stream = LEGACY  # which a producer that is shown no stream assumes
+    return view
+
+
+def _from_capsule(array: Any, stream: int, written: bool) -> View:
+    """Shows the producer `stream`, unless that is 0."""
     try:
         try:
-            capsule = array.__dlpack__(stream=stream if on_gpu else None, max_version=(1, 1))
+            capsule = array.__dlpack__(stream=stream or None, max_version=(1, 1))
         except TypeError:  # a producer from before version 1
-            capsule = array.__dlpack__(stream=stream if on_gpu else None)
+            capsule = array.__dlpack__(stream=stream or None)
     except (BufferError, TypeError, ValueError):  # perhaps a type that DLPack has no code for
         if not hasattr(array, "__cuda_array_interface__"):
             raise
         return _from_anything(array, stream, written)
     view = _native.from_capsule(capsule, BY_DLPACK)
-    if on_gpu or device_type == _DL_CUDA_HOST:
-        view.stream = stream
+    view.stream = stream
+    if view.managed:
+        _find_managed(view)
     return view
+
+
+def _find_managed(view: View) -> None:
+    """DLPack gives managed memory the device 0, whichever GPU it was allocated for. So to its
+    producer a default stream can only mean the current GPU's."""
+    current = _native.current_gpu()
+    home = _native.locate(view.address, current)[0]
+    view.gpu = current if home == HOST else home
+    if view.gpu != current and view.stream in (LEGACY, PER_THREAD):
+        _native.precede(_native.record((view.stream, current)), (view.stream, view.gpu))
 
 
 def _from_anything(array: Any, stream: int, written: bool) -> View:
@@ -142,5 +160,6 @@ def _from_interface(array: Any, interface: Any, on_host: bool) -> View:
     address = address or 0
     gpu = HOST if on_host else _native.locate(address, CURRENT)[0]
     view = _native.describe(array, address, shape, strides, dtype, dtype.itemsize, gpu, read_only)
-    view.stream = interface.get("stream") or 0
+    if interface.get("stream") is not None:
+        view.stream, view.stream_must_wait = handle_of(interface["stream"]), True
     return view

@@ -6,27 +6,35 @@
 /* A capsule under one of these names owns its tensor. Its consumer renames it. */
 #define LEGACY "dltensor"
 #define VERSIONED "dltensor_versioned"
+#define USED "used_"
+
+static void let_go_legacy(void *owned)
+{
+    struct dl_legacy *tensor = owned;
+    if (tensor->deleter)
+        tensor->deleter(tensor);
+}
+
+static void let_go_versioned(void *owned)
+{
+    struct dl_versioned *tensor = owned;
+    if (tensor->deleter)
+        tensor->deleter(tensor);
+}
 
 static void delete_unconsumed(PyObject *capsule)
 {
-    PyObject *raised[3];
-    PyErr_Fetch(&raised[0], &raised[1], &raised[2]);
-    if (PyCapsule_IsValid(capsule, VERSIONED)) {
-        struct dl_versioned *tensor = PyCapsule_GetPointer(capsule, VERSIONED);
-        if (tensor->deleter)
-            tensor->deleter(tensor);
-    } else if (PyCapsule_IsValid(capsule, LEGACY)) {
-        struct dl_legacy *tensor = PyCapsule_GetPointer(capsule, LEGACY);
-        if (tensor->deleter)
-            tensor->deleter(tensor);
-    }
-    PyErr_Restore(raised[0], raised[1], raised[2]);
+    if (PyCapsule_IsValid(capsule, VERSIONED))
+        let_go_versioned(PyCapsule_GetPointer(capsule, VERSIONED));
+    else if (PyCapsule_IsValid(capsule, LEGACY))
+        let_go_legacy(PyCapsule_GetPointer(capsule, LEGACY));
 }
 
 static bool read_device(struct view *view, struct dl_device device)
 {
     if (device.device_type == DL_CUDA || device.device_type == DL_CUDA_MANAGED) {
         view->gpu = device.device_id;
+        view->managed = (char)(device.device_type == DL_CUDA_MANAGED);
     } else if (device.device_type != DL_CPU && device.device_type != DL_CUDA_HOST) {
         PyErr_Format(PyExc_BufferError,
                      "the array is on a device of DLPack's type %d, which is neither the host nor "
@@ -53,18 +61,26 @@ static bool read_tensor(struct view *view, const struct dl_tensor *tensor, PyObj
     return view_measure(view, !tensor->strides);
 }
 
-/* The capsule stays unconsumed, so that it deletes the tensor when the view lets go of it. */
-static bool read_capsule(struct view *view, PyObject *capsule, PyObject *dtypes)
+/* These two give the tensor to the view, even if they fail. */
+static bool take_legacy(struct view *view, struct dl_legacy *tensor, PyObject *dtypes)
 {
-    view->owner = Py_NewRef(capsule);
-    if (PyCapsule_IsValid(capsule, LEGACY)) {
-        struct dl_legacy *legacy = PyCapsule_GetPointer(capsule, LEGACY);
-        return read_tensor(view, &legacy->dl_tensor, dtypes);
+    view->tensor = tensor;
+    view->delete_tensor = let_go_legacy;
+    return read_tensor(view, &tensor->dl_tensor, dtypes);
+}
+
+static bool take_versioned(struct view *view, struct dl_versioned *tensor, PyObject *dtypes)
+{
+    view->tensor = tensor;
+    view->delete_tensor = let_go_versioned;
+    if (tensor->version.major != DL_MAJOR) {
+        PyErr_Format(PyExc_BufferError, "the array gave a tensor of DLPack %u, not of DLPack 1",
+                     (unsigned)tensor->version.major);
+        return false;
     }
-    struct dl_versioned *tensor =
-        PyCapsule_IsValid(capsule, VERSIONED) ? PyCapsule_GetPointer(capsule, VERSIONED) : NULL;
-    if (!tensor || tensor->version.major != DL_MAJOR) {
-        PyErr_SetString(PyExc_BufferError, "the array gave no fresh capsule of DLPack 0 or 1");
+    if (tensor->flags & DL_IS_PADDED && tensor->dl_tensor.dtype.bits % 8) {
+        PyErr_SetString(PyExc_TypeError,
+                        "elements that are padded to bytes are not supported. View them as uint8");
         return false;
     }
     /* What is written to a copy would never reach the array. */
@@ -72,10 +88,26 @@ static bool read_capsule(struct view *view, PyObject *capsule, PyObject *dtypes)
     return read_tensor(view, &tensor->dl_tensor, dtypes);
 }
 
-static PyObject *import_capsule(PyObject *capsule, PyObject *dtypes)
+/* NULL unless the capsule has that name. */
+static void *consume(PyObject *capsule, const char *name, const char *used_name)
 {
-    struct view *view = view_create();
-    return view_result(view, view && read_capsule(view, capsule, dtypes));
+    if (!PyCapsule_IsValid(capsule, name))
+        return NULL;
+    void *tensor = PyCapsule_GetPointer(capsule, name);
+    PyCapsule_SetName(capsule, used_name);
+    return tensor;
+}
+
+static bool take_capsule(struct view *view, PyObject *capsule, PyObject *dtypes)
+{
+    struct dl_versioned *versioned = consume(capsule, VERSIONED, USED VERSIONED);
+    if (versioned)
+        return take_versioned(view, versioned, dtypes);
+    struct dl_legacy *legacy = consume(capsule, LEGACY, USED LEGACY);
+    if (legacy)
+        return take_legacy(view, legacy, dtypes);
+    PyErr_SetString(PyExc_BufferError, "the array gave no fresh capsule of DLPack 0 or 1");
+    return false;
 }
 
 static PyObject *dlpack_from_capsule(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -84,7 +116,8 @@ static PyObject *dlpack_from_capsule(PyObject *Py_UNUSED(module), PyObject *argu
     PyObject *dtypes;
     if (!PyArg_UnpackTuple(arguments, "from_capsule", 2, 2, &capsule, &dtypes))
         return NULL;
-    return import_capsule(capsule, dtypes);
+    struct view *view = view_create();
+    return view_result(view, view && take_capsule(view, capsule, dtypes));
 }
 
 static const struct dl_exchange *find_exchange(PyObject *capsule)
@@ -106,6 +139,16 @@ static bool find_stream(const struct dl_exchange *exchange, int gpu, unsigned lo
     return true;
 }
 
+static bool take_by_exchange(struct view *view, PyObject *array, PyObject *table, PyObject *dtypes)
+{
+    const struct dl_exchange *exchange = find_exchange(table);
+    struct dl_versioned *tensor;
+    view->exchange = Py_NewRef(table);
+    return exchange && exchange->managed_tensor_from_py_object_no_sync(array, &tensor) == 0 &&
+           take_versioned(view, tensor, dtypes) &&
+           (view->gpu == NO_GPU || find_stream(exchange, view->gpu, &view->stream));
+}
+
 static PyObject *dlpack_from_exchange(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     PyObject *array;
@@ -113,22 +156,8 @@ static PyObject *dlpack_from_exchange(PyObject *Py_UNUSED(module), PyObject *arg
     PyObject *dtypes;
     if (!PyArg_UnpackTuple(arguments, "from_exchange", 3, 3, &array, &table, &dtypes))
         return NULL;
-    const struct dl_exchange *exchange = find_exchange(table);
-    struct dl_versioned *tensor;
-    if (!exchange || exchange->managed_tensor_from_py_object_no_sync(array, &tensor) != 0)
-        return NULL;
-    PyObject *capsule = PyCapsule_New(tensor, VERSIONED, delete_unconsumed);
-    if (!capsule) {
-        if (tensor->deleter)
-            tensor->deleter(tensor);
-        return NULL;
-    }
-    struct view *view = (struct view *)import_capsule(capsule, dtypes);
-    Py_DECREF(capsule);
-    if (view)
-        view->exchange = Py_NewRef(table);
-    return view_result(
-        view, view && (view->gpu == NO_GPU || find_stream(exchange, view->gpu, &view->stream)));
+    struct view *view = view_create();
+    return view_result(view, view && take_by_exchange(view, array, table, dtypes));
 }
 
 static PyObject *dlpack_exchange_stream(PyObject *Py_UNUSED(module), PyObject *arguments)

@@ -16,7 +16,8 @@ enum {
 };
 enum {
     DL_READ_ONLY = 1,
-    DL_IS_COPIED = 2
+    DL_IS_COPIED = 2,
+    DL_IS_PADDED = 4
 };
 
 struct dl_version {

@@ -13,9 +13,20 @@ struct view *view_create(void)
     return view;
 }
 
+/* The deleter may run Python code, which must not meet an exception that is on its way. */
+static void delete_tensor(const struct view *view)
+{
+    PyObject *raised[3];
+    PyErr_Fetch(&raised[0], &raised[1], &raised[2]);
+    view->delete_tensor(view->tensor);
+    PyErr_Restore(raised[0], raised[1], raised[2]);
+}
+
 static void view_free(PyObject *self)
 {
     struct view *view = (struct view *)self;
+    if (view->delete_tensor)
+        delete_tensor(view);
     PyBuffer_Release(&view->buffer);
     Py_XDECREF(view->owner);
     Py_XDECREF(view->exchange);
@@ -253,10 +264,12 @@ int view_add(PyObject *module)
         {"nbytes", T_PYSSIZET, offsetof(struct view, bytes), READONLY, NULL},
         {"dtype", T_OBJECT, offsetof(struct view, dtype), READONLY, NULL},
         {"exchange", T_OBJECT, offsetof(struct view, exchange), READONLY, NULL},
-        {"gpu", T_INT, offsetof(struct view, gpu), READONLY, NULL},
+        {"gpu", T_INT, offsetof(struct view, gpu), 0, NULL},
+        {"managed", T_BOOL, offsetof(struct view, managed), READONLY, NULL},
         {"contiguous", T_BOOL, offsetof(struct view, contiguous), READONLY, NULL},
         {"read_only", T_BOOL, offsetof(struct view, read_only), 0, NULL},
         {"stream", T_ULONGLONG, offsetof(struct view, stream), 0, NULL},
+        {"stream_must_wait", T_BOOL, offsetof(struct view, stream_must_wait), 0, NULL},
         {0}};
     static PyGetSetDef properties[] = {{.name = "shape", .get = view_shape},
                                        {.name = "strides", .get = view_strides},

@@ -15,11 +15,15 @@ struct view {
     int gpu;
     char read_only;
     char contiguous;           /* in C order */
+    char managed;              /* DLPack said so, and then `gpu` means nothing */
+    char stream_must_wait;     /* `stream` may not go on before a transfer has finished */
     unsigned long long stream; /* where its producer may have work pending, or 0 */
     PyObject *dtype;
     PyObject *owner;
     PyObject *exchange; /* the DLPack exchange table that it came by, or NULL */
-    Py_buffer buffer;   /* held if its `obj` is set */
+    void *tensor;       /* DLPack's, owned if `delete_tensor` is set */
+    void (*delete_tensor)(void *tensor);
+    Py_buffer buffer; /* held if its `obj` is set */
     Py_ssize_t shape[VIEW_MOST_DIMENSIONS];
     Py_ssize_t strides[VIEW_MOST_DIMENSIONS]; /* in bytes */
 };

@@ -127,6 +127,7 @@ def test_types_that_numpy_lacks_pass_by_dlpack():
     ("fields", "error", "words"),
     [
         ({"stream": 0}, ValueError, "forbids"),
+        ({"stream": -1}, ValueError, "not a stream"),
         ({"mask": True}, TypeError, "masked"),
         ({"data": None}, TypeError, "malformed"),
         ({"typestr": "|O", "descr": None}, TypeError, "objects"),

@@ -99,6 +99,19 @@ def test_calls_on_other_streams_follow_a_transfer_of_the_same_memory(stream, gat
     assert (back == 3).all()
 
 
+def test_the_stream_that_an_interface_names_waits_for_the_transfer(stream, gate):
+    named, device, back = Stream(), gpuferry.to_device(b"old"), bytearray(3)
+    address, offered = address_of(device), Interface(device, stream=int(named))
+    gate.hold(stream)
+    gpuferry.copy(back, offered, stream=stream)
+    fill(address, 7, 3, named)
+    gate.open_soon()
+    named.synchronize()
+    gpuferry.wait(stream)
+    named.destroy()
+    assert back == b"old"
+
+
 def test_a_consumers_stream_waits_and_the_consumer_does_not(stream, gate):
     other = Stream()
     gate.hold(stream)
