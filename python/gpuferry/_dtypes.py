@@ -103,8 +103,8 @@ def _from_format(key: tuple[str, int]) -> DType:
     return from_typestr(f"{order}{kind}{itemsize}")
 
 
-def _from_dlpack(key: tuple[int, int, int]) -> DType:
-    code, bits, lanes = key
+def _from_dlpack(packed: int) -> DType:
+    code, bits, lanes = key = packed & 0xFF, packed >> 8 & 0xFF, packed >> 16
     if _NARROW_BITS.get(code, bits) != bits:
         raise TypeError(f"DLPack's type {code} has {_NARROW_BITS[code]} bits, not {bits}")
     if bits * lanes % 8 or not bits * lanes:

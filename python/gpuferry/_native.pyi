@@ -1,7 +1,6 @@
 """The extension module. Each function that reaches the library or the driver releases the GIL."""
 
 from array import array
-from collections.abc import Mapping
 from typing import Any, TypeAlias, final
 
 from ._dtypes import DType
@@ -67,9 +66,11 @@ def describe(
     read_only: bool,
     /,
 ) -> View: ...
-def from_buffer(exporter: object, dtypes: Mapping[tuple[str, int], DType], /) -> View: ...
-def from_capsule(capsule: object, dtypes: Mapping[_Triple, DType], /) -> View: ...
-def from_exchange(array: object, table: object, dtypes: Mapping[_Triple, DType], /) -> View: ...
+def from_buffer(exporter: object, dtypes: dict[tuple[str, int], DType], /) -> View: ...
+def from_capsule(capsule: object, dtypes: dict[int, DType], /) -> View:
+    """Consume the capsule. A type's key is code | bits << 8 | lanes << 16."""
+
+def from_exchange(array: object, table: object, dtypes: dict[int, DType], /) -> View: ...
 def exchange_stream(table: object, gpu: int, /) -> int:
     """The current stream of the framework whose DLPack exchange table this is."""
 

@@ -36,6 +36,8 @@ def _choose(kind: type) -> Importer:
         importer = _from_masked if _is_a(kind, "numpy.ma", "MaskedArray") else _from_numpy
     elif _is_a(kind, "torch", "Tensor"):
         importer = _from_torch
+    elif _is_a(kind, "cupy", "ndarray"):
+        importer = _from_capsule  # always on a GPU, and __dlpack_device__ would ask the driver
     elif hasattr(kind, "__dlpack__"):
         importer = _from_jax if kind.__module__.startswith("jax") else _from_dlpack
     elif kind in (bytes, bytearray, memoryview):

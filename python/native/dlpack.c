@@ -48,8 +48,9 @@ static bool read_device(struct view *view, struct dl_device device)
 static bool read_tensor(struct view *view, const struct dl_tensor *tensor, PyObject *dtypes)
 {
     struct dl_type type = tensor->dtype;
+    unsigned long key = type.code | (unsigned long)type.bits << 8 | (unsigned long)type.lanes << 16;
     if (!read_device(view, tensor->device) || !view_set_dimensions(view, tensor->ndim) ||
-        !view_look_up_dtype(view, dtypes, Py_BuildValue("iii", type.code, type.bits, type.lanes)))
+        !view_look_up_dtype(view, dtypes, PyLong_FromUnsignedLong(key)))
         return false;
     view->address = cuda_pointer(cuda_address(tensor->data) + tensor->byte_offset);
     view->item_bytes = type.bits * type.lanes / 8;
@@ -110,14 +111,13 @@ static bool take_capsule(struct view *view, PyObject *capsule, PyObject *dtypes)
     return false;
 }
 
-static PyObject *dlpack_from_capsule(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *dlpack_from_capsule(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                                     Py_ssize_t count)
 {
-    PyObject *capsule;
-    PyObject *dtypes;
-    if (!PyArg_UnpackTuple(arguments, "from_capsule", 2, 2, &capsule, &dtypes))
+    if (!module_check_count(count, 2))
         return NULL;
     struct view *view = view_create();
-    return view_result(view, view && take_capsule(view, capsule, dtypes));
+    return view_result(view, view && take_capsule(view, arguments[0], arguments[1]));
 }
 
 static const struct dl_exchange *find_exchange(PyObject *capsule)
@@ -149,15 +149,14 @@ static bool take_by_exchange(struct view *view, PyObject *array, PyObject *table
            (view->gpu == NO_GPU || find_stream(exchange, view->gpu, &view->stream));
 }
 
-static PyObject *dlpack_from_exchange(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *dlpack_from_exchange(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                                      Py_ssize_t count)
 {
-    PyObject *array;
-    PyObject *table;
-    PyObject *dtypes;
-    if (!PyArg_UnpackTuple(arguments, "from_exchange", 3, 3, &array, &table, &dtypes))
+    if (!module_check_count(count, 3))
         return NULL;
     struct view *view = view_create();
-    return view_result(view, view && take_by_exchange(view, array, table, dtypes));
+    return view_result(view,
+                       view && take_by_exchange(view, arguments[0], arguments[1], arguments[2]));
 }
 
 static PyObject *dlpack_exchange_stream(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -249,8 +248,8 @@ static PyObject *dlpack_to_capsule(PyObject *Py_UNUSED(module), PyObject *argume
 int dlpack_add(PyObject *module)
 {
     static PyMethodDef functions[] = {
-        {"from_capsule", dlpack_from_capsule, METH_VARARGS, NULL},
-        {"from_exchange", dlpack_from_exchange, METH_VARARGS, NULL},
+        FAST_FUNCTION("from_capsule", dlpack_from_capsule),
+        FAST_FUNCTION("from_exchange", dlpack_from_exchange),
         {"exchange_stream", dlpack_exchange_stream, METH_VARARGS, NULL},
         {"to_capsule", dlpack_to_capsule, METH_VARARGS, NULL},
         {0}};

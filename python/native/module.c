@@ -16,6 +16,13 @@ int place_convert(PyObject *tuple, void *place)
     return parsed;
 }
 
+bool module_check_count(Py_ssize_t given, Py_ssize_t needed)
+{
+    if (given != needed)
+        PyErr_Format(PyExc_TypeError, "%zd arguments are needed, not %zd", needed, given);
+    return given == needed;
+}
+
 PyTypeObject *module_add_type(PyObject *module, PyType_Spec *spec)
 {
     PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);

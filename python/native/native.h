@@ -67,6 +67,14 @@ int handle_convert(PyObject *handle, void *resource);
 /* A slot holds a function as an object pointer, which ISO C allows only by way of an integer. */
 #define SLOT_FUNCTION(function) ((void *)(uintptr_t)(function)) /* NOLINT(*-no-int-to-ptr) */
 
+/* Lists a function on the path of a small copy, where a tuple of arguments costs too much. */
+#define FAST_FUNCTION(name, function)                                                              \
+    {                                                                                              \
+        name, (PyCFunction)(void (*)(void))(function), METH_FASTCALL, NULL                         \
+    }
+/* Raises TypeError unless such a function has that many arguments. */
+bool module_check_count(Py_ssize_t given, Py_ssize_t needed);
+
 /* Returns the type, which lives as long as the process, or NULL. */
 PyTypeObject *module_add_type(PyObject *module, PyType_Spec *spec);
 /* Ends a tp_dealloc. */

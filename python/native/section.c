@@ -1,14 +1,16 @@
 /* The process's one engine, the context that a call runs in, and exceptions for its failures. */
 #include "native.h"
 
-#include "os/process.h"
 #include "os/thread.h"
+
+#include <pthread.h>
 
 /* Started at first use, so that a parent that only imports the package can still fork. Never
  * closed, since other threads and late finalizers may use it until the process ends. */
 static struct {
-    _Atomic uint64_t process; /* set before the lock is first taken, so no child waits for it */
-    os_mutex lock;            /* guards the making of what follows */
+    _Atomic bool used; /* set before the lock is first taken, so no child waits for it */
+    bool inherited;    /* a parent had used it */
+    os_mutex lock;     /* guards the making of what follows */
     struct cuda_driver cuda;
     _Atomic(CUcontext) *_Atomic primaries; /* one a GPU. Set once `cuda` is ready */
     gfy_engine *_Atomic engine;
@@ -17,12 +19,17 @@ static struct {
 static PyObject *general_error;
 static PyObject *no_gpu_error;
 
+/* Asking for the process's id instead would put a system call into every section. */
+static void note_fork(void)
+{
+    shared.inherited = shared.used;
+}
+
 static gfy_status claim_process(void)
 {
-    uint64_t process = os_process_id();
-    if (!shared.process)
-        shared.process = process;
-    if (shared.process == process)
+    if (!shared.used)
+        shared.used = true;
+    if (!shared.inherited)
         return GFY_OK;
     return error_set(GFY_ERROR_FORKED,
                      "gpuferry was used before this process was forked, and CUDA does not survive "
@@ -162,6 +169,10 @@ PyObject *section_finish(struct section *section, gfy_status status)
 
 int section_add(PyObject *module)
 {
+    if (pthread_atfork(NULL, NULL, note_fork) != 0) {
+        PyErr_NoMemory();
+        return -1;
+    }
     general_error = PyErr_NewExceptionWithDoc(
         "gpuferry.Error", "The GPU or its driver failed, or cannot serve the request now.",
         PyExc_RuntimeError, NULL);

@@ -38,12 +38,15 @@ static gfy_status copy_and_wait(const struct section *section, const struct view
     return gfy_wait(section->engine, stream);
 }
 
-static PyObject *transfer_copy_if_simple(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *transfer_copy_if_simple(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                                         Py_ssize_t count)
 {
-    struct view *dst;
-    struct view *src;
-    if (!PyArg_ParseTuple(arguments, "O!O!", view_type, &dst, view_type, &src))
+    if (!module_check_count(count, 2))
         return NULL;
+    if (!Py_IS_TYPE(arguments[0], view_type) || !Py_IS_TYPE(arguments[1], view_type))
+        return PyErr_Format(PyExc_TypeError, "two Views are needed");
+    const struct view *dst = (struct view *)arguments[0];
+    const struct view *src = (struct view *)arguments[1];
     if (!is_simple(dst, src))
         return Py_NewRef(Py_False);
     struct place place = {cuda_pointer(dst->stream | src->stream),
@@ -148,13 +151,12 @@ static PyObject *transfer_file_pieces(PyObject *Py_UNUSED(module), PyObject *arg
 
 int transfer_add(PyObject *module)
 {
-    static PyMethodDef functions[] = {
-        {"copy_if_simple", transfer_copy_if_simple, METH_VARARGS, NULL},
-        {"copy_box", transfer_copy_box, METH_VARARGS, NULL},
-        {"copy_pieces", transfer_copy_pieces, METH_VARARGS, NULL},
-        {"adopt_file", transfer_adopt_file, METH_VARARGS, NULL},
-        {"file_size", transfer_file_size, METH_O, NULL},
-        {"file_pieces", transfer_file_pieces, METH_VARARGS, NULL},
-        {0}};
+    static PyMethodDef functions[] = {FAST_FUNCTION("copy_if_simple", transfer_copy_if_simple),
+                                      {"copy_box", transfer_copy_box, METH_VARARGS, NULL},
+                                      {"copy_pieces", transfer_copy_pieces, METH_VARARGS, NULL},
+                                      {"adopt_file", transfer_adopt_file, METH_VARARGS, NULL},
+                                      {"file_size", transfer_file_size, METH_O, NULL},
+                                      {"file_pieces", transfer_file_pieces, METH_VARARGS, NULL},
+                                      {0}};
     return PyModule_AddFunctions(module, functions);
 }

@@ -58,8 +58,13 @@ bool view_set_dimensions(struct view *view, Py_ssize_t dimensions)
 
 bool view_look_up_dtype(struct view *view, PyObject *table, PyObject *key)
 {
-    view->dtype = key ? PyObject_GetItem(table, key) : NULL;
-    Py_XDECREF(key);
+    if (!key)
+        return false;
+    /* Indexing a subclass of dict is a method call, which only a new key needs. */
+    view->dtype = Py_XNewRef(PyDict_GetItemWithError(table, key));
+    if (!view->dtype && !PyErr_Occurred())
+        view->dtype = PyObject_GetItem(table, key);
+    Py_DECREF(key);
     return view->dtype != NULL;
 }
 
@@ -136,6 +141,16 @@ static PyObject *view_describe(PyObject *Py_UNUSED(module), PyObject *arguments)
     return view_result(view, view && parse(view, arguments));
 }
 
+static PyObject *format_key(const Py_buffer *buffer)
+{
+    PyObject *format = PyUnicode_FromString(buffer->format ? buffer->format : "B");
+    PyObject *size = format ? PyLong_FromSsize_t(buffer->itemsize) : NULL;
+    PyObject *key = size ? PyTuple_Pack(2, format, size) : NULL;
+    Py_XDECREF(format);
+    Py_XDECREF(size);
+    return key;
+}
+
 static bool borrow(struct view *view, PyObject *exporter, PyObject *dtypes)
 {
     Py_buffer *buffer = &view->buffer;
@@ -149,18 +164,17 @@ static bool borrow(struct view *view, PyObject *exporter, PyObject *dtypes)
         view->shape[i] = buffer->shape[i];
         view->strides[i] = buffer->strides ? buffer->strides[i] : 0;
     }
-    PyObject *key = Py_BuildValue("sn", buffer->format ? buffer->format : "B", buffer->itemsize);
-    return view_look_up_dtype(view, dtypes, key) && view_measure(view, !buffer->strides);
+    return view_look_up_dtype(view, dtypes, format_key(buffer)) &&
+           view_measure(view, !buffer->strides);
 }
 
-static PyObject *view_from_buffer(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *view_from_buffer(PyObject *Py_UNUSED(module), PyObject *const *arguments,
+                                  Py_ssize_t count)
 {
-    PyObject *exporter;
-    PyObject *dtypes;
-    if (!PyArg_UnpackTuple(arguments, "from_buffer", 2, 2, &exporter, &dtypes))
+    if (!module_check_count(count, 2))
         return NULL;
     struct view *view = view_create();
-    return view_result(view, view && borrow(view, exporter, dtypes));
+    return view_result(view, view && borrow(view, arguments[0], arguments[1]));
 }
 
 static PyObject *tuple_of(const Py_ssize_t *numbers, int count)
@@ -276,7 +290,7 @@ int view_add(PyObject *module)
                                        {.name = "span", .get = view_span},
                                        {0}};
     static PyMethodDef functions[] = {{"describe", view_describe, METH_VARARGS, NULL},
-                                      {"from_buffer", view_from_buffer, METH_VARARGS, NULL},
+                                      FAST_FUNCTION("from_buffer", view_from_buffer),
                                       {0}};
     PyType_Slot slots[] = {{Py_tp_dealloc, SLOT_FUNCTION(view_free)},
                            {Py_tp_members, members},

@@ -36,7 +36,7 @@ struct view *view_create(void);
 bool view_set_dimensions(struct view *view, Py_ssize_t dimensions);
 /* Checks the shape and works out the rest from it; with `packed`, the strides too. */
 bool view_measure(struct view *view, bool packed);
-/* Sets `dtype` to table[key], and drops the reference to `key`, which may be NULL. */
+/* Sets `dtype` to table[key], of a dict, and drops the reference to `key`, which may be NULL. */
 bool view_look_up_dtype(struct view *view, PyObject *table, PyObject *key);
 /* Returns the view, or drops it and returns NULL. */
 PyObject *view_result(struct view *view, bool good);

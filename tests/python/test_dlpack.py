@@ -7,7 +7,7 @@ from typing import ClassVar
 import gpuferry
 import numpy as np
 import pytest
-from gpuferry import _dtypes
+from gpuferry import _dtypes, _native
 from support import address_of, call, emulated_only, eventually, fetch, fill, make, use_gpu
 
 CPU, CUDA, CUDA_HOST, CUDA_MANAGED = 1, 2, 3, 13
@@ -121,6 +121,30 @@ def test_a_tensor_that_is_refused_is_deleted(fields, error, words):
     assert producer.deletions == 1
 
 
+def test_an_exchange_table_gives_a_tensor_and_the_current_stream():
+    @ctypes.PYFUNCTYPE(c_int32, ctypes.py_object, POINTER(c_void_p))
+    def lend(producer, tensor):
+        tensor[0] = ctypes.addressof(producer.tensor)
+        return 0
+
+    @ctypes.PYFUNCTYPE(c_int32, c_int32, c_int32, POINTER(c_void_p))
+    def find_stream(kind, gpu, stream):
+        stream[0] = 8192 if (kind, gpu) == (CUDA, 1) else None
+        return 0
+
+    # A table of the next major version, which leads to ours.
+    ours = (c_void_p * 7)(1, None, None, ctypes.cast(lend, c_void_p))
+    ours[6] = ctypes.cast(find_stream, c_void_p)
+    newest = (c_void_p * 2)(2, ctypes.addressof(ours))
+    table = new_capsule(ctypes.addressof(newest), b"dlpack_exchange_api", None)
+    for device, stream in (((CPU, 0), 0), ((CUDA, 0), 1), ((CUDA, 1), 8192)):
+        producer = numbers((4,), device=device, code=2, bits=32)
+        view = _native.from_exchange(producer, table, _dtypes.BY_DLPACK)
+        assert (view.stream, view.dtype.name, producer.deletions) == (stream, "float32", 0)
+        del view
+        assert producer.deletions == 1
+
+
 def test_a_call_on_a_stream_follows_the_producer_of_pinned_memory(stream, gate):
     """Such a producer is shown no stream, so it assumes the legacy one."""
     device, pinned = gpuferry.to_device(b"new"), gpuferry.empty(3, device="pinned")
@@ -150,9 +174,9 @@ def test_managed_memory_names_no_gpu(gate, home, current, busy):
         address = make("cuMemAllocManaged", 3, 1)
         use_gpu(busy)
         gate.hold(1)
+        gate.open_soon()
         fill(address, 7, 3, 1)
         use_gpu(current)
-        gate.open_soon()
         gpuferry.copy(back, Producer(address, (3,), (CUDA_MANAGED, 0)))
         assert back == b"\7\7\7"
         call("cuMemFree_v2", address)

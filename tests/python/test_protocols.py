@@ -7,7 +7,9 @@ import hashlib
 import io
 import mmap
 import pickle
+import sys
 import weakref
+from types import SimpleNamespace
 
 import gpuferry
 import numpy as np
@@ -61,6 +63,15 @@ def test_dlpack_arrays_are_taken_and_shown_the_stream(offer, stream):
     for used in (None, stream, 0):
         assert np.array_equal(gpuferry.to_host(device, stream=used), host.array)
     assert (host.streams, device.streams) == ([None], [1, int(stream), 1])
+
+
+def test_cupy_is_not_asked_where_its_arrays_are(monkeypatch):
+    class StandIn(OnlyDLPack):
+        __dlpack_device__ = None
+
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=StandIn))
+    device = StandIn(gpuferry.to_device(b"abc"))
+    assert (fetch(device).tobytes(), device.streams) == (b"abc", [1])
 
 
 def test_dlpack_arrays_that_cannot_be_written_are_not():
