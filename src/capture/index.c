@@ -148,8 +148,9 @@ static gfy_status try_header(struct index_reader *reader, char separator)
                          reader->table.row, twice);
     for (size_t column = 0; column <= STATUS; column++)
         if (reader->places[column] == SIZE_MAX)
-            return error_set(GFY_ERROR_IO, "row %" PRIu64 ", the header, lacks the column %s",
-                             reader->table.row, column_names[column]);
+            return error_set(GFY_ERROR_IO,
+                             "row %" PRIu64 ", the header, lacks the column %s among its first %zu",
+                             reader->table.row, column_names[column], reader->header_cells);
     return GFY_OK;
 }
 
@@ -168,9 +169,9 @@ gfy_status index_begin(struct index_reader *reader, table_fetch *fetch, void *co
                 return status;
     }
     return error_set(GFY_ERROR_IO,
-                     "it has no header that names the columns sequence, offset, bytes and status. "
-                     "At most %d rows may stand above it",
-                     MOST_ROWS_ABOVE_HEADER);
+                     "it has no header that names the columns sequence, offset, bytes and status "
+                     "among its first %d. At most %d rows may stand above it",
+                     TABLE_MOST_CELLS, MOST_ROWS_ABOVE_HEADER);
 }
 
 static uint64_t most_of(size_t column)

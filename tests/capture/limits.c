@@ -85,6 +85,33 @@ static void an_indexs_row_has_up_to_16_kibibytes(void)
                 "row 2 is longer than 16 KiB");
 }
 
+/* An index whose own columns have so many others before and behind them. */
+static const char *widen(size_t before, size_t behind)
+{
+    static const char *const rows[] = {"sequence,offset,bytes,status", "1,0,1,good"};
+    size_t length = 0;
+    for (size_t row = 0; row < COUNT_OF(rows); row++) {
+        for (size_t i = 0; i <= before + behind; i++) {
+            const char *cell = i == before ? rows[row] : "\"a,\nb\"";
+            length += (size_t)snprintf(text + length, sizeof text - length, "%s%c", cell,
+                                       i < before + behind ? ',' : '\n');
+            CHECK(length < sizeof text);
+        }
+    }
+    return text;
+}
+
+static void an_indexs_first_256_columns_are_read(void)
+{
+    CHECK_OK(read_first_row(widen(252, 0)));
+    CHECK_OK(read_first_row(widen(252, 1500)));
+    CHECK_OK(read_first_row(widen(0, 1500)));
+    CHECK_ERROR(read_first_row(widen(253, 0)), GFY_ERROR_IO,
+                "lacks the column status among its first 256");
+    CHECK_ERROR(read_first_row(widen(256, 0)), GFY_ERROR_IO, "among its first 256");
+    CHECK_OK(read_first_row(repeat(HEADER "1,0,1,good", ",", 1500, "\n")));
+}
+
 static void up_to_100_rows_may_stand_above_the_header(void)
 {
     CHECK_OK(read_first_row(repeat("", "title\n", 100, HEADER "1,0,1,good\n")));
@@ -98,6 +125,7 @@ static const struct test_case cases[] = {
     TEST(a_sources_name_has_up_to_8191_bytes_and_128_options),
     TEST(a_recordings_name_has_up_to_4091_bytes),
     TEST(an_indexs_row_has_up_to_16_kibibytes),
+    TEST(an_indexs_first_256_columns_are_read),
     TEST(up_to_100_rows_may_stand_above_the_header),
     TEST_END,
 };
