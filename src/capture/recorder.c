@@ -79,7 +79,7 @@ static void run_writer(void *argument)
         recorder->first = (recorder->first + 1) % ring->slot_count;
         recorder->count--;
         os_mutex_unlock(&recorder->lock);
-        ring_return(ring, slot);
+        ring_return(ring, slot, status == GFY_OK);
     }
 }
 
@@ -145,9 +145,12 @@ gfy_status gfy_record(gfy_recorder *recorder, const gfy_frame *frame, gfy_stream
     if (capture->info.route == GFY_CAPTURE_DIRECT)
         TRY(capture_admit(capture, stream));
     TRY(ring_borrow(&capture->ring, frame, &slot));
-    gfy_status status = frame->host ? GFY_OK : destination->kind->mirror(destination, slot, stream);
+    /* A recorder that failed may have left this frame's copy on its way. That one serves, since a
+     * second in another stream could overtake it. */
+    bool needs_copy = !frame->host && destination->kind->mirrored(destination, slot);
+    gfy_status status = needs_copy ? destination->kind->mirror(destination, slot, stream) : GFY_OK;
     if (status != GFY_OK) {
-        ring_return(&capture->ring, slot);
+        ring_return(&capture->ring, slot, false);
         return status;
     }
     os_mutex_lock(&recorder->lock);

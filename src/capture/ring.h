@@ -137,7 +137,8 @@ gfy_status ring_begin_release(struct ring *ring, const gfy_frame *frame, struct 
 void ring_finish_release(struct ring *ring, struct frame_slot *slot, bool released);
 /* Keeps a held frame's slot from being reused until it is returned. Once for each frame. */
 gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot);
-void ring_return(struct ring *ring, struct frame_slot *slot);
+/* A frame that was not `recorded` may be borrowed again. */
+void ring_return(struct ring *ring, struct frame_slot *slot, bool recorded);
 
 void ring_cancel(struct ring *ring);
 /* Fails the ring for good, with this thread's message. */

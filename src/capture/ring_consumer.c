@@ -153,10 +153,12 @@ gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, struct frame_s
     return status;
 }
 
-void ring_return(struct ring *ring, struct frame_slot *slot)
+void ring_return(struct ring *ring, struct frame_slot *slot, bool recorded)
 {
     os_mutex_lock(&ring->lock);
     slot->lent = false;
+    if (!recorded)
+        slot->lent_turn = slot->turn - 1;
     ring_reap(ring);
     os_mutex_unlock(&ring->lock);
 }

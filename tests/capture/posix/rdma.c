@@ -2,6 +2,7 @@
 #include "capture/place_cuda.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define DIRECT "fed,bytes=100000,memory=rdma"
@@ -118,14 +119,76 @@ static void a_direct_frame_is_recorded_as_it_was_before_the_kernels(void)
     CHECK_OK(gfy_capture_close(capture));
 }
 
+static const gfy_frame *pass_directly(gfy_capture *capture, uint64_t id)
+{
+    gfy_commit commit = write_directly(capture, id);
+    CHECK_OK(gfy_feed_commit(capture, &commit));
+    return fixture_next(capture);
+}
+
+/* Closes both, and checks that the recording holds this frame alone. */
+static void check_recorded(gfy_capture *capture, gfy_recorder *recorder, const char *name,
+                           uint64_t id)
+{
+    CHECK_OK(gfy_recorder_close(recorder));
+    CHECK_OK(gfy_capture_close(capture));
+    capture = fixture_open(scratch_replay(name).text, 0, GFY_CAPTURE_EVERY);
+    fixture_consume(capture, id);
+    CHECK_STATUS(fixture_try_next(capture, FOREVER), GFY_END);
+    CHECK_OK(gfy_capture_close(capture));
+}
+
+static void a_record_that_the_driver_refused_can_be_tried_again(void)
+{
+    gfy_capture *capture = fixture_open(DIRECT, 2, GFY_CAPTURE_EVERY);
+    gfy_recorder *recorder;
+    CHECK_OK(gfy_recorder_open(capture, scratch_path("again").text, 0, &recorder));
+    const gfy_frame *frame = pass_directly(capture, 5);
+    gpu_emulator()->fail((struct emulator_failure){.nth = 1, .only = "cuMemcpyDtoHAsync"});
+    CHECK_STATUS(gfy_record(recorder, frame, place_stream()), GFY_ERROR_NO_MEMORY);
+    CHECK_OK(gfy_record(recorder, frame, place_stream()));
+    fixture_release(capture, frame);
+    check_recorded(capture, recorder, "again", 5);
+}
+
+/* A second copy, in another stream, would overtake the first and leave the slot busy for ever. */
+static void a_frame_that_a_failed_recorder_skipped_is_read_back_once(void)
+{
+    gfy_capture *capture = fixture_open(DIRECT, 2, GFY_CAPTURE_EVERY);
+    gfy_recorder *recorder;
+    struct rlimit before;
+    CHECK_OK(gfy_recorder_open(capture, scratch_path("failed").text, 0, &recorder));
+    const gfy_frame *refused = pass_directly(capture, 0);
+    const gfy_frame *skipped = pass_directly(capture, 1);
+    CHECK(getrlimit(RLIMIT_FSIZE, &before) == 0);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){50000, before.rlim_max}) == 0);
+    CUstream held = gpu_stream();
+    struct gate first = gate_close(held);
+    CHECK_OK(gfy_record(recorder, refused, held));
+    struct gate second = gate_close(held);
+    CHECK_OK(gfy_record(recorder, skipped, held));
+    gate_open(first);
+    gfy_status status = gfy_recorder_close(recorder);
+    CHECK(setrlimit(RLIMIT_FSIZE, &before) == 0);
+    CHECK_STATUS(status, GFY_ERROR_IO);
+
+    CHECK_OK(gfy_recorder_open(capture, scratch_path("skipped").text, 0, &recorder));
+    uint64_t copies = gpu_emulator()->calls_of("cuMemcpyDtoHAsync");
+    CHECK_OK(gfy_record(recorder, skipped, place_stream()));
+    CHECK_EQUAL(gpu_emulator()->calls_of("cuMemcpyDtoHAsync"), copies);
+    gate_open(second);
+    fixture_release(capture, refused);
+    fixture_release(capture, skipped);
+    check_recorded(capture, recorder, "skipped", 1);
+    CU(cuStreamDestroy, held);
+}
+
 static void a_recorder_closes_after_a_gpu_fault(void)
 {
     gfy_capture *capture = fixture_open(DIRECT, 2, GFY_CAPTURE_EVERY);
     gfy_recorder *recorder;
     CHECK_OK(gfy_recorder_open(capture, scratch_path("fault").text, 0, &recorder));
-    gfy_commit commit = write_directly(capture, 0);
-    CHECK_OK(gfy_feed_commit(capture, &commit));
-    const gfy_frame *frame = fixture_next(capture);
+    const gfy_frame *frame = pass_directly(capture, 0);
     struct gate gate = gate_close(place_stream());
     gpu_fault(place_stream());
     CHECK_OK(gfy_record(recorder, frame, place_stream()));
@@ -180,6 +243,8 @@ const struct test_case rdma_cases[] = {
     TEST(direct_frames_are_used_where_they_were_written),
     TEST(a_card_whose_writes_vanish_delivers_nothing),
     TEST(a_direct_frame_is_recorded_as_it_was_before_the_kernels),
+    TEST_WITH(a_record_that_the_driver_refused_can_be_tried_again, .emulated_only = true),
+    TEST_WITH(a_frame_that_a_failed_recorder_skipped_is_read_back_once, .emulated_only = true),
     TEST_WITH(the_real_bar1_is_known, .real_only = true),
     TEST_WITH(a_recorder_closes_after_a_gpu_fault, .isolated = true),
     TEST_WITH(a_driver_without_dma_bufs_says_what_it_needs, .machine = "dma-buf=no"),

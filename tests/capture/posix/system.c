@@ -91,9 +91,39 @@ static void a_full_disk_leaves_whole_frames_and_whole_rows(void)
     }
 }
 
+static void a_frame_whose_write_failed_goes_to_another_recorder(void)
+{
+    gfy_capture *capture = fixture_open("pattern,bytes=5000,fps=0", 0, GFY_CAPTURE_EVERY);
+    const gfy_frame *written = fixture_next(capture);
+    const gfy_frame *refused = fixture_next(capture);
+    gfy_recorder *recorder;
+    struct rlimit before;
+    CHECK_OK(gfy_recorder_open(capture, scratch_path("cramped").text, 0, &recorder));
+    CHECK(getrlimit(RLIMIT_FSIZE, &before) == 0);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){7000, before.rlim_max}) == 0);
+    CHECK_OK(gfy_record(recorder, written, place_stream()));
+    CHECK_OK(gfy_record(recorder, refused, place_stream()));
+    gfy_status status = gfy_recorder_close(recorder);
+    CHECK(setrlimit(RLIMIT_FSIZE, &before) == 0);
+    CHECK_ERROR(status, GFY_ERROR_IO, "The 1 frames before are whole");
+
+    CHECK_OK(gfy_recorder_open(capture, scratch_path("roomy").text, 0, &recorder));
+    CHECK_ERROR(gfy_record(recorder, written, place_stream()), GFY_ERROR_ARGUMENT,
+                "recorded already");
+    CHECK_OK(gfy_record(recorder, refused, place_stream()));
+    fixture_release(capture, written);
+    fixture_release(capture, refused);
+    CHECK_OK(gfy_recorder_close(recorder));
+    CHECK_OK(gfy_capture_close(capture));
+    capture = fixture_open(scratch_replay("roomy").text, 0, GFY_CAPTURE_EVERY);
+    fixture_consume(capture, 1);
+    CHECK_OK(gfy_capture_close(capture));
+}
+
 const struct test_case system_cases[] = {
     TEST(the_descriptor_is_readable_while_a_call_would_not_wait),
     TEST(a_child_process_is_refused_the_capture),
     TEST(a_full_disk_leaves_whole_frames_and_whole_rows),
+    TEST(a_frame_whose_write_failed_goes_to_another_recorder),
     TEST_END,
 };
