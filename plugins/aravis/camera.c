@@ -7,6 +7,8 @@
 #include <string.h>
 
 #define GIGE_CONTROL_PORT 3956
+/* Cameras round a rate to their clock. */
+#define RATE_TOLERANCE 0.01
 
 static OS_THREAD_LOCAL char last_problem[1024];
 
@@ -94,6 +96,29 @@ char *camera_list_choices(struct aravis_camera *camera, const char *feature)
     return g_string_free(list, FALSE);
 }
 
+/* Aravis checks only an integer's bounds. What a camera makes of one between its steps is open. */
+static void check_step(ArvGcInteger *feature, gint64 number, GError **error)
+{
+    gint64 least = arv_gc_integer_get_min(feature, NULL);
+    gint64 step = arv_gc_integer_get_inc(feature, NULL);
+    if (step > 1 && least != G_MININT64 && number > least &&
+        ((guint64)number - (guint64)least) % (guint64)step)
+        g_set_error(error, ARV_GC_ERROR, ARV_GC_ERROR_OUT_OF_RANGE,
+                    "it goes from %" G_GINT64_FORMAT " in steps of %" G_GINT64_FORMAT, least, step);
+}
+
+static void set_value(ArvGcNode *feature, const char *value, GError **error)
+{
+    if (ARV_IS_GC_INTEGER(feature) && !ARV_IS_GC_ENUMERATION(feature)) {
+        /* Aravis would read 0100 as octal. */
+        while (value[0] == '0' && g_ascii_isdigit(value[1]))
+            value++;
+        check_step(ARV_GC_INTEGER(feature), g_ascii_strtoll(value, NULL, 0), error);
+    }
+    if (!*error)
+        arv_gc_feature_node_set_value_from_string(ARV_GC_FEATURE_NODE(feature), value, error);
+}
+
 static gfy_status set_feature(struct aravis_camera *camera, const char *name, const char *value)
 {
     const char *device = camera->description.device;
@@ -105,7 +130,7 @@ static gfy_status set_feature(struct aravis_camera *camera, const char *name, co
                            device, name);
     g_autoptr(GError) error = NULL;
     if (!ARV_IS_GC_COMMAND(feature))
-        arv_gc_feature_node_set_value_from_string(ARV_GC_FEATURE_NODE(feature), value, &error);
+        set_value(feature, value, &error);
     else if (strcmp(value, "1") == 0)
         arv_gc_command_execute(ARV_GC_COMMAND(feature), &error);
     else
@@ -118,7 +143,7 @@ static gfy_status set_feature(struct aravis_camera *camera, const char *name, co
                        error->message, choices ? ". It offers: " : "", choices ? choices : "");
 }
 
-/* Aravis would quietly take the nearest rate. */
+/* Aravis would quietly take the nearest bound, and between a camera's fixed rates sets none. */
 static gfy_status set_rate(struct aravis_camera *camera, double frames_per_second)
 {
     GError *error = NULL;
@@ -132,6 +157,12 @@ static gfy_status set_rate(struct aravis_camera *camera, double frames_per_secon
                            camera->description.device, least, most);
     if (!error)
         arv_camera_set_frame_rate(camera->camera, frames_per_second, &error);
+    double taken = error ? 0 : arv_camera_get_frame_rate(camera->camera, NULL);
+    if (taken > 0 && frames_per_second > 0 && ABS(taken / frames_per_second - 1) > RATE_TOLERANCE)
+        return camera_fail(GFY_ERROR_UNSUPPORTED,
+                           "%s has no such rate as it is set now, and gives %.5g frames a second. "
+                           "Its rates lie between %.5g and %.5g",
+                           camera->description.device, taken, least, most);
     return camera_check(error, "set the camera's rate");
 }
 

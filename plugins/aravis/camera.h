@@ -19,9 +19,12 @@ struct aravis_camera {
     _Atomic bool lost;
 
     /* The stream's thread has these. */
-    uint64_t last_id;  /* as the camera sent it */
-    uint64_t wrapped;  /* how many ids came before the present round */
-    uint64_t sequence; /* of the last frame */
+    bool begun;         /* a frame has been reported */
+    unsigned unusable;  /* buffers that came back before that */
+    uint64_t last_id;   /* as the camera sent it */
+    uint64_t wrapped;   /* how many ids came before the present round */
+    uint64_t sequence;  /* of the last frame */
+    uint64_t underruns; /* Aravis's count of them at the last frame */
 };
 
 /* camera.c */

@@ -32,17 +32,38 @@ static uint32_t code_of(ArvPixelFormat format)
     return format;
 }
 
+static uint32_t count_planes(ArvPixelFormat format)
+{
+    switch (format) {
+    case ARV_PIXEL_FORMAT_RGB_8_PLANAR:
+    case ARV_PIXEL_FORMAT_RGB_10_PLANAR:
+    case ARV_PIXEL_FORMAT_RGB_12_PLANAR:
+    case ARV_PIXEL_FORMAT_RGB_16_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_ABC_8_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_ABC_10P_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_ABC_12P_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_ABC_16_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_ABC_32F_PLANAR:
+        return 3;
+    case ARV_PIXEL_FORMAT_COORD3D_AC_8_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_AC_10P_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_AC_12P_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_AC_16_PLANAR:
+    case ARV_PIXEL_FORMAT_COORD3D_AC_32F_PLANAR:
+        return 2;
+    default:
+        return 1;
+    }
+}
+
 gfy_image format_describe(ArvPixelFormat format, int width, int height, int row_padding)
 {
     if (!format || width <= 0 || height <= 0 || row_padding < 0)
         return (gfy_image){0};
-    bool planar =
-        format == ARV_PIXEL_FORMAT_RGB_8_PLANAR || format == ARV_PIXEL_FORMAT_RGB_10_PLANAR ||
-        format == ARV_PIXEL_FORMAT_RGB_12_PLANAR || format == ARV_PIXEL_FORMAT_RGB_16_PLANAR;
     gfy_image image = {.format = code_of(format),
                        .width = (uint32_t)width,
                        .height = (uint32_t)height,
-                       .plane_count = planar ? 3 : 1};
+                       .plane_count = count_planes(format)};
     size_t row_bits = (size_t)width * ARV_PIXEL_FORMAT_BIT_PER_PIXEL(format) / image.plane_count;
     size_t pitch = (row_bits + 7) / 8 + (size_t)row_padding;
     bool rows_are_whole = row_bits % 8 == 0 || row_padding;

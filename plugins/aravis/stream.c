@@ -3,8 +3,11 @@
 
 /* GigE Vision 1 numbers frames from 1 to this, and round again. */
 #define SHORT_IDS 65535
-/* Aravis sets a buffer's id from the frame's first packet, so this stays if that was lost. */
-#define NO_ID 0
+/* Aravis sets a buffer's id from the frame's first packet, so this stays if that was lost.
+ * USB3 Vision has the id 0. */
+#define NO_ID UINT64_MAX
+/* More than joining a stream in mid-frame, or a lossy link, would explain. */
+#define MOST_UNUSABLE 64
 /* The system's default socket buffer drops most of a frame that comes in one burst. */
 #define SOCKET_FRAMES 4
 #define LEAST_SOCKET_BYTES (4 << 20)
@@ -31,9 +34,25 @@ static bool begins_with_image(ArvBuffer *buffer)
            first <= ARV_BUFFER_PART_DATA_TYPE_CONFIDENCE_MAP;
 }
 
-static void describe_whole(ArvBuffer *buffer, gfy_frame *frame)
+/* Aravis drops the packets of a part that do not fit, and still reports success. */
+static bool parts_overflow(ArvBuffer *buffer, size_t room_bytes)
+{
+    if (arv_buffer_get_payload_type(buffer) != ARV_BUFFER_PAYLOAD_TYPE_MULTIPART)
+        return false;
+    size_t announced_bytes = 0;
+    for (guint i = 0; i < arv_buffer_get_n_parts(buffer); i++) {
+        size_t bytes = 0;
+        arv_buffer_get_part_data(buffer, i, &bytes);
+        announced_bytes += bytes;
+    }
+    return announced_bytes > room_bytes;
+}
+
+static void describe_whole(const struct aravis_camera *camera, ArvBuffer *buffer, gfy_frame *frame)
 {
     arv_buffer_get_data(buffer, &frame->bytes);
+    if (parts_overflow(buffer, camera->description.frame_bytes))
+        frame->status = GFY_FRAME_INCOMPLETE;
     if (!begins_with_image(buffer))
         return;
     int x;
@@ -49,15 +68,43 @@ static void describe_whole(ArvBuffer *buffer, gfy_frame *frame)
     frame->tags[3] = (uint32_t)y;
 }
 
+static bool lacks_packets(ArvBufferStatus status)
+{
+    return status == ARV_BUFFER_STATUS_TIMEOUT || status == ARV_BUFFER_STATUS_MISSING_PACKETS;
+}
+
 /* Aravis keeps neither the length nor the geometry of a frame that failed. */
 static void describe_damaged(const struct aravis_camera *camera, ArvBufferStatus status,
                              gfy_frame *frame)
 {
-    bool incomplete =
-        status == ARV_BUFFER_STATUS_TIMEOUT || status == ARV_BUFFER_STATUS_MISSING_PACKETS;
-    frame->status = incomplete ? GFY_FRAME_INCOMPLETE : GFY_FRAME_DAMAGED;
+    frame->status = lacks_packets(status) ? GFY_FRAME_INCOMPLETE : GFY_FRAME_DAMAGED;
     frame->bytes = camera->description.frame_bytes;
     frame->image = camera->description.image;
+}
+
+static uint64_t count_underruns(const struct aravis_camera *camera)
+{
+    guint64 underruns = 0;
+    arv_stream_get_statistics(camera->stream, NULL, NULL, &underruns);
+    return underruns;
+}
+
+/* Whether a buffer with no id holds the frame after the last. That is unknown once frames have
+ * found no buffer. And for a packet that it cannot use, Aravis hands a buffer back untouched, in
+ * some versions with the status of its last frame. */
+static bool holds_next_frame(const struct aravis_camera *camera, ArvBufferStatus status)
+{
+    return camera->begun && lacks_packets(status) && count_underruns(camera) == camera->underruns;
+}
+
+/* Any frame that was lost here shows as a gap before the next. */
+static void pass_over(struct aravis_camera *camera, size_t slot)
+{
+    if (!camera->begun && ++camera->unusable == MOST_UNUSABLE)
+        camera->listener.failed(camera->listener.context, GFY_ERROR_UNSUPPORTED,
+                                "sends frames that Aravis cannot assemble. Turn off payloads such "
+                                "as JPEG, H.264 and GenDC, or check the link for lost packets");
+    stream_give(camera, slot);
 }
 
 static void report(struct aravis_camera *camera, ArvBuffer *buffer)
@@ -65,12 +112,13 @@ static void report(struct aravis_camera *camera, ArvBuffer *buffer)
     size_t slot = (uintptr_t)arv_buffer_get_user_data(buffer);
     ArvBufferStatus status = arv_buffer_get_status(buffer);
     uint64_t id = arv_buffer_get_frame_id(buffer);
-    bool headless = id == NO_ID && status != ARV_BUFFER_STATUS_SUCCESS;
-    /* With no frame before it, such a frame has no place in the numbering. */
-    if (headless && !camera->sequence) {
-        stream_give(camera, slot);
+    bool headless = id == NO_ID;
+    if (headless && !holds_next_frame(camera, status)) {
+        pass_over(camera, slot);
         return;
     }
+    camera->begun = true;
+    camera->underruns = count_underruns(camera);
     camera->sequence = headless ? camera->sequence + 1 : number_frame(camera, id);
     gfy_frame frame = {.sequence = camera->sequence,
                        .tags = {(uint32_t)status, (uint32_t)arv_buffer_get_payload_type(buffer)}};
@@ -81,7 +129,7 @@ static void report(struct aravis_camera *camera, ArvBuffer *buffer)
         frame.clock = hosts ? GFY_CLOCK_REALTIME : GFY_CLOCK_DEVICE;
     }
     if (status == ARV_BUFFER_STATUS_SUCCESS)
-        describe_whole(buffer, &frame);
+        describe_whole(camera, buffer, &frame);
     else
         describe_damaged(camera, status, &frame);
     camera->listener.filled(camera->listener.context, slot, &frame);
@@ -97,7 +145,8 @@ static void on_control_lost(ArvDevice *device, struct aravis_camera *camera)
 {
     (void)device;
     camera->lost = true;
-    camera->listener.lost(camera->listener.context);
+    camera->listener.failed(camera->listener.context, GFY_ERROR_IO,
+                            "has been unplugged, or another program took control of it");
 }
 
 gfy_status stream_attach(struct aravis_camera *camera, uint8_t *slots, size_t slot_count,

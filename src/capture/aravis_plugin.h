@@ -6,8 +6,8 @@
 #include "gpuferry/status.h"
 
 /* The plug-in's one export. Its number changes with anything in this file. */
-#define ARAVIS_PLUGIN_ENTRY gpuferry_aravis_1
-#define ARAVIS_PLUGIN_ENTRY_NAME "gpuferry_aravis_1"
+#define ARAVIS_PLUGIN_ENTRY gpuferry_aravis_2
+#define ARAVIS_PLUGIN_ENTRY_NAME "gpuferry_aravis_2"
 
 struct aravis_camera;
 
@@ -22,7 +22,8 @@ struct aravis_description {
 struct aravis_listener {
     void *context;
     void (*filled)(void *context, size_t slot, gfy_frame *frame);
-    void (*lost)(void *context);
+    /* No more frames will come. `why` follows the camera's name. */
+    void (*failed)(void *context, gfy_status status, const char *why);
 };
 
 struct aravis_plugin {

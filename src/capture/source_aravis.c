@@ -59,12 +59,10 @@ static void on_filled(void *context, size_t slot, gfy_frame *frame)
     source_commit(capture, &capture->ring.slots[slot], 0, frame);
 }
 
-static void on_lost(void *context)
+static void on_failed(void *context, gfy_status status, const char *why)
 {
     gfy_capture *capture = context;
-    ring_end(&capture->ring,
-             error_set(GFY_ERROR_IO, "%s has been unplugged, or another program took control of it",
-                       capture->device));
+    ring_end(&capture->ring, error_set(status, "%s %s", capture->device, why));
 }
 
 static gfy_status give_slot(gfy_capture *capture, uint64_t deadline_ns)
@@ -97,7 +95,7 @@ static gfy_status start(gfy_capture *capture)
     TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots,
                        description.frame_bytes));
     ring_set_numbering(ring, NUMBERING_QUEUED);
-    struct aravis_listener listener = {capture, on_filled, on_lost};
+    struct aravis_listener listener = {capture, on_filled, on_failed};
     TRY(relay(aravis, plugin->attach(aravis->camera, ring->slots[0].host, ring->slot_count,
                                      capture->stride, listener)));
     while (give_slot(capture, 0) == GFY_OK)

@@ -1,13 +1,13 @@
 /* The source "aravis" against Aravis's own fake camera, on the loopback of a private network. */
-#include "capture/fixture.h"
+#include "capture/posix/gige.h"
 
-#include <arv.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define CAMERA "aravis:127.0.0.1,width=200,height=100,fps=200"
+#define CAMERA_AT "aravis:127.0.0.1"
+#define CAMERA CAMERA_AT ",width=200,height=100,fps=200"
 
 /* Before any thread starts, so that none can reach the machine's own network. */
 static void leave_the_network(void)
@@ -20,12 +20,24 @@ static void leave_the_network(void)
     close(control);
 }
 
-static ArvGvFakeCamera *plug_in(void)
+ArvGvFakeCamera *gige_plug_in(void)
 {
     leave_the_network();
     ArvGvFakeCamera *fake = arv_gv_fake_camera_new("127.0.0.1", "TEST");
     CHECK(arv_gv_fake_camera_is_running(fake));
     return fake;
+}
+
+/* The same, with one piece of its GenICam description replaced. */
+static ArvGvFakeCamera *plug_in_edited(const char *piece, const char *replacement)
+{
+    leave_the_network();
+    g_autoptr(ArvFakeCamera) plain = arv_fake_camera_new("TEST");
+    g_auto(GStrv) halves = g_strsplit(arv_fake_camera_get_genicam_xml(plain, NULL), piece, 2);
+    CHECK(halves[1]);
+    g_autofree char *edited = g_strjoinv(replacement, halves);
+    scratch_write("camera.xml", edited, strlen(edited));
+    return arv_gv_fake_camera_new_full("127.0.0.1", "TEST", scratch_path("camera.xml").text);
 }
 
 /* The fake's picture is a diagonal ramp, which moves with the frame's id. */
@@ -69,7 +81,7 @@ static void check_counts(gfy_capture *capture, struct tally *tally)
 
 static void frames_arrive_whole_and_described(void)
 {
-    ArvGvFakeCamera *fake = plug_in();
+    ArvGvFakeCamera *fake = gige_plug_in();
     gfy_capture *capture = fixture_open(CAMERA, 0, GFY_CAPTURE_EVERY);
     const gfy_capture_info *info = fixture_describe(capture);
     const gfy_image image = {GFY_FOURCC('G', 'R', 'E', 'Y'), 200, 100, 1, {{0, 200, 20000}}};
@@ -86,7 +98,7 @@ static void frames_arrive_whole_and_described(void)
 
 static void lost_packets_never_make_a_good_frame(void)
 {
-    ArvGvFakeCamera *fake = plug_in();
+    ArvGvFakeCamera *fake = gige_plug_in();
     g_object_set(fake, "gvsp-lost-ratio", 0.05, NULL);
     gfy_capture *capture = fixture_open(CAMERA, 16, GFY_CAPTURE_EVERY);
     struct tally tally = {0};
@@ -99,7 +111,7 @@ static void lost_packets_never_make_a_good_frame(void)
 
 static void a_stalled_consumer_overruns_and_recovers(void)
 {
-    ArvGvFakeCamera *fake = plug_in();
+    ArvGvFakeCamera *fake = gige_plug_in();
     gfy_capture *capture = fixture_open(CAMERA, 2, GFY_CAPTURE_EVERY);
     struct tally tally = {0};
     while (!fixture_count(capture).overrun) {
@@ -115,7 +127,7 @@ static void a_stalled_consumer_overruns_and_recovers(void)
 
 static void numbers_go_on_when_the_cameras_ids_wrap(void)
 {
-    ArvGvFakeCamera *fake = plug_in();
+    ArvGvFakeCamera *fake = gige_plug_in();
     ArvFakeCamera *core = arv_gv_fake_camera_get_fake_camera(fake);
     arv_fake_camera_write_register(core, ARV_FAKE_CAMERA_REGISTER_WIDTH, 1);
     arv_fake_camera_write_register(core, ARV_FAKE_CAMERA_REGISTER_HEIGHT, 1);
@@ -141,7 +153,7 @@ static void features_are_set_or_refused_with_what_is_offered(void)
         {CAMERA ",width=99999", "refuses Width=99999"},
         {CAMERA ",fps=99999", "frames a second"},
     };
-    ArvGvFakeCamera *fake = plug_in();
+    ArvGvFakeCamera *fake = gige_plug_in();
     gfy_capture *capture;
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
         CHECK_ERROR(place_open(refusals[i][0], NULL, &capture), GFY_ERROR_UNSUPPORTED,
@@ -166,9 +178,41 @@ static void features_are_set_or_refused_with_what_is_offered(void)
     g_object_unref(fake);
 }
 
+/* Aravis checks only the bounds, and reads a number that begins with 0 as octal. */
+static void a_size_is_decimal_and_in_the_cameras_steps(void)
+{
+    ArvGvFakeCamera *fake = plug_in_edited("<Min>1</Min>\n\t\t<pMax>SensorWidth</pMax>\n\t\t<Inc>1",
+                                           "<Min>4</Min><pMax>SensorWidth</pMax><Inc>8");
+    gfy_capture *capture = fixture_open(CAMERA_AT ",width=0100", 0, GFY_CAPTURE_EVERY);
+    CHECK_EQUAL(fixture_describe(capture)->image.width, 100);
+    CHECK_OK(gfy_capture_close(capture));
+    CHECK_ERROR(place_open(CAMERA_AT ",width=104", NULL, &capture), GFY_ERROR_UNSUPPORTED,
+                "from 4 in steps of 8");
+    g_object_unref(fake);
+}
+
+/* For this maker's cameras, Aravis takes a rate that lies between two of theirs, and sets none. */
+static void a_rate_that_the_camera_did_not_take_is_refused(void)
+{
+    static const char maker[32] = "The Imaging Source Europe GmbH";
+    static const uint32_t at_maker = 0x48;
+    ArvGvFakeCamera *fake = plug_in_edited(
+        "</RegisterDescription>",
+        "<Enumeration Name='FPS'><EnumEntry Name='Slow'><Value>333333</Value></EnumEntry>"
+        "<EnumEntry Name='Fast'><Value>166666</Value></EnumEntry><pValue>TestRegister</pValue>"
+        "</Enumeration></RegisterDescription>");
+    arv_fake_camera_write_memory(arv_gv_fake_camera_get_fake_camera(fake), at_maker, sizeof maker,
+                                 maker);
+    gfy_capture *capture;
+    CHECK_OK(gfy_capture_close(fixture_open(CAMERA_AT ",fps=30", 0, GFY_CAPTURE_EVERY)));
+    CHECK_ERROR(place_open(CAMERA_AT ",fps=45", NULL, &capture), GFY_ERROR_UNSUPPORTED,
+                "gives 30 frames a second");
+    g_object_unref(fake);
+}
+
 static void a_busy_or_unplugged_camera_is_reported(void)
 {
-    ArvGvFakeCamera *fake = plug_in();
+    ArvGvFakeCamera *fake = gige_plug_in();
     gfy_capture *capture = fixture_open(CAMERA, 0, GFY_CAPTURE_EVERY);
     gfy_capture *second;
     CHECK_ERROR(place_open(CAMERA, NULL, &second), GFY_ERROR_BUSY, "is busy");
@@ -193,17 +237,16 @@ static void an_absent_camera_is_reported(void)
                 "cannot open the camera 127.0.0.1");
 }
 
-/* GLib's warnings would be printed in the application's terminal, so here they are fatal. */
-#define CAMERA_TEST(function) TEST_WITH(function, .environment = "G_DEBUG=fatal-warnings")
-
 static const struct test_case cases[] = {
     CAMERA_TEST(frames_arrive_whole_and_described),
     CAMERA_TEST(lost_packets_never_make_a_good_frame),
     CAMERA_TEST(a_stalled_consumer_overruns_and_recovers),
     CAMERA_TEST(numbers_go_on_when_the_cameras_ids_wrap),
     CAMERA_TEST(features_are_set_or_refused_with_what_is_offered),
+    CAMERA_TEST(a_size_is_decimal_and_in_the_cameras_steps),
+    CAMERA_TEST(a_rate_that_the_camera_did_not_take_is_refused),
     CAMERA_TEST(a_busy_or_unplugged_camera_is_reported),
     CAMERA_TEST(an_absent_camera_is_reported),
     TEST_END,
 };
-TEST_MAIN(cases)
+TEST_MAIN(cases, packet_cases)
