@@ -148,6 +148,32 @@ static void a_card_that_takes_nothing_times_out_or_is_cancelled(void)
     rig_on_each_route(SENDING, send_to_a_deaf_card);
 }
 
+static void listen_soon(void *unused)
+{
+    (void)unused;
+    os_clock_sleep_ns(50 * OS_MILLISECOND);
+    model_set_deaf(false);
+}
+
+/* The card would join its first pieces to the next program's frame. */
+static void a_cancelled_capture_finishes_the_frame_that_it_began(void)
+{
+    rig_plug((struct model_plan){.no_core = true, .buffer_bytes = 64 * KIB});
+    rig_open(SENDING);
+    struct buffer buffer = buffer_filled(BUFFER_DEVICE, LONGEST_BYTES, 1);
+    model_set_deaf(true);
+    CHECK_OK(send(&buffer, LONGEST_BYTES, FOREVER));
+    AWAIT(model_count().pieces);
+    CHECK_OK(gfy_capture_cancel(rig.capture));
+    os_thread *thread = os_thread_start("listener", listen_soon, NULL);
+    rig_close();
+    os_thread_join(thread);
+    CHECK_EQUAL(model_count().received, 1);
+    expect_received(LONGEST_BYTES, 1);
+    buffer_free(&buffer);
+    rig_unplug();
+}
+
 static void close_at_once(void)
 {
     struct buffer buffer = buffer_filled(BUFFER_DEVICE, LONGEST_BYTES, 1);
@@ -249,6 +275,7 @@ const struct test_case send_cases[] = {
     TEST(a_send_does_not_wait_for_its_stream_or_overtake),
     TEST(several_threads_send_while_another_receives),
     TEST(a_card_that_takes_nothing_times_out_or_is_cancelled),
+    TEST_WITH(a_cancelled_capture_finishes_the_frame_that_it_began, .once = true),
     TEST_WITH(closing_sends_what_is_queued_or_says_that_it_could_not, .once = true),
     TEST_WITH(a_send_that_fails_later_is_reported, .once = true),
     TEST(a_frame_can_be_sent_back_from_its_slot),

@@ -103,6 +103,10 @@ gfy_status card_open(struct card *card, const char *name);
 void card_close(struct card *card);
 gfy_status card_read_core(const struct card *card, enum core_register offset, uint32_t *value);
 gfy_status card_write_core(const struct card *card, enum core_register offset, uint32_t value);
+/* Fails if a register that never holds all ones read as that. */
+gfy_status card_check_answer(const struct card *card, uint32_t value);
+/* Fails if the card has gone, of which the driver says nothing. Asks only now and then. */
+gfy_status card_check_presence(const struct card *card, uint64_t *checked_ns);
 /* The bus address of the GPU core's first slot. */
 gfy_status card_read_first_address(const struct card *card, uint64_t *address);
 /* Sends the card's stream to the GPU core, or to the host's buffers. */

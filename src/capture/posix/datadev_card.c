@@ -1,6 +1,7 @@
 /* A datadev card's device node: opening it, its errors, and who has its stream. */
 #include "capture/posix/datadev.h"
 
+#include "os/clock.h"
 #include "os/pages.h"
 
 #include <errno.h>
@@ -11,6 +12,8 @@
 /* Nodes are numbered in decimal, or by their PCI bus in two hexadecimal digits. */
 #define MOST_CARDS 32
 #define PCI_BUSES 256
+/* Reading a register takes longer than sending a small frame. */
+#define PRESENCE_PERIOD_NS (100 * OS_MILLISECOND)
 
 gfy_status card_explain(const struct card *card, long result, const char *action)
 {
@@ -92,6 +95,25 @@ gfy_status card_write_core(const struct card *card, enum core_register offset, u
     struct datadev_register record = {.offset = DATADEV_CORE_START + offset, .value = value};
     return card_explain(card, card_control(card, DATADEV_WRITE_REGISTER, &record),
                         "write a register");
+}
+
+gfy_status card_check_answer(const struct card *card, uint32_t value)
+{
+    if (value != UINT32_MAX)
+        return GFY_OK;
+    return error_set(GFY_ERROR_IO, "%s no longer answers: it was removed, reset or reprogrammed",
+                     card->path);
+}
+
+gfy_status card_check_presence(const struct card *card, uint64_t *checked_ns)
+{
+    uint32_t has_core;
+    uint64_t now_ns = os_clock_ns();
+    if (now_ns - *checked_ns < PRESENCE_PERIOD_NS)
+        return GFY_OK;
+    *checked_ns = now_ns;
+    TRY(read_register(card, DATADEV_HAS_CORE, &has_core));
+    return card_check_answer(card, has_core);
 }
 
 gfy_status card_read_first_address(const struct card *card, uint64_t *address)

@@ -217,10 +217,7 @@ gfy_status core_check_running(const struct datadev *datadev)
 {
     const struct core *core = &datadev->core;
     uint32_t control = core_load(core, CORE_CONTROL);
-    if (control == UINT32_MAX)
-        return error_set(GFY_ERROR_IO,
-                         "%s no longer answers: it was removed, reset or reprogrammed",
-                         datadev->card.path);
+    TRY(card_check_answer(&datadev->card, control));
     if (control == core->control && core_load(core, CORE_TAKES_STREAM) & 1 && !is_anothers(datadev))
         return GFY_OK;
     return error_set(GFY_ERROR_IO,

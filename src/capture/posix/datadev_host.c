@@ -233,12 +233,15 @@ gfy_status host_run(struct datadev *datadev)
 {
     struct host_route *host = datadev->host;
     intptr_t has_slots;
+    uint64_t checked_ns = 0;
     TRY(ring_source_descriptor(&datadev->capture->ring, &has_slots));
     for (;;) {
         TRY(claim_free_slots(datadev));
         TRY(use_records(datadev));
         if (!host->whole)
             TRY(read_records(datadev));
+        if (!host->whole && !host->record_count)
+            TRY(card_check_presence(&datadev->card, &checked_ns));
         if (host->whole || !host->record_count)
             TRY(await_news(datadev, (int)has_slots));
     }

@@ -35,6 +35,7 @@ struct outbox {
     _Atomic uint64_t queued, handed;
     _Atomic bool failed; /* publishes `failure` */
     struct error failure;
+    uint64_t checked_ns; /* when the thread last saw the card */
 
     os_mutex lock; /* guards the rest, and queueing. Only the application's threads take it */
     uint64_t taken;
@@ -69,14 +70,18 @@ static gfy_status write_pieces(struct datadev *datadev, const struct parcel *par
                                       .destination = parcel->tags[TAG_DESTINATION],
                                       .flags = (done ? 0 : parcel->tags[TAG_FIRST_USER]) | ending,
                                       .bytes = (uint32_t)bytes};
+        TRY(card_check_presence(card, &datadev->outbox->checked_ns));
         long result = card->calls->write(card->descriptor, &record, sizeof record);
         TRY(card_explain(card, result, "send a frame"));
         if (result) {
             done += bytes;
             progress_ns = os_clock_ns();
-        } else if (!nap(datadev->outbox, progress_ns)) {
-            return GFY_ERROR_CANCELLED;
+            continue;
         }
+        /* The card would join a frame that was left unfinished to the next that anyone sends. */
+        bool must_finish = done && os_clock_ns() - progress_ns < CLOSING_PATIENCE_NS;
+        if (!nap(datadev->outbox, progress_ns) && !must_finish)
+            return GFY_ERROR_CANCELLED;
     }
     return GFY_OK;
 }

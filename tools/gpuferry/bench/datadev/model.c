@@ -253,8 +253,6 @@ void model_unplug(void)
     model->unplugged = true;
     for (size_t i = 0; i < REGISTER_BYTES / 4; i++)
         atomic_store(&model->registers[i], UINT32_MAX);
-    for (size_t i = 0; i < MOST_FILES; i++)
-        os_pollable_set(&model->files[i].readable, true);
     os_mutex_unlock(&model_lock);
 }
 

@@ -62,6 +62,7 @@ struct model_counts {
     uint64_t landed_ns;     /* when the last one was */
     uint64_t dropped;       /* by a core that was off, or for an unclaimed destination */
     uint64_t received;      /* frames sent to the card */
+    uint64_t pieces;        /* buffers that the driver took for them */
     uint64_t reads;         /* calls that gave a buffer */
     uint64_t unpins;        /* by the ioctl, rather than by freeing the memory */
     size_t lent_buffers, descriptors, mappings, pins;
@@ -86,7 +87,7 @@ struct model_counts model_count(void);
 void model_replay_faults(void);
 /* Stops or resumes taking the frames that are sent to it. */
 void model_set_deaf(bool deaf);
-/* From now on every register reads as all ones, and the driver fails. */
+/* From now on every register reads as all ones. The driver does not notice. */
 void model_unplug(void);
 /* A register of the GPU core, as another program would reach it. */
 uint32_t model_peek(uint32_t offset);

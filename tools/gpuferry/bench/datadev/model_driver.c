@@ -49,13 +49,6 @@ static long leave(long result)
     return result;
 }
 
-static long check(const struct model_file *file)
-{
-    if (!file)
-        return -EBADF;
-    return model->unplugged ? -ENODEV : 0;
-}
-
 static int open_file(const char *path, const char *family)
 {
     (void)family;
@@ -138,7 +131,7 @@ static long reach_register(void *record, bool writing)
     else if (in_core)
         put(record, 8, register_read(offset - CORE_AT));
     else if (!writing)
-        put(record, 8, offset == 0x20428 && !model->plan.no_core);
+        put(record, 8, model->unplugged ? UINT32_MAX : offset == 0x20428 && !model->plan.no_core);
     return 0;
 }
 
@@ -187,7 +180,7 @@ static long answer(struct model_file *file, unsigned long command, void *argumen
 static long control(int descriptor, unsigned long command, void *argument)
 {
     struct model_file *file = enter(descriptor);
-    return leave(check(file) ? check(file) : answer(file, command, argument));
+    return leave(file ? answer(file, command, argument) : -EBADF);
 }
 
 static long lend(struct model_file *file, char *records, size_t bytes)
@@ -220,7 +213,7 @@ static long lend(struct model_file *file, char *records, size_t bytes)
 static long read_file(int descriptor, void *records, size_t bytes)
 {
     struct model_file *file = enter(descriptor);
-    return leave(check(file) ? check(file) : lend(file, records, bytes));
+    return leave(file ? lend(file, records, bytes) : -EBADF);
 }
 
 static long send_piece(const void *record, size_t record_bytes)
@@ -241,6 +234,7 @@ static long send_piece(const void *record, size_t record_bytes)
         return -ENOMEM;
     model->assembly.owned = grown;
     model->busy_send_buffers++;
+    model->counts.pieces++;
     memcpy(grown + frame->bytes, data, bytes);
     frame->first_user = frame->bytes ? frame->first_user : (uint8_t)flags;
     frame->last_user = (uint8_t)(flags >> 8);
@@ -256,7 +250,7 @@ static long send_piece(const void *record, size_t record_bytes)
 static long write_file(int descriptor, const void *record, size_t bytes)
 {
     struct model_file *file = enter(descriptor);
-    return leave(check(file) ? check(file) : send_piece(record, bytes));
+    return leave(file ? send_piece(record, bytes) : -EBADF);
 }
 
 static int map(int descriptor, uint64_t offset, size_t bytes, void **address)
@@ -264,8 +258,8 @@ static int map(int descriptor, uint64_t offset, size_t bytes, void **address)
     struct model_file *file = enter(descriptor);
     size_t buffer_bytes = model->plan.buffer_bytes;
     size_t end = all_buffers() * buffer_bytes;
-    if (check(file))
-        return (int)leave(check(file));
+    if (!file)
+        return (int)leave(-EBADF);
     if (offset == end + CORE_AT && bytes == REGISTER_BYTES)
         *address = (void *)model->registers;
     else if (offset < end && offset % buffer_bytes == 0 && bytes == buffer_bytes)

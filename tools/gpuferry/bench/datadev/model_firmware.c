@@ -10,6 +10,8 @@
 
 void register_write(uint32_t offset, uint32_t value)
 {
+    if (model->unplugged)
+        return;
     if (offset == AT_CONTROL && register_read(AT_CONTROL) & ~value & WRITE_ENABLE)
         model->off_ns = os_clock_ns();
     if (offset == AT_CONTROL && !(value & WRITE_ENABLE))
