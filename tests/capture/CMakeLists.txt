@@ -38,6 +38,7 @@ endif()
 # This program injects faults into /dev/video0, so it runs only in the guest, where that is vivid.
 add_executable(guest_capture_v4l2 posix/v4l2.c place_cuda.c)
 target_link_libraries(guest_capture_v4l2 PRIVATE test_support capture_fixture)
+target_link_options(guest_capture_v4l2 PRIVATE LINKER:--wrap=ioctl)
 set_target_properties(guest_capture_v4l2 PROPERTIES
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/guest)
 gpuferry_add_command_test(capture_v4l2 EMULATED_ONLY NEEDS bash COMMAND

@@ -20,46 +20,59 @@ struct arrival {
     gfy_frame frame;
 };
 
-/* Where a part's bytes begin and end within it. */
-static struct camera_part used_part(const struct camera *camera, const struct camera_buffer *done,
-                                    size_t index)
+/* What the driver says of one part, in the form that has room for all of it. */
+static struct v4l2_plane report_of(const struct camera *camera, const struct camera_buffer *done,
+                                   size_t index)
 {
-    if (!camera_is_multiplanar(camera))
-        return (struct camera_part){.bytes = done->buffer.bytesused};
-    return (struct camera_part){.start = done->planes[index].data_offset,
-                                .bytes = done->planes[index].bytesused};
+    if (camera_is_multiplanar(camera))
+        return done->planes[index];
+    return (struct v4l2_plane){.bytesused = done->buffer.bytesused, .length = done->buffer.length};
 }
 
 static void place_bytes(const struct camera *camera, const struct camera_buffer *done,
                         struct arrival *arrival)
 {
     gfy_frame *frame = &arrival->frame;
-    arrival->offset = used_part(camera, done, 0).start;
+    bool cut = false;
+    arrival->offset = report_of(camera, done, 0).data_offset;
     for (size_t i = 0; i < camera->part_count; i++) {
         const struct camera_part *part = &camera->parts[i];
-        struct camera_part used = used_part(camera, done, i);
-        if (used.bytes > part->bytes || used.start > used.bytes) {
+        struct v4l2_plane report = report_of(camera, done, i);
+        /* A buffer can be longer than the format needs, and some drivers call all of it used. */
+        size_t end = size_min(report.bytesused, part->bytes);
+        if (report.bytesused > size_max(report.length, part->bytes) || report.data_offset > end) {
             frame->bytes = SIZE_MAX;
             return;
         }
-        frame->bytes = part->start + used.bytes - arrival->offset;
+        frame->bytes = part->start + end - arrival->offset;
+        cut |= end < report.bytesused && !frame->image.plane_count;
         if (camera->part_count == 1)
             continue;
         gfy_plane *plane = &frame->image.planes[i];
-        plane->offset = part->start + used.start - arrival->offset;
-        plane->bytes = plane->bytes ? plane->bytes : used.bytes - used.start;
-        if (plane->bytes > used.bytes - used.start && frame->status == GFY_FRAME_GOOD)
-            frame->status = GFY_FRAME_INCOMPLETE;
+        plane->offset = part->start + report.data_offset - arrival->offset;
+        plane->bytes = plane->bytes ? plane->bytes : end - report.data_offset;
+        cut |= plane->bytes > end - report.data_offset;
     }
-    if (!frame->bytes && frame->status == GFY_FRAME_GOOD)
+    if ((cut || !frame->bytes) && frame->status == GFY_FRAME_GOOD)
         frame->status = GFY_FRAME_INCOMPLETE;
 }
 
 static uint64_t extend_sequence(struct camera *camera, uint32_t number)
 {
-    uint32_t step = number - (uint32_t)camera->sequence;
+    uint32_t step = camera->restarted ? 1 : number - camera->number;
+    camera->restarted = false;
+    camera->number = number;
     camera->sequence = step <= INT32_MAX ? camera->sequence + step : number;
     return camera->sequence;
+}
+
+/* EIO may pass, as when a signal is lost. But the driver may have dropped a buffer, or stopped, and
+ * only a restart makes sure of both. A failure that lasts, as every one from videobuf2 does, also
+ * shows in poll. */
+static bool may_pass(const struct camera *camera, int error)
+{
+    struct pollfd state = {.fd = camera->descriptor, .events = POLLIN};
+    return error == EIO && poll(&state, 1, 0) >= 0 && !(state.revents & (POLLERR | POLLHUP));
 }
 
 static gfy_status dequeue(gfy_capture *capture, struct arrival *arrival)
@@ -71,11 +84,14 @@ static gfy_status dequeue(gfy_capture *capture, struct arrival *arrival)
     int error = camera_ask(camera, VIDIOC_DQBUF, &done.buffer);
     if (error == EAGAIN)
         return GFY_OK;
+    if (may_pass(camera, error))
+        return camera_restart(capture);
     TRY(camera_check(camera, error, "take a frame"));
-    if (buffer->index >= capture->ring.slot_count)
-        return error_set(GFY_ERROR_IO, "%s returned buffer %u, which does not exist", camera->path,
+    if (buffer->index >= capture->ring.slot_count || !camera->is_queued[buffer->index])
+        return error_set(GFY_ERROR_IO, "%s returned buffer %u, which it did not have", camera->path,
                          buffer->index);
     camera->queued--;
+    camera->is_queued[buffer->index] = false;
     bool monotonic =
         (buffer->flags & V4L2_BUF_FLAG_TIMESTAMP_MASK) == V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC;
     arrival->slot = &capture->ring.slots[buffer->index];

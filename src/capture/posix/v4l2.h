@@ -28,12 +28,15 @@ struct camera {
     enum v4l2_memory memory;
     bool has_buffers;
     size_t queued;
+    bool is_queued[RING_MOST_SLOTS];
     size_t export_count;
     int *exports;    /* a dma-buf for each part of each slot */
     uint8_t *mapped; /* the driver's buffers, laid out as slots */
     size_t mapped_bytes;
 
-    uint64_t sequence; /* the driver's last, carried on past 32 bits */
+    uint32_t number;   /* the driver's, for the last frame */
+    uint64_t sequence; /* the same, carried on past 32 bits and restarts */
+    bool restarted;    /* since that frame */
 };
 
 /* A v4l2_buffer of either interface. It points into itself, so it must not be copied. */
@@ -74,6 +77,8 @@ gfy_status camera_provide(gfy_capture *capture);
 gfy_status camera_queue_slot(struct camera *camera, const struct frame_slot *slot);
 /* Gives the driver every free slot. */
 gfy_status camera_queue_free_slots(gfy_capture *capture);
+/* Stops the stream, pauses, and starts it again with the slots that the driver had. */
+gfy_status camera_restart(gfy_capture *capture);
 /* Stops the stream, and takes our memory away from the driver. */
 void camera_stop(struct camera *camera);
 /* Lets go of the driver's own buffers too, once nothing reads them. */

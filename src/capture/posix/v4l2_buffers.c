@@ -3,12 +3,17 @@
 #include "capture/posix/v4l2.h"
 
 #include "base/number.h"
+#include "os/clock.h"
 #include "os/pages.h"
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+/* Keeps a camera that has lost its signal from being restarted in a tight loop. */
+#define RESTART_PAUSE_NS (100 * OS_MILLISECOND)
 
 void camera_begin_buffer(const struct camera *camera, size_t index, struct camera_buffer *buffer)
 {
@@ -130,6 +135,7 @@ gfy_status camera_queue_slot(struct camera *camera, const struct frame_slot *slo
     }
     TRY(camera_check(camera, camera_ask(camera, VIDIOC_QBUF, &queued.buffer), "queue a buffer"));
     camera->queued++;
+    camera->is_queued[slot->index] = true;
     return GFY_OK;
 }
 
@@ -140,6 +146,20 @@ gfy_status camera_queue_free_slots(gfy_capture *capture)
     while ((status = ring_claim(&capture->ring, 0, &slot)) == GFY_OK)
         TRY(camera_queue_slot(capture->source, slot));
     return status == GFY_ERROR_CANCELLED ? status : GFY_OK;
+}
+
+gfy_status camera_restart(gfy_capture *capture)
+{
+    struct camera *camera = capture->source;
+    int type = (int)camera->type;
+    TRY(camera_check(camera, camera_ask(camera, VIDIOC_STREAMOFF, &type), "stop after an error"));
+    camera->queued = 0;
+    camera->restarted = true;
+    TRY(ring_sleep(&capture->ring, os_clock_ns() + RESTART_PAUSE_NS));
+    for (size_t i = 0; i < capture->ring.slot_count; i++)
+        if (camera->is_queued[i])
+            TRY(camera_queue_slot(camera, &capture->ring.slots[i]));
+    return camera_check(camera, camera_ask(camera, VIDIOC_STREAMON, &type), "start after an error");
 }
 
 static void free_buffers(struct camera *camera)
@@ -156,6 +176,7 @@ void camera_stop(struct camera *camera)
     if (camera->has_buffers)
         camera_ask(camera, VIDIOC_STREAMOFF, &type);
     camera->queued = 0;
+    memset(camera->is_queued, 0, sizeof camera->is_queued);
     if (camera->memory != V4L2_MEMORY_MMAP)
         free_buffers(camera);
     while (camera->export_count)

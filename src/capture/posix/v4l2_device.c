@@ -126,7 +126,7 @@ static gfy_status refuse_size(const struct camera *camera, const gfy_image *near
                      nearest->height, *list ? ", and it offers: " : "", list);
 }
 
-/* Both interfaces begin their formats with the width, the height and the code. */
+/* Both interfaces begin their formats with the width, the height, the code and the field.  */
 static gfy_image image_of(const struct v4l2_format *format)
 {
     const struct v4l2_pix_format *pixels = &format->fmt.pix;
@@ -156,7 +156,10 @@ static gfy_status set_format(const struct camera *camera, const struct camera_wi
         return error_set(GFY_ERROR_UNSUPPORTED, "%s has no format %s. It offers: %s", camera->path,
                          format_name(wish->format).text, list);
     gfy_image present = image_of(format);
+    /* With fields that come singly, the height is a field's. */
+    uint32_t field = format->fmt.pix.field;
     *format = (struct v4l2_format){.type = camera->type};
+    format->fmt.pix.field = field;
     format->fmt.pix.pixelformat = wish->format ? wish->format : present.format;
     format->fmt.pix.width = wish->width ? wish->width : present.width;
     format->fmt.pix.height = wish->height ? wish->height : present.height;

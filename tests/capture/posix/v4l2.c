@@ -3,8 +3,10 @@
 
 #include "capture/capture.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/videodev2.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +30,34 @@ enum vivid_control {
 };
 
 #define NO_TEXT 2
+
+/* What the specification allows a driver, and vivid never does. */
+static _Atomic int passing_errors; /* so many buffers are lost to an EIO */
+static _Atomic bool fills_buffers; /* all of a buffer is said to be used, and so much more: */
+static _Atomic uint32_t excess_bytes;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
+int __real_ioctl(int descriptor, unsigned long request, ...);
+int __wrap_ioctl(int descriptor, unsigned long request, ...);
+
+int __wrap_ioctl(int descriptor, unsigned long request, ...)
+{
+    va_list arguments;
+    va_start(arguments, request);
+    struct v4l2_buffer *buffer = va_arg(arguments, void *);
+    va_end(arguments);
+    int result = __real_ioctl(descriptor, request, buffer);
+    if (result != 0 || request != VIDIOC_DQBUF)
+        return result;
+    if (fills_buffers)
+        buffer->bytesused = buffer->length + excess_bytes;
+    if (!passing_errors)
+        return 0;
+    passing_errors--;
+    errno = EIO;
+    return -1;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void set_control(int node, enum vivid_control id, int value)
 {
@@ -256,6 +286,75 @@ static void a_buffer_with_the_error_flag_is_damaged(void)
     CHECK_OK(gfy_capture_close(capture));
 }
 
+/* More buffers are lost than the ring has. */
+static void frames_go_on_after_a_passing_error(void)
+{
+    static const char *const sources[] = {SINGLE "GREY,io=dmabuf", SINGLE "GREY,io=userptr",
+                                          MULTI "GREY,io=mmap"};
+    size_t bytes = 320 * 180;
+    uint8_t *expected = reference_of(SINGLE "GREY", bytes);
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        gfy_capture *capture = fixture_open(sources[i], 3, GFY_CAPTURE_EVERY);
+        const gfy_frame *held = fixture_next(capture);
+        uint64_t last = held->sequence;
+        passing_errors = 4;
+        for (int after = 0; after < 6; after += !passing_errors) {
+            const gfy_frame *frame = fixture_next(capture);
+            CHECK(frame->address != held->address);
+            CHECK_AT_LEAST(frame->sequence, last);
+            last = frame->sequence;
+            uint8_t *planes = read_planes(frame, &bytes);
+            CHECK_BYTES(planes, expected, bytes);
+            free(planes);
+            fixture_release(capture, frame);
+        }
+        fixture_release(capture, held);
+        CHECK_OK(gfy_capture_close(capture));
+    }
+    free(expected);
+}
+
+/* Our buffers are whole pages, and so longer than the image. */
+static void a_driver_may_call_its_whole_buffer_used(void)
+{
+    fills_buffers = true;
+    for (uint32_t excess = 0; excess < 2; excess++) {
+        excess_bytes = excess;
+        gfy_capture *capture = open_on_host(SINGLE "GREY,io=userptr");
+        const gfy_frame *frame = fixture_next(capture);
+        CHECK_EQUAL(frame->status, excess ? GFY_FRAME_BAD_LENGTH : GFY_FRAME_GOOD);
+        CHECK_EQUAL(frame->bytes, excess ? 0 : 320 * 180);
+        fixture_release(capture, frame);
+        CHECK_OK(gfy_capture_close(capture));
+    }
+    fills_buffers = false;
+}
+
+static void choose_input(int input, enum v4l2_field field)
+{
+    struct v4l2_format format = {.type = V4L2_BUF_TYPE_VIDEO_CAPTURE};
+    int descriptor = open("/dev/video0", O_RDWR);
+    CHECK(ioctl(descriptor, VIDIOC_S_INPUT, &input) == 0);
+    CHECK(ioctl(descriptor, VIDIOC_G_FMT, &format) == 0);
+    format.fmt.pix.field = field;
+    CHECK(ioctl(descriptor, VIDIOC_S_FMT, &format) == 0);
+    close(descriptor);
+}
+
+static void a_new_format_keeps_the_order_of_fields(void)
+{
+    const int webcam = 0;
+    const int s_video = 2;
+    choose_input(s_video, V4L2_FIELD_ALTERNATE);
+    gfy_capture *capture = open_on_host("v4l2:0,format=UYVY");
+    const gfy_frame *frame = fixture_next(capture);
+    uint32_t field = frame->tags[1];
+    fixture_release(capture, frame);
+    CHECK_OK(gfy_capture_close(capture));
+    choose_input(webcam, V4L2_FIELD_NONE);
+    CHECK(field == V4L2_FIELD_TOP || field == V4L2_FIELD_BOTTOM);
+}
+
 static void a_driver_that_refuses_one_kind_of_buffer_gets_another(void)
 {
     const enum vivid_control faults[] = {FAIL_REQBUFS, FAIL_QBUF};
@@ -327,6 +426,9 @@ static const struct test_case cases[] = {
     TEST(frames_that_find_no_buffer_are_overruns),
     TEST(numbers_go_on_past_32_bits),
     TEST(a_buffer_with_the_error_flag_is_damaged),
+    TEST_WITH(frames_go_on_after_a_passing_error, .machine = REAL_DMA_BUFS),
+    TEST_WITH(a_driver_may_call_its_whole_buffer_used, .isolated = true),
+    TEST(a_new_format_keeps_the_order_of_fields),
     TEST_WITH(a_driver_that_refuses_one_kind_of_buffer_gets_another, .machine = REAL_DMA_BUFS),
     TEST_WITH(a_stream_that_will_not_start_leaves_the_device_free, .machine = REAL_DMA_BUFS),
     TEST_WITH(a_fatal_error_or_unplugging_spares_earlier_frames, .machine = REAL_DMA_BUFS),
