@@ -35,21 +35,27 @@ static uint64_t calls_of(const char *name)
     return times;
 }
 
-static void fault(CUcontext handle)
+static void fault_with(CUcontext handle, CUresult result)
 {
     state_lock();
     struct context *context = handle ? context_of(handle) : context_current();
     if (context && context->alive) {
-        context_fail(context, CUDA_ERROR_ILLEGAL_ADDRESS);
+        context_fail(context, result);
         while (context->failing && !context->fault)
             state_await();
     }
     state_unlock();
 }
 
+static void fault(CUcontext handle)
+{
+    fault_with(handle, CUDA_ERROR_ILLEGAL_ADDRESS);
+}
+
 const struct emulator_control *emulator_control(void)
 {
-    static const struct emulator_control control = {fail, failed_call, count, calls_of, fault};
+    static const struct emulator_control control = {fail,     failed_call, count,
+                                                    calls_of, fault,       fault_with};
     return &control;
 }
 

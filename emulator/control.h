@@ -53,6 +53,8 @@ struct emulator_control {
     uint64_t (*calls_of)(const char *name);
     /* Faults a context at once, as a kernel's stray access would. NULL is the current one. */
     void (*fault)(CUcontext context);
+    /* The same, with another result than CUDA_ERROR_ILLEGAL_ADDRESS. */
+    void (*fault_with)(CUcontext context, CUresult result);
 };
 
 /* NULL if `library` is a real driver. */

@@ -24,6 +24,7 @@ static const struct result {
     FAILURE(INVALID_PTX, "the PTX did not compile"),
     FAILURE(NVLINK_UNCORRECTABLE, "an uncorrectable NVLink error"),
     FAILURE(JIT_COMPILER_NOT_FOUND, "there is no PTX compiler"),
+    FAILURE(CONTAINED, "the GPU has contained an error"),
     FAILURE(OPERATING_SYSTEM, "a system call failed"),
     FAILURE(INVALID_HANDLE, "invalid handle"),
     FAILURE(ILLEGAL_STATE, "not possible in the present state"),
@@ -44,9 +45,11 @@ static const struct result {
     FAILURE(INVALID_ADDRESS_SPACE, "an access in the wrong address space"),
     FAILURE(INVALID_PC, "an invalid program counter"),
     FAILURE(LAUNCH_FAILED, "a kernel failed"),
+    FAILURE(TENSOR_MEMORY_LEAK, "a kernel did not free its tensor memory"),
     FAILURE(NOT_PERMITTED, "operation not permitted"),
     FAILURE(NOT_SUPPORTED, "operation not supported"),
     FAILURE(SYSTEM_DRIVER_MISMATCH, "the kernel module is of another version"),
+    FAILURE(MPS_CLIENT_TERMINATED, "the MPS server has ended this client"),
     FAILURE(STREAM_CAPTURE_UNSUPPORTED, "not permitted while a graph is being captured"),
     FAILURE(STREAM_CAPTURE_INVALIDATED, "an earlier error spoiled the capture"),
     FAILURE(STREAM_CAPTURE_MERGE, "two captures would be merged"),
@@ -56,6 +59,7 @@ static const struct result {
     FAILURE(STREAM_CAPTURE_IMPLICIT, "the legacy stream would depend on a capturing stream"),
     FAILURE(CAPTURED_EVENT, "the event was last recorded in a capture"),
     FAILURE(STREAM_CAPTURE_WRONG_THREAD, "the capture began on another thread"),
+    FAILURE(EXTERNAL_DEVICE, "a device outside CUDA has failed"),
     FAILURE(UNKNOWN, "unknown error"),
 };
 

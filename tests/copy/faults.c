@@ -2,6 +2,8 @@
 #include "copy/cases.h"
 #include "os/clock.h"
 
+#include <stdlib.h>
+
 #define STREAMS 12
 
 /* The mirrors outlive the context, so their host parts are freed by the end of the process. */
@@ -66,6 +68,27 @@ static void a_fault_that_nobody_asked_about_is_reported_by_close(void)
     gate_open(queue_behind_a_gate(true));
     CHECK_ERROR(gfy_close(rigs->engine), GFY_ERROR_GPU_FAULT, "faulted");
     check_undelivered_and_free();
+}
+
+/* cuda.h says of each that the context cannot be used again, though no access went astray. */
+static void every_lasting_error_is_a_fault_and_close_returns(void)
+{
+    static const CUresult results[] = {CUDA_ERROR_CONTAINED, CUDA_ERROR_TENSOR_MEMORY_LEAK,
+                                       CUDA_ERROR_MPS_CLIENT_TERMINATED,
+                                       CUDA_ERROR_EXTERNAL_DEVICE};
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        test_note("error %d", (int)results[i]);
+        gpu_use(0);
+        struct gate gate = queue_behind_a_gate(false);
+        gpu_emulator()->fault_with(NULL, results[i]);
+        gate_open(gate);
+        CHECK_ERROR(gfy_close(rigs->engine), GFY_ERROR_GPU_FAULT, "faulted");
+        check_undelivered_and_free();
+        CU(cuDevicePrimaryCtxReset, 0);
+        free(device.model);
+        for (size_t stream = 0; stream < STREAMS; stream++)
+            free(hosts[stream].model);
+    }
 }
 
 /* What has arrived by then is right, and the rest is untouched. */
@@ -161,6 +184,7 @@ const struct test_case fault_cases[] = {
     TEST_WITH(a_fault_wakes_a_thread_that_is_waiting, .isolated = true),
     TEST_WITH(a_fault_wakes_a_thread_that_is_waiting, .machine = "stream-waits=no"),
     TEST_WITH(a_fault_that_nobody_asked_about_is_reported_by_close, .isolated = true),
+    TEST_WITH(every_lasting_error_is_a_fault_and_close_returns, .machine = "gpus=1"),
     TEST_WITH(a_fault_in_mid_copy_delivers_no_wrong_byte, .machine = "gpus=1"),
     TEST_WITH(a_fault_in_mid_copy_delivers_no_wrong_byte, .machine = "stream-waits=no"),
     TEST_WITH(the_engine_goes_on_after_a_device_reset, .isolated = true),
