@@ -9,12 +9,33 @@ static struct context *contexts;
 static struct context *primaries[MOST_GPUS];
 static uint64_t last_id;
 
-struct context *context_current(void)
+static struct context *top_of_stack(void)
 {
     return caller.depth ? caller.contexts[caller.depth - 1] : NULL;
 }
 
+static struct context *working(struct context *context)
+{
+    return context && context->parent && context->alive ? context->parent : context;
+}
+
+struct context *context_current(void)
+{
+    return working(top_of_stack());
+}
+
+struct context *context_current_green(void)
+{
+    struct context *context = top_of_stack();
+    return context && context->parent ? context : NULL;
+}
+
 struct context *context_of(CUcontext handle)
+{
+    return working(context_find(handle));
+}
+
+struct context *context_find(CUcontext handle)
 {
     struct context *context = contexts;
     while (context && (CUcontext)context != handle)
@@ -80,6 +101,17 @@ static struct context *make(int gpu, bool primary)
     return context;
 }
 
+struct context *context_make_green(struct context *parent)
+{
+    struct context *green = make(parent->gpu, false);
+    if (green) {
+        green->parent = parent;
+        green->alive = true;
+        green->id = ++last_id;
+    }
+    return green;
+}
+
 static CUresult bring_to_life(struct context *context)
 {
     REQUIRE(context, CUDA_ERROR_OUT_OF_MEMORY);
@@ -118,8 +150,10 @@ static void forget_peer(struct context *context, const struct context *peer)
 
 static void forget_everywhere(const struct context *peer)
 {
-    for (struct context *context = contexts; context; context = context->next)
+    for (struct context *context = contexts; context; context = context->next) {
         forget_peer(context, peer);
+        context->alive &= context->parent != peer;
+    }
 }
 
 static void destroy(struct context *context)
@@ -220,13 +254,13 @@ CUresult emulated_cuCtxDestroy(CUcontext handle)
 CUresult emulated_cuCtxGetCurrent(CUcontext *handle)
 {
     REQUIRE_VALID(handle);
-    *handle = (CUcontext)context_current();
+    *handle = (CUcontext)top_of_stack();
     return CUDA_SUCCESS;
 }
 
 CUresult emulated_cuCtxPushCurrent(CUcontext handle)
 {
-    struct context *context = context_of(handle);
+    struct context *context = context_find(handle);
     REQUIRE_VALID(handle);
     REQUIRE(context && (context->alive || context->primary), CUDA_ERROR_INVALID_CONTEXT);
     REQUIRE(caller.depth < MOST_PUSHED_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY);
@@ -238,7 +272,7 @@ CUresult emulated_cuCtxPopCurrent(CUcontext *handle)
 {
     REQUIRE(caller.depth, CUDA_ERROR_INVALID_CONTEXT);
     if (handle)
-        *handle = (CUcontext)context_current();
+        *handle = (CUcontext)top_of_stack();
     caller.depth--;
     return CUDA_SUCCESS;
 }
@@ -274,10 +308,9 @@ CUresult emulated_cuCtxGetDevice(CUdevice *gpu)
 
 CUresult emulated_cuCtxGetId(CUcontext handle, unsigned long long *id)
 {
-    struct context *context = named_or_current(handle);
     REQUIRE_VALID(id);
-    PASS(context_health(context));
-    *id = context->id;
+    PASS(context_health(named_or_current(handle)));
+    *id = (handle ? context_find(handle) : top_of_stack())->id;
     return CUDA_SUCCESS;
 }
 

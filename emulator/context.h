@@ -13,6 +13,9 @@ struct context {
     int gpu;
     bool primary;
     uint64_t retains;
+    /* A green context has only these, `alive` and `id`. Its parent does its work. */
+    struct context *parent;
+    CUstream default_stream;
 
     /* The rest starts afresh when a primary context comes back to life. */
     bool alive;
@@ -28,9 +31,15 @@ struct context {
     const struct context *peers[MOST_PEER_CONTEXTS];
 };
 
-/* Both may return NULL, or a context that has been destroyed. */
+/* All may return NULL, or a context that has been destroyed. The first two give a live green
+ * context's parent in its place. */
 struct context *context_current(void);
 struct context *context_of(CUcontext handle);
+struct context *context_find(CUcontext handle);
+/* NULL unless the current context is a green one. */
+struct context *context_current_green(void);
+/* NULL if memory runs out. */
+struct context *context_make_green(struct context *parent);
 
 /* Waits for the context's lock, and says whether the context, which may be NULL, can be used. */
 CUresult context_enter(struct context *context);

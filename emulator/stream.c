@@ -102,16 +102,25 @@ static bool is_special(CUstream handle)
     return !handle || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
 }
 
+static CUresult find_made(CUstream handle, struct stream **stream)
+{
+    *stream = handle_peek(&stream_type, handle);
+    REQUIRE(*stream, CUDA_ERROR_INVALID_HANDLE);
+    REQUIRE(!(*stream)->green || (*stream)->green->alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    return CUDA_SUCCESS;
+}
+
 static CUresult find(CUstream handle, struct stream **stream)
 {
-    if (!is_special(handle)) {
-        *stream = handle_peek(&stream_type, handle);
-        return *stream ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
-    }
+    if (!is_special(handle))
+        return find_made(handle, stream);
     struct context *context = context_current();
     REQUIRE(context, CUDA_ERROR_INVALID_CONTEXT);
     REQUIRE(context->alive, CUDA_ERROR_CONTEXT_IS_DESTROYED);
     bool is_own = handle ? handle == CU_STREAM_PER_THREAD : caller.per_thread;
+    const struct context *green = context_current_green();
+    if (green)
+        return is_own ? CUDA_ERROR_INVALID_HANDLE : find_made(green->default_stream, stream);
     *stream = is_own ? own_stream(context) : context->legacy;
     return *stream ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
@@ -176,12 +185,20 @@ void stream_await_all(struct context *context, bool only_blocking)
     observe_all(context, only_blocking);
 }
 
+CUresult stream_open(struct context *context, struct context *green, bool blocking,
+                     CUstream *handle)
+{
+    struct stream *stream = stream_make(context, blocking);
+    if (stream)
+        stream->green = green;
+    *handle = handle_open(&stream_type, stream, context);
+    return *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
 CUresult emulated_cuStreamCreate(CUstream *handle, unsigned flags)
 {
     REQUIRE_VALID(handle && flags <= CU_STREAM_NON_BLOCKING);
-    struct context *context = context_current();
-    *handle = handle_open(&stream_type, stream_make(context, !flags), context);
-    return *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    return stream_open(context_current(), context_current_green(), !flags, handle);
 }
 
 CUresult emulated_cuStreamDestroy(CUstream handle)
@@ -196,15 +213,19 @@ CUresult emulated_cuStreamGetCtx(CUstream handle, CUcontext *context)
     struct stream *stream;
     REQUIRE_VALID(context);
     PASS(stream_find(handle, &stream));
-    *context = (CUcontext)stream->context;
+    *context = (CUcontext)(stream->green ? stream->green : stream->context);
     return CUDA_SUCCESS;
 }
 
-CUresult emulated_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, void **green_context)
+CUresult emulated_cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green)
 {
-    if (green_context)
-        *green_context = NULL;
-    return emulated_cuStreamGetCtx(handle, context);
+    struct stream *stream;
+    REQUIRE_VALID(context);
+    PASS(stream_find(handle, &stream));
+    *context = (CUcontext)stream->context;
+    if (green)
+        *green = (CUgreenCtx)stream->green;
+    return CUDA_SUCCESS;
 }
 
 CUresult emulated_cuStreamGetId(CUstream handle, unsigned long long *id)

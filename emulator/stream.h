@@ -7,7 +7,8 @@
 
 struct stream {
     struct context *context;
-    struct stream *next; /* in its context */
+    struct context *green; /* that it was made in and ends with, or NULL */
+    struct stream *next;   /* in its context */
     uint64_t id;
     uint64_t owner; /* the caller whose per-thread stream it is, or 0 */
     unsigned channel;
@@ -27,6 +28,9 @@ struct stream {
 };
 
 struct stream *stream_make(struct context *context, bool blocking);
+/* Makes a stream with a handle. `green` may be NULL. */
+CUresult stream_open(struct context *context, struct context *green, bool blocking,
+                     CUstream *handle);
 void stream_release(struct stream *stream);
 void stream_abandon_all(struct context *context);
 /* Ends the calling thread's own streams. Called without the lock. */

@@ -2,6 +2,7 @@
 #include "capture/destination_cuda.h"
 
 #include "base/number.h"
+#include "cuda/green.h"
 #include "gpuferry/copy.h"
 #include "memory/address.h"
 #include "memory/rdma.h"
@@ -249,7 +250,7 @@ static gfy_status join_engine(struct cuda_destination *gpu, struct scope *scope,
     gpu->member.close = close_member;
     engine_attach(engine, &gpu->member);
     for (size_t i = 0; i < UPLOAD_STREAMS; i++)
-        TRY(CUDA_CALL(&gpu->cuda, cuStreamCreate, &gpu->streams[i], CU_STREAM_NON_BLOCKING));
+        TRY(green_create_lasting_stream(&gpu->cuda, &gpu->streams[i]));
     return GFY_OK;
 }
 

@@ -66,6 +66,8 @@ static gfy_status find_entries(struct cuda_driver *cuda)
                              entries[i].name, (int)result);
         memcpy((char *)cuda + entries[i].offset, &address, sizeof address);
     }
+    os_function later = os_library_find(cuda->library, "cuStreamGetCtx_v2");
+    memcpy(&cuda->cuStreamGetCtx_v2, &later, sizeof later);
     return GFY_OK;
 }
 

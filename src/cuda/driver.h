@@ -14,6 +14,7 @@ struct cuda_driver {
 #undef X
     CUresult (*cuGetProcAddress)(const char *, void **, int, uint64_t,
                                  CUdriverProcAddressQueryResult *);
+    CUresult (*cuStreamGetCtx_v2)(CUstream, CUcontext *, CUgreenCtx *); /* NULL before CUDA 12.5 */
     void *library;
     int gpus;
     bool emulated;

@@ -2,6 +2,7 @@
 #include "memory/pin_driver.h"
 
 #include "base/number.h"
+#include "cuda/green.h"
 #include "os/pages.h"
 
 #include <stdlib.h>
@@ -97,7 +98,7 @@ static gfy_status record(const struct cuda_driver *cuda, uintptr_t start, uintpt
 {
     struct registration made = {.start = start, .end = end};
     struct sighting seen;
-    TRY(CUDA_CALL(cuda, cuCtxGetCurrent, &made.context));
+    TRY(green_current_context(cuda, &made.context));
     TRY(sight_checked(cuda, start, &seen));
     made.buffer_id = seen.buffer_id;
     struct registration *registration = malloc(sizeof made);

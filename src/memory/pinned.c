@@ -2,6 +2,7 @@
 #include "memory/pinned.h"
 
 #include "base/number.h"
+#include "cuda/green.h"
 #include "os/cpus.h"
 #include "os/pages.h"
 #include "os/thread.h"
@@ -42,7 +43,7 @@ static void touch_in_parallel(const struct pinned_block *block)
 
 static gfy_status register_block(const struct cuda_driver *cuda, struct pinned_block *block)
 {
-    TRY(CUDA_CALL(cuda, cuCtxGetCurrent, &block->context));
+    TRY(green_current_context(cuda, &block->context));
     CUresult result = cuda->cuMemHostRegister(
         block->host, block->bytes, CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)

@@ -34,7 +34,6 @@ static gfy_status read_attributes(struct station *station, bool *has_watchdog)
         CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
         CU_DEVICE_ATTRIBUTE_TCC_DRIVER};
     int values[COUNT_OF(asked)];
-    TRY(CUDA_CALL(cuda, cuCtxGetCurrent, &station->context));
     TRY(CUDA_CALL(cuda, cuCtxGetId, station->context, &station->context_id));
     TRY(CUDA_CALL(cuda, cuCtxGetDevice, &station->gpu));
     TRY(CUDA_CALL(cuda, cuDeviceGetName, station->name, sizeof station->name, station->gpu));
@@ -206,6 +205,7 @@ gfy_status station_create(const struct cuda_driver *cuda, const struct station_p
     if (!station)
         return error_no_memory("a GPU's record");
     station->cuda = cuda;
+    station->context = plan->context;
     station->pool = plan->pool;
     station->info.numa_node = plan->numa_node;
     gfy_status status = prepare(station, plan);

@@ -1,6 +1,8 @@
 /* Lends out a context's side streams. */
 #include "staging/side.h"
 
+#include "cuda/green.h"
+
 #include <stdlib.h>
 
 static void destroy(struct side *side, const struct cuda_driver *cuda)
@@ -14,7 +16,7 @@ static void destroy(struct side *side, const struct cuda_driver *cuda)
 
 static gfy_status create_handles(struct side *side, const struct cuda_driver *cuda)
 {
-    TRY(CUDA_CALL(cuda, cuStreamCreate, &side->stream, CU_STREAM_NON_BLOCKING));
+    TRY(green_create_lasting_stream(cuda, &side->stream));
     TRY(CUDA_CALL(cuda, cuStreamGetId, side->stream, &side->stream_id));
     for (size_t i = 0; i < SIDE_EVENTS; i++)
         TRY(CUDA_CALL(cuda, cuEventCreate, &side->events[i], CU_EVENT_DISABLE_TIMING));

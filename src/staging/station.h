@@ -60,6 +60,7 @@ struct station {
 };
 
 struct station_plan {
+    CUcontext context; /* the current one, or the primary context that it stands for */
     struct pool *pool;
     int numa_node;
     size_t staging_bytes; /* the most pinned memory */

@@ -1,6 +1,17 @@
 /* Chooses the context that a call works in. */
 #include "transfer/scope.h"
 
+#include "cuda/green.h"
+
+/* A station's context is known not to be green, which spares most calls the question. */
+static CUcontext see_through_green(const gfy_engine *engine, CUcontext current)
+{
+    for (const struct station *station = engine->stations.first; station; station = station->next)
+        if (station->context == current)
+            return current;
+    return green_see_through(&engine->cuda, current);
+}
+
 gfy_status scope_enter(struct scope *scope, gfy_engine *engine)
 {
     *scope = (struct scope){.callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
@@ -10,7 +21,7 @@ gfy_status scope_enter(struct scope *scope, gfy_engine *engine)
     TRY(CUDA_CALL(scope->cuda, cuThreadExchangeStreamCaptureMode, &scope->callers_mode));
     scope->relaxed = true;
     TRY(CUDA_CALL(scope->cuda, cuCtxGetCurrent, &scope->callers));
-    scope->current = scope->callers;
+    scope->current = scope->callers = see_through_green(engine, scope->callers);
     return GFY_OK;
 }
 
@@ -48,7 +59,8 @@ gfy_status scope_switch_to_stream(struct scope *scope, CUstream stream)
     struct stations *stations = &scope->engine->stations;
     CUcontext context = scope->callers;
     if (stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
-        TRY(CUDA_CALL(scope->cuda, cuStreamGetCtx, stream, &context));
+        TRY(cuda_check(scope->cuda, green_stream_context(scope->cuda, stream, &context),
+                       "cuStreamGetCtx"));
     else if (!context)
         TRY(stations_context_on(stations, stations->home ? stations->home->gpu : 0, &context));
     return scope_switch(scope, context);

@@ -9,6 +9,8 @@ struct scope {
     gfy_engine *engine;
     const struct cuda_driver *cuda;
     struct station *station; /* of the current context, after a scope_use_ call */
+    /* A caller's green context goes by its primary context's handle. It stays current in that one's
+     * place, so that NULL is still its own default stream. */
     CUcontext callers, current;
     CUstreamCaptureMode callers_mode;
     bool relaxed, pushed;

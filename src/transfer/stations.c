@@ -97,12 +97,13 @@ static size_t share_of_staging(struct stations *stations, int gpu)
     return used ? third : 2 * third;
 }
 
-static gfy_status add_station(struct stations *stations, struct station **added)
+static gfy_status add_station(struct stations *stations, CUcontext context, struct station **added)
 {
     CUdevice gpu;
     TRY(CUDA_CALL(stations->cuda, cuCtxGetDevice, &gpu));
     TRY(start_workers(stations, gpu));
-    struct station_plan plan = {.pool = stations->gpus[gpu].pool,
+    struct station_plan plan = {.context = context,
+                                .pool = stations->gpus[gpu].pool,
                                 .numa_node = stations->gpus[gpu].numa_node,
                                 .staging_bytes = share_of_staging(stations, gpu),
                                 .no_kernels = stations->no_kernels};
@@ -120,7 +121,7 @@ gfy_status stations_obtain(struct stations *stations, CUcontext current, struct 
     os_mutex_lock(&stations->preparing);
     gfy_status status = stations_find(stations, current, obtained);
     if (status == GFY_OK && !*obtained)
-        status = add_station(stations, obtained);
+        status = add_station(stations, current, obtained);
     os_mutex_unlock(&stations->preparing);
     return status;
 }

@@ -9,6 +9,7 @@
 
 extern const struct test_case fault_cases[];
 extern const struct test_case graph_cases[];
+extern const struct test_case green_cases[];
 extern const struct test_case guest_cases[];
 extern const struct test_case kind_cases[];
 extern const struct test_case order_cases[];

@@ -16,7 +16,10 @@ ROOT = Path(__file__).resolve().parents[2]
 LOOSELY_TYPED = {
     ("cuCtxCreate", 11040),
     ("cuCtxCreate", 12050),
-    ("cuStreamGetCtx", 12050),
+    ("cuDeviceGetDevResource", 12040),
+    ("cuDevSmResourceSplitByCount", 12040),
+    ("cuDevResourceGenerateDesc", 12040),
+    ("cuGreenCtxCreate", 12040),
 }
 
 
