@@ -2,6 +2,7 @@
 #include "emulator/machine.h"
 
 #include "base/number.h"
+#include "emulator/size.h"
 #include "emulator/system.h"
 
 #include <ctype.h>
@@ -53,17 +54,7 @@ static bool read_number(const struct key *key, const char *text)
 
 static bool read_size(const struct key *key, const char *text)
 {
-    static const char *const units[] = {"b", "kib", "mib", "gib", "tib"};
-    if (!take_number(&text, key->value))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        bool is_initial = text[0] == units[i][0] && !text[1];
-        if ((is_initial || strcmp(text, units[i]) == 0) && *key->value <= UINT64_MAX >> 10 * i) {
-            *key->value <<= 10 * i;
-            return true;
-        }
-    }
-    return !*text;
+    return size_read(text, key->value);
 }
 
 static bool read_word(const struct key *key, const char *text)
