@@ -334,6 +334,7 @@ CUresult emulated_cuCtxEnablePeerAccess(CUcontext handle, unsigned flags)
     const struct context *peer = context_of(handle);
     REQUIRE_VALID(flags == 0);
     PASS(check_alive(peer));
+    REQUIRE(peer != context, CUDA_ERROR_INVALID_CONTEXT);
     REQUIRE(machine_claims_peers(context->gpu, peer->gpu), CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
     REQUIRE(!context_has_peer(context, peer), CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
     size_t place = find_peer(context, NULL);

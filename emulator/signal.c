@@ -13,7 +13,7 @@ static CUresult describe(const struct stream *stream, const struct cuda_value_op
     REQUIRE_VALID(operation->flags <= (waits ? CU_STREAM_WAIT_VALUE_NOR : 0));
     uint64_t address = operation->address;
     struct region *region = region_find(address);
-    REQUIRE_VALID(region && address % sizeof(uint32_t) == 0);
+    REQUIRE_VALID(region && region->kind != REGION_MANAGED && address % sizeof(uint32_t) == 0);
     REQUIRE_VALID(region_holds(region, address, sizeof(uint32_t)));
     CUmemAccess_flags access = region_access(region, stream->context);
     REQUIRE_VALID(waits ? access != 0 : access == CU_MEM_ACCESS_FLAGS_PROT_READWRITE);

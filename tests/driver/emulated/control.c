@@ -148,6 +148,16 @@ static void a_thread_s_work_outlives_it(void)
     buffer_free(&buffer);
 }
 
+/* A driver may let these pass, so they are no part of the conformance suite. */
+static void what_cuda_h_forbids_is_refused(void)
+{
+    CUcontext context = gpu_use(0);
+    struct buffer managed = buffer_make(BUFFER_MANAGED, KIB, 0);
+    CU_FAILS(INVALID_VALUE, cuStreamWriteValue32, NULL, cuda_address(managed.data), 1, 0);
+    CU_FAILS(INVALID_CONTEXT, cuCtxEnablePeerAccess, context, 0);
+    buffer_free(&managed);
+}
+
 static const struct test_case cases[] = {
     TEST_WITH(the_nth_call_fails_and_does_nothing, .emulated_only = true),
     TEST_WITH(a_context_takes_what_it_owns_with_it, .emulated_only = true),
@@ -155,6 +165,7 @@ static const struct test_case cases[] = {
     TEST_WITH(hundreds_of_held_streams_all_finish, .emulated_only = true),
     TEST_WITH(streams_that_keep_falling_idle_lose_no_work, .emulated_only = true),
     TEST_WITH(a_thread_s_work_outlives_it, .emulated_only = true),
+    TEST_WITH(what_cuda_h_forbids_is_refused, .emulated_only = true),
     TEST_WITH(work_on_freed_memory_faults, .emulated_only = true, .isolated = true),
     TEST_END,
 };
