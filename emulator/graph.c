@@ -70,6 +70,9 @@ CUresult emulated_cuGraphLaunch(CUgraphExec executable, CUstream handle)
     const struct graph *graph = handle_peek(&executable_type, executable);
     REQUIRE_VALID(graph);
     PASS(capture_forbid(stream));
+    for (size_t i = 0; i < graph->count; i++)
+        REQUIRE(graph->tasks[i].kind != TASK_KERNEL || module_is_loaded_for(&graph->tasks[i]),
+                CUDA_ERROR_INVALID_HANDLE);
     return graph->count ? stream_submit_batch(stream, graph->tasks, graph->count) : CUDA_SUCCESS;
 }
 

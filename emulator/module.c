@@ -99,6 +99,12 @@ CUresult emulated_cuModuleGetFunction(CUfunction *function, CUmodule handle, con
     return CUDA_ERROR_NOT_FOUND;
 }
 
+bool module_is_loaded_for(const struct task *task)
+{
+    const struct function *function = handle_peek(&function_type, task->kernel);
+    return function && function->twin == task->twin;
+}
+
 static bool product_is_within(unsigned x, unsigned y, unsigned z, uint64_t most)
 {
     return x && y && z && (uint64_t)x * y <= most / z;
@@ -118,6 +124,7 @@ CUresult emulated_cuLaunchKernel(CUfunction function_handle, unsigned grid_x, un
     REQUIRE_VALID(shared_bytes <= MOST_SHARED_BYTES && parameters && parameters[0] && !extra);
     struct task task = {.kind = TASK_KERNEL,
                         .twin = function->twin,
+                        .kernel = function_handle,
                         .blocks = grid_x * grid_y * grid_z,
                         .payload = parameters[0],
                         .payload_bytes = function->twin->task_bytes};

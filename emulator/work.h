@@ -33,6 +33,7 @@ struct task {
     uint32_t value;
     unsigned flags;
     const struct kernel_twin *twin;
+    CUfunction kernel; /* its handle, which a graph may outlast */
     uint32_t blocks;
     CUhostFn function;
     void *argument;
@@ -44,6 +45,9 @@ struct task {
  * memory runs out. */
 bool task_keep(struct task *kept, const struct task *task);
 void task_drop(struct task *kept);
+
+/* Whether a kernel's task can still run. */
+bool module_is_loaded_for(const struct task *task);
 
 struct work {
     struct task task;

@@ -143,7 +143,7 @@ void station_destroy(struct station *station)
     sides_destroy(&station->sides, alive ? cuda : NULL);
     if (alive && station->pump_states)
         cuda->cuMemFree(station->pump_states);
-    if (alive && station->module)
+    if (alive && station->module && !station->module_in_graph)
         cuda->cuModuleUnload(station->module);
     if (pushed)
         cuda->cuCtxPopCurrent(&station->context);

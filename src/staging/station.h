@@ -28,7 +28,8 @@ struct station {
     size_t most_pitch;
     unsigned multiprocessors;
     CUmodule module;
-    CUfunction move_box, mover; /* NULL if our kernels are not loaded */
+    _Atomic bool module_in_graph; /* which may outlive us, so it is left to its context */
+    CUfunction move_box, mover;   /* NULL if our kernels are not loaded */
     bool has_pump; /* `mover` may wait for the workers, which no watchdog would allow */
 
     struct pool *pool; /* the engine's, for this GPU's NUMA node */

@@ -87,7 +87,9 @@ static gfy_status copy_regular(struct queue *queue, const struct box *dst, const
 
 static gfy_status copy_by_kernel(struct queue *queue, const struct box *dst, const struct box *src)
 {
-    const struct station *station = queue->station;
+    struct station *station = queue->station;
+    if (!queue->track)
+        station->module_in_graph = true;
     struct move_box_task task = {box_for_kernel(dst), box_for_kernel(src), box_bytes(dst)};
     size_t blocks =
         size_min(size_divide_up(task.bytes, (size_t)KERNEL_THREADS * KERNEL_THREAD_BYTES),

@@ -42,6 +42,44 @@ static void copies_of_pinned_memory_replay_with_fresh_bytes(void)
     rig_close(rig);
 }
 
+/* The driver's call cannot describe slices that are no whole number of rows apart. */
+static void a_graph_with_our_kernel_in_it_outlives_the_engine(void)
+{
+    struct rig rig = rig_open();
+    struct mirror src = mirror_make(BUFFER_DEVICE, BYTES);
+    struct mirror dst = mirror_make(BUFFER_DEVICE, BYTES);
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    mirror_copy_3d(rig, AT(&dst, 0, .pitch = {64, 1001}), AT(&src, 0), (gfy_extent){50, 10, 20});
+    CUgraphExec graph = end_capture(rig.stream);
+    CHECK_OK(gfy_close(rig.engine));
+    CU(cuGraphLaunch, graph, rig.stream);
+    CU(cuStreamSynchronize, rig.stream);
+    CHECK_MIRROR(&dst);
+    mirror_free(&src);
+    mirror_free(&dst);
+}
+
+/* Such memory has an address, and nothing behind it until the graph runs. */
+static void a_copy_of_the_graphs_own_memory_replays(void)
+{
+    struct rig rig = rig_open();
+    struct buffer up = buffer_filled(BUFFER_PINNED, BYTES, 1);
+    struct buffer down = buffer_filled(BUFFER_PINNED, BYTES, 2);
+    CUdeviceptr own = 0;
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CU(cuMemAllocAsync, &own, BYTES, rig.stream);
+    gfy_status status = gfy_copy(rig.engine, cuda_pointer(own), up.data, BYTES, rig.stream);
+    if (status == GFY_ERROR_UNSUPPORTED)
+        test_skip("this driver does not know a graph's memory during its capture");
+    CHECK_OK(status);
+    CHECK_OK(gfy_copy(rig.engine, down.data, cuda_pointer(own), BYTES, rig.stream));
+    CU(cuMemFreeAsync, own, rig.stream);
+    CU(cuGraphLaunch, end_capture(rig.stream), rig.stream);
+    rig_wait(rig);
+    CHECK_BUFFER(&down, 1);
+    rig_close(rig);
+}
+
 static void a_staged_copy_is_refused_with_the_capture_intact(void)
 {
     struct rig rig = rig_open();
@@ -140,6 +178,8 @@ static void the_threads_capture_mode_is_put_back(void)
 
 const struct test_case graph_cases[] = {
     TEST(copies_of_pinned_memory_replay_with_fresh_bytes),
+    TEST_WITH(a_graph_with_our_kernel_in_it_outlives_the_engine, .isolated = true),
+    TEST_WITH(a_copy_of_the_graphs_own_memory_replays, .real_only = true, .isolated = true),
     TEST_WITH(a_staged_copy_is_refused_with_the_capture_intact, .once = true),
     TEST(another_threads_capture_survives_all_that_the_library_does),
     TEST_WITH(the_threads_capture_mode_is_put_back, .once = true),
