@@ -15,7 +15,9 @@ struct attributes {
     unsigned access;
     int gpu;
     CUcontext context;
+    CUmemoryPool pool;
     CUdeviceptr device_address;
+    CUdeviceptr host_address;
     CUdeviceptr range_start;
     size_t range_bytes;
     CUdeviceptr mapping_start;
@@ -31,24 +33,32 @@ static gfy_status ask_driver(const struct cuda_driver *cuda, uintptr_t address,
         CU_POINTER_ATTRIBUTE_ACCESS_FLAGS,      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
         CU_POINTER_ATTRIBUTE_CONTEXT,           CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
         CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,  CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-        CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, CU_POINTER_ATTRIBUTE_MAPPING_SIZE};
-    void *answers[] = {&found->type,         &found->managed,     &found->access,
-                       &found->gpu,          &found->context,     &found->device_address,
-                       &found->range_start,  &found->range_bytes, &found->mapping_start,
-                       &found->mapping_bytes};
+        CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, CU_POINTER_ATTRIBUTE_MAPPING_SIZE,
+        CU_POINTER_ATTRIBUTE_HOST_POINTER,      CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+    void *answers[] = {&found->type,          &found->managed,      &found->access,
+                       &found->gpu,           &found->context,      &found->device_address,
+                       &found->range_start,   &found->range_bytes,  &found->mapping_start,
+                       &found->mapping_bytes, &found->host_address, &found->pool};
     return CUDA_CALL(cuda, cuPointerGetAttributes, COUNT_OF(asked), asked, answers, address);
 }
 
-static enum address_kind kind_of(const struct attributes *found)
+static enum address_kind kind_of(const struct attributes *found, uintptr_t address)
 {
     if (found->managed)
         return ADDRESS_MANAGED;
     if (found->type == CU_MEMORYTYPE_DEVICE)
         return ADDRESS_DEVICE;
     /* Memory registered for another context alone is as good as pageable here. */
-    if (found->type == CU_MEMORYTYPE_HOST && found->device_address)
-        return ADDRESS_PINNED;
-    return ADDRESS_PAGEABLE;
+    if (found->type != CU_MEMORYTYPE_HOST || !found->device_address)
+        return ADDRESS_PAGEABLE;
+    /* Host memory may have an address that only GPUs can use, as gfy_pinned_address may give. */
+    return found->host_address == address ? ADDRESS_PINNED : ADDRESS_MANAGED;
+}
+
+static bool is_mapping(const struct attributes *found)
+{
+    return found->type == CU_MEMORYTYPE_DEVICE && !found->context && !found->pool &&
+           !found->managed && found->mapping_bytes;
 }
 
 /* A reserved range may be mapped only in part, so there the mapping counts. */
@@ -84,11 +94,12 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
     struct attributes found;
     TRY(ask_driver(cuda, at, &found));
     *region = (struct address_region){
-        .kind = kind_of(&found),
+        .kind = kind_of(&found, at),
         .context = found.context,
         .gpu = found.gpu,
         .read_only = found.access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ,
         .mapped_here = found.device_address && found.access,
+        .is_mapping = is_mapping(&found),
     };
     set_extent(region, &found);
     region->device_start = region->start;
@@ -107,18 +118,40 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
     return GFY_OK;
 }
 
+/* For a mapping that the current context cannot use, so that its own GPU must. A kernel that broke
+ * the mapping's rules would fault its context. */
+static gfy_status check_access(const struct cuda_driver *cuda, const char *name,
+                               struct address_region *region, uintptr_t mapping)
+{
+    unsigned long long access;
+    CUmemLocation gpu = {CU_MEM_LOCATION_TYPE_DEVICE, region->gpu};
+    if (!region->is_mapping || cuda->cuMemGetAccess(&access, &gpu, mapping) != CUDA_SUCCESS)
+        return GFY_OK;
+    region->read_only |= access == CU_MEM_ACCESS_FLAGS_PROT_READ;
+    if (access != CU_MEM_ACCESS_FLAGS_PROT_NONE)
+        return GFY_OK;
+    return error_set(GFY_ERROR_ARGUMENT,
+                     "%s has bytes in the mapping at %p, to which GPU %d has no access. Grant it "
+                     "with cuMemSetAccess",
+                     name, cuda_pointer(mapping), region->gpu);
+}
+
 /* Extends a region of a reserved range over the mappings that follow it, up to `end`. */
-static gfy_status join_mappings(const struct cuda_driver *cuda, struct address_region *region,
-                                uintptr_t end)
+static gfy_status join_mappings(const struct cuda_driver *cuda, const char *name,
+                                struct address_region *region, uintptr_t end)
 {
     struct attributes first;
     TRY(ask_driver(cuda, region->start, &first));
     while (region->end < end) {
         struct attributes next;
         TRY(ask_driver(cuda, region->end, &next));
-        if (kind_of(&next) != ADDRESS_DEVICE || next.range_start != first.range_start ||
+        if (kind_of(&next, region->end) != ADDRESS_DEVICE ||
+            next.range_start != first.range_start ||
             next.mapping_start + next.mapping_bytes <= region->end)
             break;
+        region->read_only |= next.access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ;
+        if (!next.access)
+            TRY(check_access(cuda, name, region, region->end));
         region->end =
             size_min(next.mapping_start + next.mapping_bytes, next.range_start + next.range_bytes);
     }
@@ -136,12 +169,16 @@ gfy_status address_check(const struct cuda_driver *cuda, const char *name, const
                          "%zu bytes from %s (%p) wrap around the address space. Is the size "
                          "negative?",
                          bytes, name, address);
-    if (!address_holds(region, address, 1))
+    /* Mappings that were joined for an earlier range may be read-only just in part. */
+    if (!address_holds(region, address, 1) || (region->is_mapping && region->read_only)) {
         TRY(address_find(cuda, address, region));
+        if (!region->mapped_here)
+            TRY(check_access(cuda, name, region, region->start));
+    }
     if (address_on_host(region) || address_holds(region, address, bytes))
         return GFY_OK;
     if (!region->context)
-        TRY(join_mappings(cuda, region, start + bytes));
+        TRY(join_mappings(cuda, name, region, start + bytes));
     if (address_holds(region, address, bytes))
         return GFY_OK;
     return error_set(GFY_ERROR_ARGUMENT,

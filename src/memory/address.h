@@ -7,7 +7,7 @@
 enum address_kind {
     ADDRESS_PAGEABLE, /* only the CPU reaches it */
     ADDRESS_PINNED,   /* both reach it */
-    ADDRESS_MANAGED,  /* every GPU reaches it, and the CPU is best kept off it */
+    ADDRESS_MANAGED,  /* every GPU reaches it, and the CPU is kept off it */
     ADDRESS_DEVICE    /* only its own context reaches it for certain */
 };
 
@@ -19,6 +19,7 @@ struct address_region {
     CUdeviceptr device_start; /* where the GPU sees `start`; it can differ for pinned memory */
     CUcontext context;        /* NULL for pools and mapped ranges, which belong to a GPU */
     int gpu;
+    bool is_mapping; /* GPU memory from cuMemMap */
     bool read_only;
     bool mapped_here; /* the current context's kernels reach it, even if it is another GPU's */
 };
@@ -28,8 +29,9 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
                         struct address_region *region);
 
 /* The same, for a range that the caller calls `name`. Refuses NULL, a range that wraps, and one
- * that leaves its device allocation. `region` is kept if it holds the range already, so zero it
- * before a call's first use. A pinned region may end before the range does. */
+ * that leaves its device allocation or enters a mapping that its GPU may not use. `region` is kept
+ * if it holds the range already, so zero it before a call's first use. A pinned region may end
+ * before the range does. */
 gfy_status address_check(const struct cuda_driver *cuda, const char *name, const void *address,
                          size_t bytes, struct address_region *region);
 

@@ -7,6 +7,7 @@
 /* More than the largest ring of engine_open's engine, and ragged. */
 #define WRAPPING_BYTES (700 * KIB + 3)
 
+extern const struct test_case access_cases[];
 extern const struct test_case fault_cases[];
 extern const struct test_case graph_cases[];
 extern const struct test_case green_cases[];

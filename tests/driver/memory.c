@@ -6,7 +6,7 @@ struct attributes {
     unsigned type, managed, access;
     int gpu;
     CUcontext context;
-    CUdeviceptr device_address, range_start, mapping_start;
+    CUdeviceptr device_address, host_address, range_start, mapping_start;
     size_t range_bytes, mapping_bytes;
     CUmemoryPool pool;
 };
@@ -20,11 +20,11 @@ static struct attributes attributes_of(const void *address)
         CU_POINTER_ATTRIBUTE_CONTEXT,           CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
         CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,  CU_POINTER_ATTRIBUTE_RANGE_SIZE,
         CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, CU_POINTER_ATTRIBUTE_MAPPING_SIZE,
-        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE};
+        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE,    CU_POINTER_ATTRIBUTE_HOST_POINTER};
     void *answers[] = {&found.type,          &found.managed,     &found.access,
                        &found.gpu,           &found.context,     &found.device_address,
                        &found.range_start,   &found.range_bytes, &found.mapping_start,
-                       &found.mapping_bytes, &found.pool};
+                       &found.mapping_bytes, &found.pool,        &found.host_address};
     EXPECT(DRIVER(cuPointerGetAttributes, COUNT_OF(asked), asked, answers, cuda_address(address)),
            CUDA_SUCCESS);
     return found;
@@ -56,6 +56,8 @@ CONFORMANCE(each_kind_of_memory_has_its_attributes)
         EXPECT_OF(name, found.context == (outlives_contexts(kind) ? NULL : current), true);
         EXPECT_OF(name, found.pool != NULL, kind == BUFFER_POOL);
         EXPECT_OF(name, found.device_address - address, 0);
+        if (buffer_on_host(kind))
+            EXPECT_OF(name, found.host_address - address, 0);
         EXPECT_OF(name, found.range_start - cuda_address(buffer.base), 0);
         EXPECT_OF(name, found.range_bytes, buffer.base_bytes);
         EXPECT_OF(name, address - found.mapping_start < found.mapping_bytes, true);
@@ -179,6 +181,9 @@ CONFORMANCE(two_mappings_of_one_allocation_share_their_bytes)
     CU(cuMemMap, address + 2 * MIB, 2 * MIB, 0, handle, 0);
     CU(cuMemRelease, handle);
     EXPECT(attributes_of(cuda_pointer(address)).access, 0);
+    unsigned long long flags = 1;
+    EXPECT(DRIVER(cuMemGetAccess, &flags, &properties.location, address), CUDA_SUCCESS);
+    EXPECT(flags, CU_MEM_ACCESS_FLAGS_PROT_NONE);
     CU(cuMemSetAccess, address, 4 * MIB, &access, 1);
     gpu_fill(cuda_pointer(address), MIB, 4, NULL);
     gpu_check(cuda_pointer(address + 2 * MIB), MIB, 4, NULL);

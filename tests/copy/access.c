@@ -1,0 +1,132 @@
+/* Addresses that the GPU or the CPU may not use as it likes. */
+#include "copy/cases.h"
+
+#define PART_BYTES (2 * MIB)
+#define PIECES 16
+#define PIECE_BYTES ((size_t)100)
+
+static const CUmemLocation first_gpu = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
+
+/* One reserved range, with a mapping for each part that GPU 0 may read and write. */
+static uint8_t *map_parts(CUmemLocation location, size_t parts)
+{
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
+    CUmemAccessDesc access = {first_gpu, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CUdeviceptr address = 0;
+    CU(cuMemAddressReserve, &address, parts * PART_BYTES, 0, 0, 0);
+    for (size_t i = 0; i < parts; i++) {
+        CUmemGenericAllocationHandle handle = 0;
+        CU(cuMemCreate, &handle, PART_BYTES, &properties, 0);
+        CU(cuMemMap, address + i * PART_BYTES, PART_BYTES, 0, handle, 0);
+        CU(cuMemRelease, handle);
+    }
+    CU(cuMemSetAccess, address, parts * PART_BYTES, &access, 1);
+    return cuda_pointer(address);
+}
+
+static void restrict_part(const uint8_t *part, CUmemAccess_flags flags)
+{
+    CU(cuMemSetAccess, cuda_address(part), PART_BYTES, &(CUmemAccessDesc){first_gpu, flags}, 1);
+}
+
+/* Enough pieces to go through the pump, where a stray access would fault the context. The odd one
+ * comes second, so that what is known of the first and of it could mislead about the others. */
+static gfy_status copy_among_others(struct rig rig, gfy_piece odd, void *dst, const uint8_t *src)
+{
+    gfy_piece pieces[PIECES];
+    for (size_t i = 0; i < PIECES; i++)
+        pieces[i] =
+            (gfy_piece){(uint8_t *)dst + i * PIECE_BYTES, src + i * PIECE_BYTES, PIECE_BYTES};
+    pieces[1] = odd;
+    return gfy_copy_batch(rig.engine, pieces, PIECES, rig.stream);
+}
+
+static void a_mapping_without_access_is_refused(void)
+{
+    struct rig rig = rig_open();
+    uint8_t *open = map_parts(first_gpu, 2);
+    uint8_t *shut = open + PART_BYTES;
+    struct buffer host = buffer_filled(BUFFER_PAGEABLE, PIECES * PIECE_BYTES, 1);
+    restrict_part(shut, CU_MEM_ACCESS_FLAGS_PROT_NONE);
+    for (uint8_t *start = shut - 4; start <= shut; start += 4) {
+        CHECK_ERROR(copy_among_others(rig, (gfy_piece){start, host.data, 8}, open, host.data),
+                    GFY_ERROR_ARGUMENT, "cuMemSetAccess");
+        CHECK_ERROR(gfy_copy(rig.engine, host.data, start, 8, rig.stream), GFY_ERROR_ARGUMENT,
+                    "cuMemSetAccess");
+    }
+    rig_wait(rig);
+    CHECK_BUFFER(&host, 1);
+    rig_close(rig);
+}
+
+static void a_range_that_runs_into_a_read_only_mapping_is_read_but_not_written(void)
+{
+    struct rig rig = rig_open();
+    uint8_t *writable = map_parts(first_gpu, 2);
+    uint8_t *seam = writable + PART_BYTES;
+    struct buffer host = buffer_filled(BUFFER_PAGEABLE, PIECES * PIECE_BYTES, 1);
+    uint8_t found[8] = {0};
+    CHECK_OK(gfy_copy(rig.engine, seam - 4, host.data, 8, rig.stream));
+    rig_wait(rig);
+    restrict_part(seam, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    CHECK_ERROR(copy_among_others(rig, (gfy_piece){seam - 4, host.data, 8}, writable, host.data),
+                GFY_ERROR_ARGUMENT, "read-only");
+    CHECK_OK(copy_among_others(rig, (gfy_piece){found, seam - 4, 8}, writable, host.data));
+    rig_wait(rig);
+    CHECK_BYTES(found, host.data, 8);
+    rig_close(rig);
+}
+
+static void check_round_trips_through(struct rig rig, uint8_t *address, size_t bytes)
+{
+    for (enum buffer_kind kind = BUFFER_PAGEABLE; kind < BUFFER_KINDS; kind++) {
+        test_note("%s memory", buffer_kind_name(kind));
+        struct buffer src = buffer_filled(kind, bytes, 10 + kind);
+        struct buffer dst = buffer_filled(kind, bytes, 1);
+        gfy_piece rest = {address + PIECE_BYTES, src.data + PIECE_BYTES, PIECE_BYTES};
+        CHECK_OK(gfy_copy(rig.engine, address, src.data, bytes, rig.stream));
+        CHECK_OK(copy_among_others(rig, rest, address, src.data));
+        CHECK_OK(gfy_copy(rig.engine, dst.data, address, bytes, rig.stream));
+        rig_wait(rig);
+        CHECK_BUFFER(&dst, 10 + kind);
+        buffer_free(&src);
+        buffer_free(&dst);
+    }
+}
+
+static void the_gpus_address_of_a_pin_is_copied_like_any_other(void)
+{
+    struct rig rig = rig_open();
+    struct buffer host = buffer_make(BUFFER_PAGEABLE, WRAPPING_BYTES, 5);
+    gfy_pinned *pinned = NULL;
+    void *address = NULL;
+    CHECK_OK(gfy_pin(rig.engine, host.data, host.bytes, 0, &pinned));
+    CHECK_OK(gfy_pinned_address(pinned, &address));
+    check_round_trips_through(rig, address, host.bytes);
+    CHECK_BUFFER(&host, 10 + BUFFER_KINDS - 1);
+    CHECK_OK(gfy_unpin(pinned));
+    buffer_free(&host);
+    rig_close(rig);
+}
+
+static void host_memory_that_is_mapped_only_for_the_gpu_is_copied(void)
+{
+    struct rig rig = rig_open();
+    int supported = 0;
+    gpu_driver()->cuDeviceGetAttribute(
+        &supported, CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, 0);
+    if (!supported)
+        test_skip("cuMemCreate makes no host memory here");
+    uint8_t *start = map_parts((CUmemLocation){CU_MEM_LOCATION_TYPE_HOST_NUMA, 0}, 2);
+    check_round_trips_through(rig, start + PART_BYTES - KIB, WRAPPING_BYTES);
+    rig_close(rig);
+}
+
+const struct test_case access_cases[] = {
+    TEST_WITH(a_mapping_without_access_is_refused, .isolated = true),
+    TEST_WITH(a_range_that_runs_into_a_read_only_mapping_is_read_but_not_written, .isolated = true),
+    TEST(the_gpus_address_of_a_pin_is_copied_like_any_other),
+    TEST_WITH(host_memory_that_is_mapped_only_for_the_gpu_is_copied, .real_only = true,
+              .isolated = true),
+    TEST_END,
+};
