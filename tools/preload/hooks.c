@@ -159,13 +159,32 @@ static CUresult ask(const struct question *question, void **address)
                                         question->status);
 }
 
-static struct hook *hook_asked_for(const struct question *question)
+static bool is_answer_for(int version, struct question question, const void *address)
+{
+    void *found = NULL;
+    question.version = version;
+    question.status = NULL;
+    return ask(&question, &found) == CUDA_SUCCESS && found == address;
+}
+
+/* A driver that is asked for a version later than its own may give an earlier revision. */
+static const struct revision *revision_given(const struct question *question, const void *address)
 {
     const struct revision *newest = NULL;
-    for (size_t i = 0; i < COUNT_OF(revisions); i++)
-        if (question->version >= revisions[i].since &&
-            strcmp(question->name, revisions[i].name) == 0)
-            newest = &revisions[i];
+    for (size_t i = 0; i < COUNT_OF(revisions); i++) {
+        if (question->version < revisions[i].since ||
+            strcmp(question->name, revisions[i].name) != 0)
+            continue;
+        if (newest && is_answer_for(newest->since, *question, address))
+            break;
+        newest = &revisions[i];
+    }
+    return newest;
+}
+
+static struct hook *hook_asked_for(const struct question *question, const void *address)
+{
+    const struct revision *newest = revision_given(question, address);
     if (!newest)
         return NULL;
     if (!newest->per_thread || question->flags <= CU_GET_PROC_ADDRESS_LEGACY_STREAM)
@@ -180,12 +199,8 @@ static struct hook *hook_asked_for(const struct question *question)
 /* A later CUDA may have changed the call's parameters, and then gives another address. */
 static bool is_known_revision(struct question question, const void *address)
 {
-    if (question.version <= NEWEST_KNOWN_VERSION)
-        return true;
-    void *known = NULL;
-    question.version = NEWEST_KNOWN_VERSION;
-    question.status = NULL;
-    if (ask(&question, &known) == CUDA_SUCCESS && known == address)
+    if (question.version <= NEWEST_KNOWN_VERSION ||
+        is_answer_for(NEWEST_KNOWN_VERSION, question, address))
         return true;
     report_unhooked(question.name, "this CUDA has a newer revision of it");
     return false;
@@ -196,7 +211,7 @@ static CUresult answer(struct question question, void **address)
     CUresult result = ask(&question, address);
     if (result != CUDA_SUCCESS || !question.name || !address || !*address || ferry_inside)
         return result;
-    struct hook *hook = hook_asked_for(&question);
+    struct hook *hook = hook_asked_for(&question, *address);
     if (hook && is_known_revision(question, *address))
         *address = hooks_wrap(hook, *address, HOOK_GET_PROC_ADDRESS);
     return result;

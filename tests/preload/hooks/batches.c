@@ -1,6 +1,8 @@
 /* The batch calls, in both of their revisions. */
 #include "fixture.h"
 
+#include <dlfcn.h>
+
 #define PIECES 48
 #define PIECE_BYTES (100 * KIB)
 #define ROW_BYTES 1000
@@ -158,10 +160,26 @@ static void a_batch_on_a_busy_stream_is_left_to_the_driver(void)
     batch_free(&batch);
 }
 
+static void an_older_driver_keeps_its_revision_whatever_version_is_asked_for(void)
+{
+    typedef CUresult finder(const char *, void **, int, uint64_t);
+    finder *find =
+        (finder *)as_function(dlsym(dlopen(BATCH_LIBRARY, RTLD_NOW), "cuGetProcAddress"));
+    void *first = NULL;
+    CHECK_CUDA(find("cuMemcpyBatchAsync", &first, 12080, 0), CUDA_SUCCESS);
+    for (int version = 13000; version <= 14000; version += 1000) {
+        void *later = NULL;
+        CHECK_CUDA(find("cuMemcpyBatchAsync", &later, version, 0), CUDA_SUCCESS);
+        CHECK(later == first);
+    }
+}
+
 const struct test_case batch_cases[] = {
     TEST(a_batch_is_taken),
     TEST(a_batch_of_boxes_is_taken),
     TEST(a_doubtful_batch_is_left_to_the_driver),
     TEST_WITH(a_batch_on_a_busy_stream_is_left_to_the_driver, .emulated_only = true),
+    TEST_WITH(an_older_driver_keeps_its_revision_whatever_version_is_asked_for, .isolated = true,
+              .emulated_only = true),
     TEST_END,
 };
