@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define MARGIN_BYTES ((size_t)2 * OS_CACHE_LINE)
-#define MOST_BYTES (8 * KIB)
+#define MOST_BYTES (64 * KIB)
 
 static const enum move_style styles[] = {MOVE_CACHED, MOVE_STREAMING};
 static _Alignas(OS_CACHE_LINE) uint8_t actual[MOST_BYTES];
@@ -54,13 +54,14 @@ static void check_rows(size_t width_bytes, size_t rows, enum move_style style)
     size_t start = MARGIN_BYTES + test_random_below(2) * test_random_below(OS_CACHE_LINE);
     test_note("%zu rows of %zu bytes, pitch %zu from %zu", rows, width_bytes, dst_pitch, src_pitch);
     uint8_t *source = make_source(rows ? (rows - 1) * src_pitch + width_bytes : 0);
-    pattern_fill(actual, MOST_BYTES, 0);
-    pattern_fill(expected, MOST_BYTES, 0);
+    size_t watched_bytes = start + rows * dst_pitch + MARGIN_BYTES;
+    pattern_fill(actual, watched_bytes, 0);
+    pattern_fill(expected, watched_bytes, 0);
     for (size_t row = 0; row < rows; row++)
         memcpy(expected + start + row * dst_pitch, source + row * src_pitch, width_bytes);
     move_rows(actual + start, dst_pitch, source, src_pitch, width_bytes, rows, style);
     move_finish();
-    CHECK_BYTES(actual, expected, MOST_BYTES);
+    CHECK_BYTES(actual, expected, watched_bytes);
     free(source);
 }
 
@@ -72,8 +73,21 @@ static void rows_of_any_width_are_moved_without_their_padding(void)
                 check_rows(width_bytes, rows, styles[style]);
 }
 
+static void what_is_long_enough_to_be_prefetched_is_moved_exactly(void)
+{
+    for (size_t turn = 0; turn < test_scale(2000, 2000, 200); turn++) {
+        enum move_style style = styles[turn % COUNT_OF(styles)];
+        size_t width_bytes = 33 + test_random_below((size_t)64 << test_random_below(10));
+        check_rows(width_bytes, 1 + test_random_below(MOST_BYTES / 2 / (width_bytes + 70) + 1) / 2,
+                   style);
+        check_run(16 * KIB - 100 + test_random_below(4 * KIB), test_random_below(OS_CACHE_LINE),
+                  style);
+    }
+}
+
 const struct test_case move_cases[] = {
     TEST(a_run_of_any_length_and_alignment_is_moved_exactly),
     TEST(rows_of_any_width_are_moved_without_their_padding),
+    TEST(what_is_long_enough_to_be_prefetched_is_moved_exactly),
     TEST_END,
 };
