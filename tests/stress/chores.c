@@ -39,7 +39,7 @@ static void copy_in_a_circle(struct rig rig, struct mirror *mirrors, size_t coun
 static void copy_much(struct rig rig, const CUcontext contexts[2])
 {
     (void)contexts;
-    size_t bytes = test_scale(40 * MIB, 2 * MIB, SMALL_BYTES);
+    size_t bytes = test_scale(40 * MIB, 3 * MIB, SMALL_BYTES);
     struct mirror mirrors[] = {mirror_make(BUFFER_PAGEABLE, bytes),
                                mirror_make(BUFFER_DEVICE, bytes)};
     copy_in_a_circle(rig, mirrors, COUNT_OF(mirrors));

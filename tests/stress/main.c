@@ -6,6 +6,7 @@
 #include "os/usage.h"
 #include "stress/chores.h"
 #include "support/program.h"
+#include "support/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,8 +18,10 @@
 #define LEAST_ROUNDS 2
 #define MOST_SECONDS 3600
 #define ROUND_TIMEOUT_NS (120 * OS_SECOND)
-/* Room for what the C library and the driver keep once they have had it. */
+/* Each new thread may get another of the C library's arenas, which keeps the most that it ever
+ * held. So resident memory creeps up by tens of MiB, and the tight bound is on the rest. */
 #define MOST_GROWTH_BYTES (64 * MIB)
+#define MOST_GROWTH_IN_USE_BYTES (8 * MIB)
 
 struct stress {
     gfy_engine *engine;
@@ -107,25 +110,46 @@ static void report(const struct stress *stress, const struct hand *hands, size_t
     printf("\n");
 }
 
+struct footprint {
+    size_t resident_bytes, in_use_bytes;
+};
+
+static struct footprint footprint_now(void)
+{
+    size_t resident = os_usage_resident_bytes();
+    return (struct footprint){resident, resident - size_min(system_spare_heap_bytes(), resident)};
+}
+
+static void check_growth(struct footprint settled)
+{
+    struct footprint now = footprint_now();
+    printf("  MiB in the first third and at the end: resident %zu and %zu, in use %zu and %zu\n",
+           settled.resident_bytes / MIB, now.resident_bytes / MIB, settled.in_use_bytes / MIB,
+           now.in_use_bytes / MIB);
+    CHECK_AT_MOST(now.resident_bytes, settled.resident_bytes + MOST_GROWTH_BYTES);
+    if (now.in_use_bytes < now.resident_bytes)
+        CHECK_AT_MOST(now.in_use_bytes, settled.in_use_bytes + MOST_GROWTH_IN_USE_BYTES);
+}
+
 /* Only a long run shows growth, since a sanitizer or the allocator hides it in a short one. */
 static void run_rounds(struct stress *stress, struct hand *hands)
 {
     uint64_t duration = duration_ns();
     uint64_t began = os_clock_ns();
     size_t steps = 0;
-    size_t settled_bytes = 0;
+    struct footprint settled = {0};
     for (uint64_t spent = 0; stress->rounds < LEAST_ROUNDS || spent < duration;) {
         steps += run_round(stress, hands);
         spent = os_clock_ns() - began;
-        if (!settled_bytes || spent < duration / 3)
-            settled_bytes = size_max(settled_bytes, os_usage_resident_bytes());
+        if (!settled.resident_bytes || spent < duration / 3) {
+            struct footprint now = footprint_now();
+            settled.resident_bytes = size_max(settled.resident_bytes, now.resident_bytes);
+            settled.in_use_bytes = size_max(settled.in_use_bytes, now.in_use_bytes);
+        }
     }
     report(stress, hands, steps);
-    if (duration >= 60 * OS_SECOND) {
-        printf("  resident: %zu MiB in the first third, %zu MiB at the end\n", settled_bytes / MIB,
-               os_usage_resident_bytes() / MIB);
-        CHECK_AT_MOST(os_usage_resident_bytes(), settled_bytes + MOST_GROWTH_BYTES);
-    }
+    if (duration >= 60 * OS_SECOND)
+        check_growth(settled);
 }
 
 static void check_nothing_is_left(struct emulator_counts before)
@@ -147,7 +171,8 @@ static void everything_at_once_loses_no_byte_and_never_hangs(void)
     gpu_prepare();
     stress.contexts[0] = gpu_use(0);
     struct emulator_counts before = test_on_real_gpu() ? (struct emulator_counts){0} : gpu_counts();
-    stress.engine = engine_open_with(test_scale(0, 8 * MIB, 8 * MIB), 0);
+    /* On the emulated GPU, the least that lets workers share a slot. */
+    stress.engine = engine_open_with(test_scale(0, 16 * MIB, 16 * MIB), test_scale(0, 3, 3));
     for (size_t i = 0; i < chore_count; i++)
         hands[i] = (struct hand){.stress = &stress, .chore = &chores[i]};
 

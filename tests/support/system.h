@@ -25,4 +25,7 @@ void system_child_kill(system_child child);
 void *system_map_file(size_t bytes);
 void system_unmap_file(void *address, size_t bytes);
 
+/* What the C library holds of memory that was freed. 0 if unknown. */
+size_t system_spare_heap_bytes(void);
+
 #endif

@@ -1,6 +1,7 @@
 /* The harness's processes and files on Linux. */
 #include "support/system.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -96,4 +97,13 @@ void *system_map_file(size_t bytes)
 void system_unmap_file(void *address, size_t bytes)
 {
     munmap(address, bytes);
+}
+
+size_t system_spare_heap_bytes(void)
+{
+#if __GLIBC__ * 100 + __GLIBC_MINOR__ >= 233
+    return mallinfo2().fordblks;
+#else
+    return 0;
+#endif
 }

@@ -133,3 +133,8 @@ void system_unmap_file(void *address, size_t bytes)
     (void)bytes;
     UnmapViewOfFile(address);
 }
+
+size_t system_spare_heap_bytes(void)
+{
+    return 0;
+}
