@@ -117,7 +117,8 @@ static uint32_t largest_chunk(const struct job *job)
     return (uint32_t)pieces;
 }
 
-/* Chunks double from the start and halve toward the end, so that neither side waits long there. */
+/* Chunks double from the start, so that neither side waits long there. Where the workers have the
+ * last word, they also halve toward the end. */
 static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
 {
     const struct job *job = launch->job;
@@ -130,7 +131,8 @@ static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
         least = job->pieces;
     if (job->window < job->pieces)
         least = size_min(least, job->window / CHUNKS_IN_RING);
-    size_t pieces = size_max(size_min(size_min(first, left / 2), largest), least);
+    size_t pieces = size_clamp(size_min(first, job->type->drain ? left / 2 : left), least,
+                               size_max(largest, least));
     if (left < pieces + least / 2 && job->window == job->pieces)
         pieces = left;
     return (uint32_t)size_min(size_min(pieces, left), job->window - first % job->window);

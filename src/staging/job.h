@@ -13,6 +13,8 @@
  *   gpu   base + 1 + n   the stream has reached the job, and n pieces are moved
  *         end            the GPU has finished with the ring; also the next job's base
  *   cpu   base + n       the first n steps are done
+ *
+ * A step may have several `strands`, which workers run side by side. It is done when they all are.
  */
 #ifndef STAGING_JOB_H
 #define STAGING_JOB_H
@@ -39,12 +41,19 @@ static inline struct slot slot_after(struct slot slot, size_t bytes)
                          slot.device ? slot.device + bytes : 0};
 }
 
+/* What one worker is to fill or drain. */
+struct portion {
+    uint32_t piece;
+    unsigned strand;
+    struct slot slot; /* the whole piece's */
+};
+
 struct job_type {
     /* The host's half; either may be NULL. They run on many threads at once and make no CUDA call.
      * After one fails, the rest of the slots are zeroed or left undrained, and the stream goes on.
-     */
-    gfy_status (*fill)(struct job *job, uint32_t piece, struct slot slot);
-    gfy_status (*drain)(struct job *job, uint32_t piece, struct slot slot);
+     * They may fail only in a job of one strand. */
+    gfy_status (*fill)(struct job *job, const struct portion *portion);
+    gfy_status (*drain)(struct job *job, const struct portion *portion);
     /* Queues the GPU's half of `count` pieces in adjacent slots, from the calling thread. NULL for
      * a job that runs on the host alone: its `fill` does the work, and has the slot as scratch. */
     gfy_status (*queue)(struct job *job, struct queue *queue, uint32_t first, uint32_t count,
@@ -57,10 +66,12 @@ struct job_type {
 struct job {
     const struct job_type *type;
     uint32_t pieces;
-    size_t piece_bytes; /* a multiple of 16, and at most the station's most_piece_bytes */
-    size_t bytes;       /* what the route counters are to count */
-    size_t workers;     /* how many it can keep busy */
-    bool counted;       /* or not, since its maker counts them under a route of its own */
+    size_t piece_bytes;  /* a multiple of 16, and at most the station's most_piece_bytes */
+    size_t bytes;        /* what the route counters are to count */
+    size_t workers;      /* how many it can keep busy */
+    size_t most_workers; /* that it may call in if those fall behind the link */
+    unsigned strands;    /* of each step; 0 means 1 */
+    bool counted;        /* or not, since its maker counts them under a route of its own */
     bool brief; /* on an idle stream, the caller had better run its steps than wait for workers */
     bool blocking; /* its steps may wait for long, so they run on threads of their own */
 
@@ -79,9 +90,11 @@ struct job {
     _Atomic unsigned references;
     /* These change under the lane's lock: */
     struct job *next;
-    uint32_t limit; /* `steps`, unless the job was cut short */
-    uint32_t claimed;
+    uint32_t limit;        /* `steps`, unless the job was cut short */
+    uint32_t claimed;      /* steps that have begun */
+    unsigned strands_left; /* of the last of them, that nobody has claimed */
     _Atomic uint32_t done;
+    size_t demand;    /* for workers, that the pool has counted */
     unsigned entries; /* that its chain takes in the stream's queue */
     bool listed, arrived, failed;
 };

@@ -15,7 +15,8 @@
 struct step {
     struct job *job;
     uint32_t number;
-    bool skipped;
+    unsigned strand;
+    bool skipped; /* and so claimed with all its strands */
     bool first;
 };
 
@@ -123,8 +124,7 @@ static bool unlist_if_done(struct lane *lane, struct job *job)
 static void retire(struct job *job)
 {
     struct track *track = job->track;
-    if (job->arrived)
-        pool_count_demand(job->pool, -(int)job->workers);
+    pool_count_demand(job->pool, -(int)job->demand);
     pool_count_jobs(job->pool, -1);
     job_release(job);
     track->jobs_retired++;
@@ -142,23 +142,51 @@ static struct job *job_in_turn(const struct lane *lane, uint32_t count)
 static bool can_step(const struct job *job, uint32_t count)
 {
     uint32_t moved = count - job->base - 1;
+    if (job->strands_left)
+        return true;
     if (job->claimed == job->limit)
         return false;
     return job->claimed < (job_on_host(job) ? job->done + job->window : moved + job->lead);
+}
+
+/* Under the lock. A step that has begun is finished as it began, even if the job fails meanwhile.
+ */
+static void claim_strand(struct job *job, struct step *step)
+{
+    if (!job->strands_left) {
+        job->claimed++;
+        job->strands_left = job->strands;
+        step->skipped = job->failed;
+    }
+    step->job = job;
+    step->number = job->claimed - 1;
+    step->strand = job->strands - job->strands_left;
+    job->strands_left = step->skipped ? 0 : job->strands_left - 1;
+}
+
+/* Whether half the ring waits for the workers, other than because the job has just begun. */
+static bool is_behind(const struct job *job, uint32_t count)
+{
+    uint32_t moved = count - job->base - 1;
+    return job->claimed > job->lead && moved + job->lead > job->claimed + job->window / 2;
+}
+
+static void raise_demand(struct job *job, size_t workers)
+{
+    if (workers > job->demand) {
+        pool_count_demand(job->pool, (int)(workers - job->demand));
+        job->demand = workers;
+    }
 }
 
 /* Under the lock. A worker claims only a step that can run now, so it never waits with one. */
 static void claim(struct job *job, uint32_t count, struct step *step)
 {
     step->first = !job->arrived;
-    if (step->first)
-        pool_count_demand(job->pool, (int)job->workers);
     job->arrived = true;
-    if (can_step(job, count)) {
-        step->job = job;
-        step->number = job->claimed++;
-        step->skipped = job->failed;
-    }
+    raise_demand(job, is_behind(job, count) ? job->most_workers : job->workers);
+    if (can_step(job, count))
+        claim_strand(job, step);
 }
 
 static gfy_status run_step(const struct lane *lane, const struct step *step)
@@ -168,9 +196,10 @@ static gfy_status run_step(const struct lane *lane, const struct step *step)
     bool fills = job->type->fill && step->number < job->pieces;
     gfy_status status = GFY_OK;
     if (!step->skipped && job->type->drain && step->number >= job->lead)
-        status = job->type->drain(job, step->number - job->lead, slot);
+        status =
+            job->type->drain(job, &(struct portion){step->number - job->lead, step->strand, slot});
     if (!step->skipped && fills && status == GFY_OK)
-        status = job->type->fill(job, step->number, slot);
+        status = job->type->fill(job, &(struct portion){step->number, step->strand, slot});
     /* The GPU moves the slot whatever happened, and must not deliver another transfer's bytes. */
     if (fills && !job_on_host(job) && (step->skipped || status != GFY_OK))
         memset(slot.host, 0, job->piece_bytes);
@@ -184,10 +213,11 @@ static void finish_step(struct lane *lane, const struct step *step, gfy_status s
         track_fail(job->reports_to, &job->reports_to->own_failure, status);
     os_mutex_lock(&lane->lock);
     job->failed |= status != GFY_OK;
-    lane->finished[step->number % LANE_MOST_WINDOW] = true;
+    uint8_t *strands_done = &lane->strands_done[step->number % LANE_MOST_WINDOW];
+    *strands_done = (uint8_t)(step->skipped ? job->strands : *strands_done + 1U);
     uint32_t done = job->done;
-    for (; lane->finished[done % LANE_MOST_WINDOW]; done++)
-        lane->finished[done % LANE_MOST_WINDOW] = false;
+    for (; lane->strands_done[done % LANE_MOST_WINDOW] == job->strands; done++)
+        lane->strands_done[done % LANE_MOST_WINDOW] = 0;
     if (done != job->done) {
         set_cpu_count(lane, job->base + done);
         job->done = done;
@@ -250,6 +280,19 @@ void lane_init(struct lane *lane)
     }
 }
 
+/* So that a wait for the steps that have begun needs no worker to come. */
+static bool run_strand_left(struct lane *lane, struct job *job)
+{
+    struct step step = {0};
+    os_mutex_lock(&lane->lock);
+    if (job->strands_left)
+        claim_strand(job, &step);
+    os_mutex_unlock(&lane->lock);
+    if (step.job)
+        finish_step(lane, &step, run_step(lane, &step));
+    return step.job != NULL;
+}
+
 void lane_cut(struct lane *lane, struct job *job, uint32_t steps)
 {
     os_mutex_lock(&lane->lock);
@@ -261,7 +304,8 @@ void lane_cut(struct lane *lane, struct job *job, uint32_t steps)
     if (over)
         retire(job);
     while (job->done < begun)
-        os_clock_sleep_ns(STEP_POLL_NS);
+        if (!run_strand_left(lane, job))
+            os_clock_sleep_ns(STEP_POLL_NS);
 }
 
 void lane_disown(struct lane *lane, const struct track *track, uint32_t first_number)

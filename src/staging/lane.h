@@ -40,7 +40,7 @@ struct lane {
     _Atomic uint32_t end;     /* of the last job published */
     _Atomic uint32_t base;    /* of the same */
     _Atomic unsigned entries; /* that the chains of its jobs take in the stream's queue */
-    bool finished[LANE_MOST_WINDOW];
+    uint8_t strands_done[LANE_MOST_WINDOW]; /* of each running step */
     struct handshake *first_handshake, *last_handshake;
     _Atomic unsigned callbacks_running;
 };

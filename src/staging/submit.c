@@ -85,7 +85,10 @@ static gfy_status submit(struct queue *queue, struct job *job)
     job->pool = station->pool;
     if (job->blocking)
         TRY(station_blocking_pool(station, &job->pool));
-    job->workers = size_clamp(job->workers, 1, size_min(pool_workers(job->pool), job->pieces));
+    job->strands = job->strands ? job->strands : 1;
+    size_t most = size_min(pool_workers(job->pool), (size_t)job->pieces * job->strands);
+    job->workers = size_clamp(job->workers, 1, most);
+    job->most_workers = size_clamp(job->most_workers, job->workers, most);
     struct lane *lane;
     TRY(lane_reserve(queue, station->has_pump && job_suits_pump(job), &lane));
     gfy_status status = submit_on(queue, lane, job);

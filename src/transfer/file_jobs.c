@@ -32,26 +32,27 @@ static void *room_in(const struct list_store *store, struct slot slot, uint64_t 
     return alike ? slot.host : NULL;
 }
 
-static gfy_status read_piece(struct job *job, uint32_t piece, struct slot slot)
+static gfy_status read_piece(struct job *job, const struct portion *portion)
 {
     struct list_store *store = ((struct file_job *)job)->store;
-    struct file_range part = part_of(job, piece, 1);
+    struct file_range part = part_of(job, portion->piece, 1);
+    struct slot slot = portion->slot;
     return store->load(store, job_on_host(job) ? part.memory.host : slot.host, part.offset,
                        part.bytes, room_in(store, slot, part.offset));
 }
 
-static gfy_status write_piece(struct job *job, uint32_t piece, struct slot slot)
+static gfy_status write_piece(struct job *job, const struct portion *portion)
 {
     struct list_store *store = ((struct file_job *)job)->store;
-    struct file_range part = part_of(job, piece, 1);
+    struct file_range part = part_of(job, portion->piece, 1);
+    struct slot slot = portion->slot;
     return store->save(store, part.offset, job_on_host(job) ? part.memory.host : slot.host,
                        part.bytes, room_in(store, slot, part.offset));
 }
 
-static gfy_status sync_file(struct job *job, uint32_t piece, struct slot slot)
+static gfy_status sync_file(struct job *job, const struct portion *portion)
 {
-    (void)piece;
-    (void)slot;
+    (void)portion;
     file_store_sync(((struct file_job *)job)->store);
     return GFY_OK;
 }

@@ -178,9 +178,10 @@ static struct pump_move *write_moves(struct pump_move *move, struct list_item it
     return move;
 }
 
-static gfy_status fill(struct job *job, uint32_t piece, struct slot slot)
+static gfy_status fill(struct job *job, const struct portion *portion)
 {
-    struct walk walk = walk_of(job, piece);
+    struct slot slot = portion->slot;
+    struct walk walk = walk_of(job, portion->piece);
     enum move_style style = pace_fill_style(job);
     struct pump_move *header = (struct pump_move *)slot.host;
     struct pump_move *move = header + 1;
@@ -198,9 +199,10 @@ static gfy_status fill(struct job *job, uint32_t piece, struct slot slot)
     return GFY_OK;
 }
 
-static gfy_status drain(struct job *job, uint32_t piece, struct slot slot)
+static gfy_status drain(struct job *job, const struct portion *portion)
 {
-    struct walk walk = walk_of(job, piece);
+    struct slot slot = portion->slot;
+    struct walk walk = walk_of(job, portion->piece);
     for (struct segment segment; walk_on(&walk, &segment);)
         if (segment.item.way == LIST_DOWN)
             TRY(save(walk.job, &segment, slot));
@@ -284,7 +286,7 @@ static gfy_status plan(struct list_job *list, const struct station *station)
 
     job->bytes = list->list.bytes;
     job->piece_bytes = pace_piece_bytes(station, job->bytes, job->bytes);
-    pace_workers(job, pace_cost(cpu_bytes + 1, list->list.count));
+    pace_workers(job, pace_cost(cpu_bytes + 1, list->list.count), false);
     if (list->store && list->store->blocking)
         pace_file(job, station, list->list.count);
     list->style = pace_store_style(cpu_bytes);

@@ -5,6 +5,8 @@
 
 /* Starting a run takes about as long as copying this much more of it. */
 #define RUN_COST_BYTES 32
+/* An item of a list misses the caches, and needs a move written for it. */
+#define ITEM_COST_BYTES 288
 /* A sleeping worker takes about as long to wake as one core to copy this much. */
 #define BRIEF_BYTES MIB
 /* A job this small gains nothing from a pipeline. */
@@ -16,21 +18,36 @@
 #define LEAST_PIECE_BYTES (4 * KIB)
 /* A worker is woken only for at least this much. */
 #define WORKER_COST (256 * KIB)
-/* Enough to fill one direction of a PCIe 5 link. */
-#define MOST_JOB_WORKERS 12
-/* A smaller result may well be read again while it is still in the cache. */
-#define LEAST_STREAMING_BYTES (512 * KIB)
+/* Enough to fill one direction of a PCIe 5 link. More join a job that falls behind. */
+#define LINK_FILL_WORKERS 12
+#define LINK_DRAIN_WORKERS 8
+/* A job whose runs add less than this fraction to its cost counts as contiguous. */
+#define CONTIGUOUS_FRACTION 16
+/* Three cores' caches could feed the link if they were idle, but they are busy. */
+#define MOST_STRANDS 8
+/* Claiming and counting a strand takes about as long as copying 10 KiB. */
+#define LEAST_STRAND_BYTES (64 * KIB)
+/* One core streams a fifth to a half faster than it stores through its cache. More than these are
+ * held back by the memory that they share. */
+#define MOST_STREAMING_WORKERS 7
+#define LEAST_STREAMED_FILL_BYTES (32 * KIB)
 /* A call to the file system takes about as long as copying this much from its cache. */
 #define FILE_RUN_COST_BYTES (16 * KIB)
 /* A disk needs large requests, and a piece of this size still stays in a core's cache. */
 #define LEAST_FILE_PIECE_COST (256 * KIB)
 #define MOST_FILE_PIECE_COST MIB
-/* About the size of a core's own cache. */
+/* About the size of a core's own cache. A smaller result may well be there, or be read from there.
+ */
 #define CORE_CACHE_BYTES (2 * MIB)
 
 size_t pace_cost(size_t bytes, size_t runs)
 {
     return bytes + size_min(runs - 1, PTRDIFF_MAX / RUN_COST_BYTES) * RUN_COST_BYTES;
+}
+
+size_t pace_list_cost(size_t bytes, size_t items)
+{
+    return bytes + size_min(items, PTRDIFF_MAX / ITEM_COST_BYTES) * ITEM_COST_BYTES;
 }
 
 size_t pace_piece_bytes(const struct station *station, size_t bytes, size_t cost)
@@ -42,10 +59,25 @@ size_t pace_piece_bytes(const struct station *station, size_t bytes, size_t cost
                       station->most_piece_bytes);
 }
 
-void pace_workers(struct job *job, size_t cost)
+void pace_workers(struct job *job, size_t cost, bool drains)
 {
-    job->workers = size_min(size_divide_up(cost, WORKER_COST), MOST_JOB_WORKERS);
+    job->workers = job->most_workers = size_divide_up(cost, WORKER_COST);
+    if (cost <= job->bytes + job->bytes / CONTIGUOUS_FRACTION)
+        job->workers = size_min(job->workers, drains ? LINK_DRAIN_WORKERS : LINK_FILL_WORKERS);
     job->brief = cost <= BRIEF_BYTES;
+}
+
+void pace_strands(struct job *job, const struct station *station)
+{
+    if (job->bytes <= job->piece_bytes)
+        return;
+    size_t workers = size_min(job->workers, pool_workers(station->pool));
+    size_t most = size_clamp(station->most_piece_bytes / LEAST_STRAND_BYTES, 1, MOST_STRANDS);
+    size_t strands = size_floor_power_of_two(size_min(workers, most));
+    size_t strand_bytes =
+        size_max(job->piece_bytes, workers == 1 ? WORKER_COST : LEAST_STRAND_BYTES);
+    job->strands = (unsigned)strands;
+    job->piece_bytes = size_min(strands * strand_bytes, station->most_piece_bytes);
 }
 
 void pace_file(struct job *job, const struct station *station, size_t runs)
@@ -61,15 +93,15 @@ void pace_file(struct job *job, const struct station *station, size_t runs)
 }
 
 /* The GPU reads a slot fastest from the shared cache, where ordinary stores leave it once later
- * ones have pushed it out of the core's own. From there it gets only a third of the link. So a job
- * too short to push its slots out bypasses the caches. */
+ * ones have pushed it out of the core's own. A job too short for that bypasses the caches. */
 enum move_style pace_fill_style(const struct job *job)
 {
     bool stays = job->window * job->piece_bytes <= job->workers * CORE_CACHE_BYTES;
-    return stays && job->bytes > LEAST_PIECE_COST ? MOVE_STREAMING : MOVE_CACHED;
+    bool streams = stays || job->workers <= MOST_STREAMING_WORKERS;
+    return streams && job->bytes > LEAST_STREAMED_FILL_BYTES ? MOVE_STREAMING : MOVE_CACHED;
 }
 
 enum move_style pace_store_style(size_t bytes)
 {
-    return bytes < LEAST_STREAMING_BYTES ? MOVE_CACHED : MOVE_STREAMING;
+    return bytes < CORE_CACHE_BYTES ? MOVE_CACHED : MOVE_STREAMING;
 }

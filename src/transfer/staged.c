@@ -6,6 +6,7 @@
 #include "os/compiler.h"
 #include "transfer/dma.h"
 #include "transfer/pace.h"
+#include "transfer/weave.h"
 
 #include <stdlib.h>
 
@@ -38,40 +39,39 @@ static struct box part_of(const struct box *box, struct range range, size_t done
     return box_part(box, range.offset + done, range.bytes - done);
 }
 
-static gfy_status fill(struct job *job, uint32_t piece, struct slot slot)
+static gfy_status fill(struct job *job, const struct portion *portion)
 {
     const struct box_job *copy = (struct box_job *)job;
-    struct range range = range_of(job, piece, 1);
+    struct range range = range_of(job, portion->piece, 1);
     enum move_style style = pace_fill_style(job);
     for (size_t done = 0; done < range.bytes;) {
         struct box part = part_of(&copy->src, range, done);
-        struct box packed = box_packed(slot_after(slot, done), &part);
-        box_move(&packed, &part, style);
+        struct box packed = box_packed(slot_after(portion->slot, done), &part);
+        weave_move(&packed, &part, (struct weave){portion->strand, job->strands}, style);
         done += box_bytes(&part);
     }
     move_finish();
     return GFY_OK;
 }
 
-static gfy_status drain(struct job *job, uint32_t piece, struct slot slot)
+static gfy_status drain(struct job *job, const struct portion *portion)
 {
     const struct box_job *copy = (struct box_job *)job;
-    struct range range = range_of(job, piece, 1);
+    struct range range = range_of(job, portion->piece, 1);
     for (size_t done = 0; done < range.bytes;) {
         struct box part = part_of(&copy->dst, range, done);
-        struct box packed = box_packed(slot_after(slot, done), &part);
-        box_move(&part, &packed, copy->style);
+        struct box packed = box_packed(slot_after(portion->slot, done), &part);
+        weave_move(&part, &packed, (struct weave){portion->strand, job->strands}, copy->style);
         done += box_bytes(&part);
     }
     move_finish();
     return GFY_OK;
 }
 
-static gfy_status move_on_host(struct job *job, uint32_t piece, struct slot slot)
+static gfy_status move_on_host(struct job *job, const struct portion *portion)
 {
-    (void)slot;
     const struct box_job *copy = (struct box_job *)job;
-    struct range range = range_of(job, piece, 1);
+    struct range range = range_of(job, portion->piece, 1);
     for (size_t done = 0; done < range.bytes;) {
         struct box dst = part_of(&copy->dst, range, done);
         struct box src = part_of(&copy->src, range, done);
@@ -130,14 +130,20 @@ static size_t in_whole_rows(size_t piece_bytes, const struct box *box)
     return box_is_span(box) || unit > piece_bytes ? piece_bytes : piece_bytes - piece_bytes % unit;
 }
 
-static void set_gpu_end(struct job *job, const struct box *box, enum pump_kind kind)
+static void set_gpu_end(struct box_job *copy, enum pump_kind kind)
 {
-    job->piece_bytes = in_whole_rows(job->piece_bytes, box);
-    if (box->array)
-        return;
-    job->pump_kind = kind;
-    job->pump_box = box_for_kernel(box);
-    job->prefers_pump = box->rows * box->slices > FEW_ROWS && box->width < LEAST_DMA_ROW_BYTES;
+    struct job *job = &copy->job;
+    const struct box *gpu = kind == PUMP_TO_BOX ? &copy->dst : &copy->src;
+    const struct box *host = kind == PUMP_TO_BOX ? &copy->src : &copy->dst;
+    if (!gpu->array) {
+        job->pump_kind = kind;
+        job->pump_box = box_for_kernel(gpu);
+        job->prefers_pump = gpu->rows * gpu->slices > FEW_ROWS && gpu->width < LEAST_DMA_ROW_BYTES;
+    }
+    /* The pump's blocks move several pieces at once, and need them small. */
+    if (!job->prefers_pump && weave_suits(host))
+        pace_strands(job, copy->station);
+    job->piece_bytes = in_whole_rows(job->piece_bytes, gpu);
 }
 
 static gfy_status plan(struct box_job *copy, const struct station *station)
@@ -151,16 +157,16 @@ static gfy_status plan(struct box_job *copy, const struct station *station)
     job->bytes = box_bytes(host);
     size_t cost = pace_cost(job->bytes, host->rows * host->slices);
     job->piece_bytes = pace_piece_bytes(station, job->bytes, cost);
-    pace_workers(job, cost);
+    pace_workers(job, cost, !copy->src.host);
     copy->style = pace_store_style(job->bytes);
     if (stays_on_host) {
         job->type = &on_host;
     } else if (copy->src.host) {
         job->type = &upload;
-        set_gpu_end(job, &copy->dst, PUMP_TO_BOX);
+        set_gpu_end(copy, PUMP_TO_BOX);
     } else {
         job->type = &download;
-        set_gpu_end(job, &copy->src, PUMP_FROM_BOX);
+        set_gpu_end(copy, PUMP_FROM_BOX);
     }
     return job_set_pieces(job, size_divide_up(job->bytes, job->piece_bytes));
 }

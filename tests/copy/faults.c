@@ -92,10 +92,10 @@ static void every_lasting_error_is_a_fault_and_close_returns(void)
 }
 
 /* What has arrived by then is right, and the rest is untouched. */
-static void a_fault_in_mid_copy_delivers_no_wrong_byte(void)
+static void check_fault_in_mid_copy(size_t staging_bytes)
 {
     size_t bytes = test_scale(16, 16, 2) * MIB;
-    struct rig rig = rig_with(engine_open_with(MIB, 3));
+    struct rig rig = rig_with(engine_open_with(staging_bytes, 4));
     device = mirror_make(BUFFER_DEVICE, bytes);
     hosts[0] = mirror_make(BUFFER_PAGEABLE, bytes);
     uint8_t *found = hosts->buffer.data;
@@ -106,6 +106,16 @@ static void a_fault_in_mid_copy_delivers_no_wrong_byte(void)
         CHECK(found[i] == device.model[i] || found[i] == hosts->model[i]);
     buffer_free(&hosts->buffer);
     CHECK_OK(gfy_close(rig.engine));
+}
+
+static void a_fault_in_mid_copy_delivers_no_wrong_byte(void)
+{
+    check_fault_in_mid_copy(MIB);
+}
+
+static void a_fault_in_a_woven_copy_delivers_no_wrong_byte(void)
+{
+    check_fault_in_mid_copy(32 * MIB);
 }
 
 static void check_round_trip(gfy_engine *engine)
@@ -187,6 +197,7 @@ const struct test_case fault_cases[] = {
     TEST_WITH(every_lasting_error_is_a_fault_and_close_returns, .machine = "gpus=1"),
     TEST_WITH(a_fault_in_mid_copy_delivers_no_wrong_byte, .machine = "gpus=1"),
     TEST_WITH(a_fault_in_mid_copy_delivers_no_wrong_byte, .machine = "stream-waits=no"),
+    TEST_WITH(a_fault_in_a_woven_copy_delivers_no_wrong_byte, .machine = "gpus=1"),
     TEST_WITH(the_engine_goes_on_after_a_device_reset, .isolated = true),
     TEST_WITH(a_reset_with_copies_queued_neither_crashes_nor_hangs, .isolated = true),
     TEST_WITH(a_reset_after_a_fault_gives_a_working_engine_again, .machine = "gpus=1"),

@@ -12,6 +12,8 @@ extern const struct test_case move_cases[];
 extern const struct test_case option_cases[];
 extern const struct test_case pci_cases[];
 extern const struct test_case pool_cases[];
+extern const struct test_case step_cases[];
+extern const struct test_case weave_cases[];
 extern const struct test_case windows_cases[];
 
 #ifdef _WIN32

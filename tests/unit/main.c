@@ -1,4 +1,5 @@
 /* Tests of private parts, where the public interface cannot reach every case. */
 #include "unit/cases.h"
 
-TEST_MAIN(error_cases, move_cases, PLATFORM_CASES, box_cases, option_cases, pool_cases, lane_cases)
+TEST_MAIN(error_cases, move_cases, PLATFORM_CASES, box_cases, option_cases, pool_cases, lane_cases,
+          step_cases, weave_cases)

@@ -1,0 +1,80 @@
+/* Copies whose slots several workers share. That takes larger rings than the other tests have. */
+#include "copy/cases.h"
+
+#define STAGING_BYTES (32 * MIB)
+#define WORKERS 8
+/* More than its largest ring, and ragged. */
+#define LONG_BYTES (4 * MIB + 300 * KIB + 3)
+/* More than there are lanes. */
+#define STREAMS 10
+
+/* As mirror_copy_3d, with as many rows as fit and padding of any length. */
+static void copy_rows(struct rig rig, struct mirror *dst, struct mirror *src, size_t width_bytes)
+{
+    size_t pitches[] = {width_bytes + test_random_below(2) * test_random_below(300),
+                        width_bytes + test_random_below(2) * test_random_below(300)};
+    size_t rows = (LONG_BYTES - KIB) / (width_bytes + 300);
+    mirror_copy_3d(rig, AT(dst, test_random_below(KIB), .pitch = {pitches[0], 0}),
+                   AT(src, test_random_below(KIB), .pitch = {pitches[1], 0}),
+                   (gfy_extent){width_bytes, rows, 1});
+}
+
+static void spans_and_wide_rows_arrive_whole(void)
+{
+    static const size_t widths[] = {2 * KIB, 2688, 8 * KIB - 1, 8 * KIB, 70 * KIB + 1, MIB};
+    struct rig rig = rig_with(engine_open_with(STAGING_BYTES, WORKERS));
+    struct mirror ends[] = {mirror_make(BUFFER_PAGEABLE, LONG_BYTES),
+                            mirror_make(BUFFER_DEVICE, LONG_BYTES)};
+    for (size_t turn = 0; turn < test_scale(24, 12, 2); turn++) {
+        struct mirror *dst = &ends[turn % 2];
+        struct mirror *src = &ends[!(turn % 2)];
+        size_t bytes = 300 * KIB + test_random_below(4 * MIB - KIB);
+        mirror_scramble(src);
+        if (test_random_below(2))
+            gpu_linger(rig.stream);
+        copy_rows(rig, dst, src, widths[turn / 2 % COUNT_OF(widths)]);
+        rig_wait(rig);
+        CHECK_MIRROR(dst);
+        mirror_copy(rig, AT(dst, test_random_below(KIB)), AT(src, test_random_below(KIB)), bytes);
+        rig_wait(rig);
+        CHECK_MIRROR(dst);
+    }
+    mirror_free(&ends[0]);
+    mirror_free(&ends[1]);
+    rig_close(rig);
+}
+
+static void stalled_streams_share_the_workers_and_the_last_lane(void)
+{
+    gfy_engine *engine = engine_open_with(STAGING_BYTES, WORKERS);
+    size_t bytes = MIB + 300 * KIB;
+    struct buffer stops[STREAMS][3];
+    CUstream streams[STREAMS];
+    for (size_t i = 0; i < STREAMS; i++) {
+        streams[i] = gpu_stream();
+        for (size_t stop = 0; stop < 3; stop++)
+            stops[i][stop] =
+                buffer_filled(stop == 1 ? BUFFER_DEVICE : BUFFER_PAGEABLE, bytes, 3 * i + stop);
+    }
+    struct gate gate = gate_make();
+    for (size_t i = 0; i < STREAMS; i++) {
+        gate_hold(gate, streams[i]);
+        for (size_t stop = 1; stop < 3; stop++)
+            CHECK_OK(
+                gfy_copy(engine, stops[i][stop].data, stops[i][stop - 1].data, bytes, streams[i]));
+    }
+    gate_open(gate);
+    CHECK_OK(gfy_close(engine));
+    for (size_t i = 0; i < STREAMS; i++) {
+        CHECK_BUFFER(&stops[i][2], 3 * i);
+        for (size_t stop = 0; stop < 3; stop++)
+            buffer_free(&stops[i][stop]);
+        CU(cuStreamDestroy, streams[i]);
+    }
+}
+
+const struct test_case woven_cases[] = {
+    TEST(spans_and_wide_rows_arrive_whole),
+    TEST(stalled_streams_share_the_workers_and_the_last_lane),
+    TEST_END,
+};
