@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "transfer/bounce.h"
+#include "transfer/known.h"
 #include "transfer/relay.h"
 
 #include <stdlib.h>
@@ -12,14 +13,6 @@
 #define FEW_PIECES 4
 #define LARGE_PIECE_BYTES (8 * MIB)
 #define MOST_SINGLES 32
-/* The driver describes pageable memory only in stretches, of which a batch may visit many. */
-#define STRETCH_BYTES (64 * KIB)
-#define MOST_KNOWN_REGIONS 1024
-
-struct known_region {
-    struct address_region region;
-    struct station *owner;
-};
 
 /* The pieces that go one way. `from` differs from `runner` if they must pass through the host. */
 struct group {
@@ -32,39 +25,17 @@ struct batch {
     struct call call;
     size_t count;
     struct end dst, src; /* of the piece in hand */
-    struct known_region *known;
-    size_t known_count;
-    const struct known_region *last_dst, *last_src;
+    struct known known;
     struct group *groups;
     struct group *own_group; /* the one that runs in the stream's own context */
     size_t singles[MOST_SINGLES];
     size_t single_count;
 };
 
-static struct known_region *place_to_know(const struct batch *batch, const void *address)
-{
-    return &batch->known[(uintptr_t)address / STRETCH_BYTES & (batch->known_count - 1)];
-}
-
-static gfy_status locate(struct batch *batch, struct end *end, const char *name,
-                         const void *address, size_t bytes)
-{
-    struct known_region *known = place_to_know(batch, address);
-    end->box.width = end->box.row_pitch = end->box.slice_pitch = bytes;
-    if (!address_holds(&end->region, address, 1)) {
-        end->region = known->region;
-        end->owner = known->owner;
-    }
-    TRY(end_locate(&batch->call, end, name, address));
-    *known = (struct known_region){end->region, end->owner};
-    *(end->written ? &batch->last_dst : &batch->last_src) = known;
-    return GFY_OK;
-}
-
 static gfy_status locate_piece(struct batch *batch, const gfy_piece *piece)
 {
-    TRY(locate(batch, &batch->dst, "dst", piece->dst, piece->bytes));
-    TRY(locate(batch, &batch->src, "src", piece->src, piece->bytes));
+    TRY(known_locate(&batch->known, &batch->call, &batch->dst, "dst", piece->dst, piece->bytes));
+    TRY(known_locate(&batch->known, &batch->call, &batch->src, "src", piece->src, piece->bytes));
     return end_check_apart(&batch->dst, &batch->src);
 }
 
@@ -103,61 +74,73 @@ static gfy_status add_between_contexts(struct batch *batch)
         (struct list_item){dst->box.device, src->box.device, dst->box.width, LIST_OVER_LINK});
 }
 
+/* By who reaches the destination, and then the source. */
+static const enum list_way ways[][KNOWN_TO_CPU + 1] = {{LIST_ON_GPU, LIST_OVER_LINK, LIST_UP},
+                                                       {LIST_OVER_LINK, LIST_LOAD, LIST_LOAD},
+                                                       {LIST_DOWN, LIST_LOAD, LIST_LOAD}};
+
 /* Pinned memory is staged for other contexts, which may see it at another address. */
-static struct list_item item_for(struct slot dst, struct slot src, size_t bytes, bool sees_pinned)
+static enum known_reach reach_of(const struct box *end, bool sees_pinned)
 {
-    struct list_item item = {dst.device, src.device, bytes, LIST_ON_GPU};
-    if (dst.host && (src.host || !dst.device || !sees_pinned)) {
-        item.dst = cuda_address(dst.host);
-        item.way = LIST_DOWN;
-    }
-    if (src.host && (dst.host || !src.device || !sees_pinned)) {
-        item.src = cuda_address(src.host);
-        item.way = dst.host ? LIST_LOAD : LIST_UP;
-    }
-    if (item.way == LIST_ON_GPU && (dst.host || src.host))
-        item.way = LIST_OVER_LINK;
-    return item;
+    if (!end->host)
+        return KNOWN_TO_GPU;
+    return end->device && sees_pinned ? KNOWN_TO_BOTH : KNOWN_TO_CPU;
 }
 
-/* Whether a small range lies in a region met before, with nothing about it to check or to ask. */
-static bool recall(const struct batch *batch, const struct known_region **last, const void *address,
-                   size_t bytes, struct slot *place)
+static struct list_item item_for(const struct box *dst, const struct box *src, bool sees_pinned)
 {
-    if (!address_holds(&(*last)->region, address, 1))
-        *last = place_to_know(batch, address);
-    const struct address_region *region = &(*last)->region;
-    const struct station *own = batch->call.queue.station;
-    place->host = address_on_host(region) ? (char *)address : NULL;
-    place->device = region->kind == ADDRESS_PAGEABLE ? 0 : address_on_device(region, address);
-    if (!place->device)
-        return address && address_holds(region, address, 1) && !own->reaches_pageable &&
-               bytes <= UINTPTR_MAX - (uintptr_t)address;
-    return address_holds(region, address, bytes) && !region->read_only &&
-           (!(*last)->owner || (*last)->owner == own);
+    enum list_way way = ways[reach_of(dst, sees_pinned)][reach_of(src, sees_pinned)];
+    return (struct list_item){
+        way == LIST_DOWN || way == LIST_LOAD ? cuda_address(dst->host) : dst->device,
+        way == LIST_UP || way == LIST_LOAD ? cuda_address(src->host) : src->device, dst->width,
+        way};
 }
 
-/* The way of most pieces, since the GPU cannot start until the last one is checked. */
-static bool add_familiar(struct batch *batch, const gfy_piece *piece)
+/* The hull of the host addresses in a run of pieces. */
+struct hull {
+    uintptr_t low, high;
+};
+
+static inline void widen(struct hull *hull, const struct known_region *in, uintptr_t at,
+                         size_t bytes)
 {
-    size_t bytes = piece->bytes;
+    if (in->reach != KNOWN_TO_GPU)
+        *hull = (struct hull){size_min(hull->low, at), size_max(hull->high, at + bytes)};
+}
+
+static inline bool is_small_and_apart(const gfy_piece *piece)
+{
     uintptr_t distance = (uintptr_t)piece->dst - (uintptr_t)piece->src;
-    struct slot dst;
-    struct slot src;
-    if (!batch->own_group || bytes >= LARGE_PIECE_BYTES || distance < bytes ||
-        0 - distance < bytes || !recall(batch, &batch->last_dst, piece->dst, bytes, &dst) ||
-        !recall(batch, &batch->last_src, piece->src, bytes, &src))
-        return false;
-    if (dst.host)
-        queue_use_host(&batch->call.queue, dst.host, bytes);
-    if (src.host)
-        queue_use_host(&batch->call.queue, src.host, bytes);
-    return list_add(&batch->own_group->list, item_for(dst, src, bytes, true)) == GFY_OK;
+    return piece->bytes && piece->bytes < LARGE_PIECE_BYTES && distance >= piece->bytes &&
+           0 - distance >= piece->bytes;
 }
 
-static struct slot start_of(const struct end *end)
+/* Adds pieces while they raise no question, and gives the first that does, or `end`. This is the
+ * way of most, and is kept short since the GPU cannot start until the last one is checked. */
+static const gfy_piece *add_plain(struct batch *batch, const gfy_piece *piece, const gfy_piece *end)
 {
-    return (struct slot){end->box.host, end->box.device};
+    struct list *list = &batch->own_group->list;
+    const struct known known = batch->known;
+    const struct known_region *to = known_place(&known, batch->dst.address);
+    const struct known_region *from = known_place(&known, batch->src.address);
+    struct hull hull = {UINTPTR_MAX, 0};
+    for (; piece < end && is_small_and_apart(piece) &&
+           known_as_plain(&known, &to, piece->dst, piece->bytes) &&
+           known_as_plain(&known, &from, piece->src, piece->bytes);
+         piece++) {
+        struct list_item item = {cuda_address(piece->dst), cuda_address(piece->src), piece->bytes,
+                                 ways[to->reach][from->reach]};
+        widen(&hull, to, item.dst, item.bytes);
+        widen(&hull, from, item.src, item.bytes);
+        if (item.way == LIST_OVER_LINK) {
+            item.dst += to->shift;
+            item.src += from->shift;
+        }
+        list_put(list, item);
+    }
+    if (hull.low < hull.high)
+        queue_use_host(&batch->call.queue, cuda_pointer(hull.low), hull.high - hull.low);
+    return piece;
 }
 
 static gfy_status add_to_list(struct batch *batch)
@@ -168,8 +151,7 @@ static gfy_status add_to_list(struct batch *batch)
         return add_between_contexts(batch);
     runner = runner ? runner : own;
     return add_to_group(batch, (struct group){.runner = runner, .from = runner},
-                        item_for(start_of(&batch->dst), start_of(&batch->src), batch->dst.box.width,
-                                 runner == own));
+                        item_for(&batch->dst.box, &batch->src.box, runner == own));
 }
 
 /* A graph can replay only what the stream's own GPU does alone. */
@@ -185,8 +167,6 @@ static gfy_status check_replayable(const struct batch *batch)
 
 static gfy_status sort_piece(struct batch *batch, const gfy_piece *piece, size_t index)
 {
-    if (add_familiar(batch, piece))
-        return GFY_OK;
     TRY(locate_piece(batch, piece));
     if (!batch->call.queue.track)
         return check_replayable(batch);
@@ -219,17 +199,22 @@ static gfy_status queue_group(struct call *call, struct group *group)
     return GFY_OK;
 }
 
+static gfy_status sort_pieces(struct batch *batch, const gfy_piece *pieces)
+{
+    for (const gfy_piece *piece = pieces, *end = pieces + batch->count; piece < end;) {
+        size_t index = (size_t)(piece - pieces);
+        gfy_status status = piece->bytes ? sort_piece(batch, piece, index) : GFY_OK;
+        if (status != GFY_OK)
+            return error_set(status, "piece %zu: %s", index, gfy_last_error());
+        piece = batch->own_group ? add_plain(batch, piece + 1, end) : piece + 1;
+    }
+    return GFY_OK;
+}
+
 static gfy_status copy_pieces(struct batch *batch, const gfy_piece *pieces)
 {
-    batch->known_count = size_floor_power_of_two(size_min(batch->count, MOST_KNOWN_REGIONS));
-    batch->known = calloc(batch->known_count, sizeof *batch->known);
-    if (!batch->known)
-        return error_no_memory("a batch");
-    for (size_t i = 0; i < batch->count; i++) {
-        gfy_status status = pieces[i].bytes ? sort_piece(batch, &pieces[i], i) : GFY_OK;
-        if (status != GFY_OK)
-            return error_set(status, "piece %zu: %s", i, gfy_last_error());
-    }
+    TRY(known_create(&batch->known, batch->count));
+    TRY(sort_pieces(batch, pieces));
     for (size_t i = 0; !batch->call.queue.track && i < batch->count; i++)
         TRY(queue_single(batch, &pieces[i]));
     for (struct group *group = batch->groups; group; group = group->next)
@@ -259,6 +244,6 @@ gfy_status gfy_copy_batch(gfy_engine *engine, const gfy_piece *pieces, size_t co
         list_clear(&group->list);
         free(group);
     }
-    free(batch.known);
+    known_destroy(&batch.known);
     return call_end(&batch.call, status);
 }

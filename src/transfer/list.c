@@ -1,145 +1,48 @@
-/* A list's slot begins with the moves that the pump is to make, and the staged bytes follow.
- * Every user of a slot walks its items in the same way, so only its starting point is kept. */
+/* Jobs for lists: the workers write each slot's moves, and stage the bytes that need it. */
 #include "transfer/list.h"
 
 #include "base/number.h"
 #include "transfer/dma.h"
 #include "transfer/pace.h"
+#include "transfer/walk.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define VECTOR_BYTES sizeof(struct pump_move)
-/* A move inside the GPU takes about this fraction of the time of one over the link. */
-#define ON_GPU_FRACTION 8
 /* Scattered moves wait for the link more often than a box's, so more blocks take turns. */
 #define LINK_BLOCKS 16
-/* The GPU reads host memory in aligned lines of this size. */
-#define LINK_LINE_BYTES 128
 #define FIRST_ROOM 64
-/* Aligning a smaller item, or one in a slot of fewer units, would waste more than it gains. */
-#define LEAST_ALIGNED_BYTES (128 * KIB)
-#define LEAST_UNITS_IN_SLOT 8
-
-struct cursor {
-    size_t item;
-    uint64_t offset;
-};
 
 struct list_job {
     struct job job;
     struct list list;
     struct list_store *store;
     enum move_style style;
-    struct cursor *starts; /* one for each piece */
+    struct walk_cursor *starts; /* one for each piece */
 };
-
-/* A walk through one slot. */
-struct walk {
-    const struct list_job *job;
-    struct cursor next;
-    size_t moves, most_moves;
-    size_t used; /* of the slot's bytes */
-    size_t work; /* as bytes over the link; a slot takes as much as its size */
-};
-
-/* What a slot holds of an item. `staged_at` is the offset of its bytes there, if it has any. */
-struct segment {
-    struct list_item item;
-    size_t staged_at;
-    bool aligned; /* it has room at `room_at`, which is aligned as its position in the store is */
-    size_t room_at;
-};
-
-static bool is_staged(enum list_way way)
-{
-    return way == LIST_UP || way == LIST_DOWN;
-}
 
 static bool is_on_host(enum list_way way)
 {
     return way == LIST_LOAD || way == LIST_SAVE;
 }
 
-static struct walk walk_from(const struct list_job *job, struct cursor start)
-{
-    size_t header = job_header_bytes(&job->job);
-    return (struct walk){
-        .job = job, .next = start, .most_moves = header / VECTOR_BYTES - 1, .used = header};
-}
-
-static bool wants_alignment(const struct list_job *job, const struct list_item *item)
-{
-    size_t alignment = job->store ? job->store->alignment : 0;
-    return alignment && item->bytes >= LEAST_ALIGNED_BYTES &&
-           job->job.piece_bytes >= LEAST_UNITS_IN_SLOT * alignment;
-}
-
-/* Places as much of the segment in the slot as fits there, and in `room`. */
-static void stage(const struct walk *walk, struct segment *segment, size_t room)
-{
-    struct list_item *item = &segment->item;
-    bool loads = item->way == LIST_UP || item->way == LIST_LOAD;
-    /* Bytes staged at the alignment of their place on the GPU move as whole vectors. */
-    size_t unit = segment->aligned ? walk->job->store->alignment : VECTOR_BYTES;
-    uint64_t like = loads == segment->aligned ? item->src : item->dst;
-    size_t slot_bytes = walk->job->job.piece_bytes;
-    segment->staged_at = segment->room_at = walk->used + (like - walk->used) % unit;
-    /* The GPU would fetch skewed bytes over the link twice. */
-    if (segment->aligned && item->way == LIST_UP)
-        segment->staged_at += (item->dst - segment->room_at) % LINK_LINE_BYTES;
-    room = size_min(room, slot_bytes - size_min(segment->staged_at, slot_bytes));
-    if (segment->aligned && room < item->bytes)
-        room -= size_min(room, (like + room) % unit);
-    item->bytes = size_min(item->bytes, room);
-}
-
-static bool walk_on(struct walk *walk, struct segment *segment)
-{
-    size_t slot_bytes = walk->job->job.piece_bytes;
-    if (walk->next.item == walk->job->list.count || walk->work >= slot_bytes)
-        return false;
-    const struct list_item *whole = &walk->job->list.items[walk->next.item];
-    uint64_t done = walk->next.offset;
-    *segment = (struct segment){
-        .item = {whole->dst + done, whole->src + done, whole->bytes - done, whole->way},
-        .aligned = wants_alignment(walk->job, whole)};
-    struct list_item *item = &segment->item;
-    size_t weight = item->way == LIST_ON_GPU ? ON_GPU_FRACTION : 1;
-    size_t room = size_min((walk->most_moves - walk->moves) * PUMP_MOST_MOVE_BYTES,
-                           (slot_bytes - walk->work) * weight);
-    bool in_slot = is_staged(item->way) || segment->aligned;
-    if (in_slot)
-        stage(walk, segment, room);
-    else
-        item->bytes = size_min(item->bytes, room);
-    if (!item->bytes)
-        return false;
-    walk->used = in_slot ? segment->staged_at + item->bytes : walk->used;
-    walk->moves += size_divide_up(item->bytes, PUMP_MOST_MOVE_BYTES);
-    walk->work += item->bytes / weight;
-    walk->next.offset += item->bytes;
-    if (walk->next.offset == whole->bytes)
-        walk->next = (struct cursor){.item = walk->next.item + 1};
-    return true;
-}
-
 static struct walk walk_of(const struct job *job, uint32_t piece)
 {
     const struct list_job *list = (const struct list_job *)job;
-    return walk_from(list, list->starts[piece]);
+    size_t alignment = list->store ? list->store->alignment : 0;
+    return walk_from(job, &list->list, alignment, list->starts[piece]);
 }
 
-static void *room_of(const struct segment *segment, struct slot slot)
+static void *room_of(const struct walk_segment *segment, struct slot slot)
 {
-    return segment->aligned ? slot.host + segment->room_at : NULL;
+    return segment->room_at ? slot.host + segment->room_at : NULL;
 }
 
-static gfy_status load(const struct list_job *job, const struct segment *segment, struct slot slot,
-                       enum move_style slot_style)
+static gfy_status load(const struct list_job *job, const struct walk_segment *segment,
+                       struct slot slot, enum move_style slot_style)
 {
     const struct list_item *item = &segment->item;
-    bool staged = is_staged(item->way);
+    bool staged = list_is_staged(item->way);
     void *to = staged ? slot.host + segment->staged_at : cuda_pointer(item->dst);
     if (job->store)
         return job->store->load(job->store, to, item->src, item->bytes, room_of(segment, slot));
@@ -147,10 +50,12 @@ static gfy_status load(const struct list_job *job, const struct segment *segment
     return GFY_OK;
 }
 
-static gfy_status save(const struct list_job *job, const struct segment *segment, struct slot slot)
+static gfy_status save(const struct list_job *job, const struct walk_segment *segment,
+                       struct slot slot)
 {
     const struct list_item *item = &segment->item;
-    void *from = is_staged(item->way) ? slot.host + segment->staged_at : cuda_pointer(item->src);
+    void *from =
+        list_is_staged(item->way) ? slot.host + segment->staged_at : cuda_pointer(item->src);
     if (job->store)
         return job->store->save(job->store, item->dst, from, item->bytes, room_of(segment, slot));
     move_bytes(cuda_pointer(item->dst), from, item->bytes, job->style);
@@ -158,7 +63,7 @@ static gfy_status save(const struct list_job *job, const struct segment *segment
 }
 
 /* The GPU's part of a segment. */
-static struct list_item on_gpu(const struct segment *segment, struct slot slot)
+static struct list_item on_gpu(const struct walk_segment *segment, struct slot slot)
 {
     struct list_item item = segment->item;
     if (item.way == LIST_UP)
@@ -180,17 +85,18 @@ static struct pump_move *write_moves(struct pump_move *move, struct list_item it
 
 static gfy_status fill(struct job *job, const struct portion *portion)
 {
+    const struct list_job *list = (const struct list_job *)job;
     struct slot slot = portion->slot;
     struct walk walk = walk_of(job, portion->piece);
     enum move_style style = pace_fill_style(job);
     struct pump_move *header = (struct pump_move *)slot.host;
     struct pump_move *move = header + 1;
-    for (struct segment segment; walk_on(&walk, &segment);) {
+    for (struct walk_segment segment; walk_on(&walk, &segment);) {
         const struct list_item *item = &segment.item;
         if (item->way == LIST_UP || item->way == LIST_LOAD)
-            TRY(load(walk.job, &segment, slot, style));
+            TRY(load(list, &segment, slot, style));
         if (item->way == LIST_SAVE)
-            TRY(save(walk.job, &segment, slot));
+            TRY(save(list, &segment, slot));
         if (!is_on_host(item->way))
             move = write_moves(move, on_gpu(&segment, slot));
     }
@@ -201,20 +107,21 @@ static gfy_status fill(struct job *job, const struct portion *portion)
 
 static gfy_status drain(struct job *job, const struct portion *portion)
 {
+    const struct list_job *list = (const struct list_job *)job;
     struct slot slot = portion->slot;
     struct walk walk = walk_of(job, portion->piece);
-    for (struct segment segment; walk_on(&walk, &segment);)
+    for (struct walk_segment segment; walk_on(&walk, &segment);)
         if (segment.item.way == LIST_DOWN)
-            TRY(save(walk.job, &segment, slot));
+            TRY(save(list, &segment, slot));
     move_finish();
     return GFY_OK;
 }
 
-static gfy_status queue_segment(struct queue *queue, const struct segment *segment,
+static gfy_status queue_segment(struct queue *queue, const struct walk_segment *segment,
                                 struct slot slot)
 {
     struct list_item item = on_gpu(segment, slot);
-    char *staged = is_staged(item.way) ? slot.host + segment->staged_at : NULL;
+    char *staged = list_is_staged(item.way) ? slot.host + segment->staged_at : NULL;
     struct slot dst = {item.way == LIST_DOWN ? staged : NULL, item.dst};
     struct slot src = {item.way == LIST_UP ? staged : NULL, item.src};
     return dma_copy(queue, box_span(dst, item.bytes), box_span(src, item.bytes));
@@ -226,7 +133,7 @@ static gfy_status queue_segments(struct job *job, struct queue *queue, uint32_t 
 {
     for (uint32_t piece = first; piece < first + count; piece++) {
         struct walk walk = walk_of(job, piece);
-        for (struct segment segment; walk_on(&walk, &segment);)
+        for (struct walk_segment segment; walk_on(&walk, &segment);)
             if (!is_on_host(segment.item.way))
                 TRY(queue_segment(queue, &segment, slot));
         slot = slot_after(slot, job->piece_bytes);
@@ -258,17 +165,18 @@ static gfy_status find_starts(struct list_job *job)
 {
     size_t pieces = 0;
     size_t room = 0;
-    for (struct cursor start = {0}; start.item < job->list.count; pieces++) {
+    for (struct walk_cursor start = {0}; start.item < job->list.count && pieces <= JOB_MOST_PIECES;
+         pieces++) {
         if (pieces == room) {
             room = size_max(2 * room, FIRST_ROOM);
-            struct cursor *starts = realloc(job->starts, room * sizeof *starts);
+            struct walk_cursor *starts = realloc(job->starts, room * sizeof *starts);
             if (!starts)
                 return error_no_memory("a batch");
             job->starts = starts;
         }
         job->starts[pieces] = start;
-        struct walk walk = walk_from(job, start);
-        for (struct segment segment; walk_on(&walk, &segment);)
+        struct walk walk = walk_of(&job->job, (uint32_t)pieces);
+        for (struct walk_segment segment; walk_on(&walk, &segment);)
             continue;
         start = walk.next;
     }
@@ -278,15 +186,13 @@ static gfy_status find_starts(struct list_job *job)
 static gfy_status plan(struct list_job *list, const struct station *station)
 {
     struct job *job = &list->job;
-    size_t bytes_by_way[LIST_ON_GPU + 1] = {0};
-    for (size_t i = 0; i < list->list.count; i++)
-        bytes_by_way[list->list.items[i].way] += list->list.items[i].bytes;
+    const size_t *bytes_by_way = list->list.bytes_by_way;
     size_t host_bytes = bytes_by_way[LIST_LOAD] + bytes_by_way[LIST_SAVE];
     size_t cpu_bytes = host_bytes + bytes_by_way[LIST_UP] + bytes_by_way[LIST_DOWN];
 
     job->bytes = list->list.bytes;
     job->piece_bytes = pace_piece_bytes(station, job->bytes, job->bytes);
-    pace_workers(job, pace_cost(cpu_bytes + 1, list->list.count), false);
+    pace_workers(job, pace_list_cost(cpu_bytes, list->list.count), false);
     if (list->store && list->store->blocking)
         pace_file(job, station, list->list.count);
     list->style = pace_store_style(cpu_bytes);
@@ -299,6 +205,8 @@ static gfy_status plan(struct list_job *list, const struct station *station)
         job->pump_blocks =
             bytes_by_way[LIST_ON_GPU] > job->bytes / 2 ? station->multiprocessors : LINK_BLOCKS;
     }
+    /* Refuses an absurd size before the walk would take minutes over it. */
+    TRY(job_set_pieces(job, job->bytes / WALK_ON_GPU_FRACTION / job->piece_bytes));
     return find_starts(list);
 }
 
@@ -336,12 +244,11 @@ gfy_status list_reserve(struct list *list, size_t room)
 
 gfy_status list_add(struct list *list, struct list_item item)
 {
-    if (item.bytes > PTRDIFF_MAX - list->bytes)
+    if (list->bytes > PTRDIFF_MAX || item.bytes > PTRDIFF_MAX - list->bytes)
         return error_set(GFY_ERROR_ARGUMENT, "the sum of the pieces' bytes overflows");
     if (list->count == list->room)
         TRY(list_reserve(list, size_max(2 * list->room, FIRST_ROOM)));
-    list->items[list->count++] = item;
-    list->bytes += item.bytes;
+    list_put(list, item);
     return GFY_OK;
 }
 

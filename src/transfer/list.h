@@ -32,6 +32,11 @@ enum list_way {
     LIST_ON_GPU     /* by the GPU alone, in its own memory */
 };
 
+static inline bool list_is_staged(enum list_way way)
+{
+    return way == LIST_UP || way == LIST_DOWN;
+}
+
 struct list_item {
     uint64_t dst, src; /* each a position, a host address or a device address */
     uint64_t bytes;    /* not 0 */
@@ -42,7 +47,7 @@ struct list_item {
 struct list {
     struct list_item *items;
     size_t count, room;
-    size_t bytes;
+    size_t bytes, bytes_by_way[LIST_ON_GPU + 1];
     bool counted; /* its user counts its bytes under a route of its own */
 };
 
@@ -50,6 +55,14 @@ struct list {
 gfy_status list_reserve(struct list *list, size_t room);
 gfy_status list_add(struct list *list, struct list_item item);
 void list_clear(struct list *list);
+
+/* list_add, where the list has room. No count of items under a GiB can overflow the sums. */
+static inline void list_put(struct list *list, struct list_item item)
+{
+    list->items[list->count++] = item;
+    list->bytes += item.bytes;
+    list->bytes_by_way[item.way] += item.bytes;
+}
 
 /* Queues the items, to run in any order, and leaves the list empty whatever the result. With no
  * store, positions are host addresses. */

@@ -126,11 +126,43 @@ static void a_bad_piece_is_named_and_nothing_of_its_batch_is_queued(void)
     rig_close(rig);
 }
 
+static void a_late_piece_may_reach_its_allocations_end_and_no_further(void)
+{
+    static char host[KIB];
+    struct rig rig = rig_open();
+    void *device = NULL;
+    gfy_piece pieces[16];
+    CHECK_OK(gfy_alloc(rig.engine, GFY_MEMORY_DEVICE, 0, KIB, &device));
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_piece){(char *)device + 64 * i, host, 64};
+    CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
+    pieces[15].bytes++;
+    CHECK_ERROR(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream),
+                GFY_ERROR_ARGUMENT, "run 1 past the end");
+    rig_close(rig);
+}
+
+/* The first 32 large pieces go by themselves, and only the next reaches a list. */
+static void a_batch_of_absurd_size_is_refused_quickly(void)
+{
+    struct rig rig = rig_open();
+    static char host[2];
+    gfy_piece pieces[33];
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_piece){host, cuda_pointer(cuda_address(host) + ((size_t)1 << 61)),
+                                (size_t)1 << 60};
+    CHECK_ERROR(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream),
+                GFY_ERROR_ARGUMENT, "Is the size right?");
+    rig_close(rig);
+}
+
 const struct test_case batch_cases[] = {
     TEST(random_batches_of_mixed_kinds_match_a_plain_loop),
     TEST(batches_that_go_one_way_match_a_plain_loop),
     TEST_WITH(a_million_pieces_take_a_few_queue_entries, .needs_waits = true, .once = true),
     TEST_WITH(a_large_piece_among_small_ones_takes_the_copy_engine, .once = true),
     TEST_WITH(a_bad_piece_is_named_and_nothing_of_its_batch_is_queued, .once = true),
+    TEST_WITH(a_late_piece_may_reach_its_allocations_end_and_no_further, .once = true),
+    TEST_WITH(a_batch_of_absurd_size_is_refused_quickly, .once = true),
     TEST_END,
 };
