@@ -1,6 +1,7 @@
 /* The process's one engine, the context that a call runs in, and exceptions for its failures. */
 #include "native.h"
 
+#include "cuda/green.h"
 #include "os/thread.h"
 
 #include <pthread.h>
@@ -82,7 +83,7 @@ static gfy_status choose_context(struct place place, CUcontext *context)
     CUstream stream = place.stream;
     if (stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD) {
         /* A failed context will not name itself. The call proper reports the fault. */
-        CUresult result = shared.cuda.cuStreamGetCtx(stream, context);
+        CUresult result = green_stream_context(&shared.cuda, stream, context);
         return cuda_is_fault(result) ? GFY_OK : cuda_check(&shared.cuda, result, "cuStreamGetCtx");
     }
     if (*context && place.gpu == NO_GPU)
