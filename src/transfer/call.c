@@ -29,11 +29,21 @@ gfy_status call_find_gpu(struct call *call, int gpu, struct station **owner)
     return come_back(call);
 }
 
+/* Another GPU's memory may be mapped for the stream's GPU and not for its own. */
+static bool is_mapped_only_here(const struct call *call, const struct address_region *region)
+{
+    unsigned long long access;
+    CUmemLocation gpu = {CU_MEM_LOCATION_TYPE_DEVICE, region->gpu};
+    return region->is_mapping && region->mapped_here && region->gpu != call->queue.station->gpu &&
+           call->queue.cuda->cuMemGetAccess(&access, &gpu, region->start) == CUDA_SUCCESS &&
+           access == CU_MEM_ACCESS_FLAGS_PROT_NONE;
+}
+
 gfy_status call_find_owner(struct call *call, const struct address_region *region,
                            struct station **owner)
 {
     *owner = region->kind == ADDRESS_DEVICE ? call->queue.station : NULL;
-    if (!*owner || region->context == (*owner)->context)
+    if (!*owner || region->context == (*owner)->context || is_mapped_only_here(call, region))
         return GFY_OK;
     if (!region->context)
         return call_find_gpu(call, region->gpu, owner);

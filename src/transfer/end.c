@@ -46,7 +46,9 @@ gfy_status end_locate(struct call *call, struct end *end, const char *name, cons
     }
     end->box.host = NULL;
     end->box.device = cuda_address(address);
-    if (end->owner == call->queue.station && !allows(&end->region, end->written))
+    /* The region has the rule of the stream's GPU if that reaches it, and else of its own GPU. */
+    bool rule_holds = !end->owner || end->owner == call->queue.station || !end->region.mapped_here;
+    if (rule_holds && !allows(&end->region, end->written))
         return error_set(GFY_ERROR_ARGUMENT, "%s (%p) is mapped read-only on its GPU", name,
                          address);
     return GFY_OK;

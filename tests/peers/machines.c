@@ -264,6 +264,39 @@ static void a_fault_of_the_other_gpu_is_reported_on_the_stream(void)
     check_fault_of(1);
 }
 
+/* As a process maps memory that another has exported. */
+static void a_mapping_may_be_granted_to_the_streams_gpu_alone(void)
+{
+    struct rig rig = open_machine();
+    CU(cuCtxSetCurrent, gpus[1]);
+    struct buffer far = buffer_make(BUFFER_MAPPED, 4 * KIB, 0);
+    CU(cuCtxSetCurrent, gpus[0]);
+    CUmemAccessDesc access[] = {
+        {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE},
+        {{CU_MEM_LOCATION_TYPE_DEVICE, 1}, CU_MEM_ACCESS_FLAGS_PROT_NONE}};
+    CU(cuMemSetAccess, cuda_address(far.base), far.base_bytes, access, COUNT_OF(access));
+    struct buffer host = buffer_filled(BUFFER_PAGEABLE, far.bytes, 1);
+    gfy_piece pieces[16];
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_piece){far.data + i * 256, host.data + i * 256, 256};
+    CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
+    rig_wait(rig);
+    CHECK_BUFFER(&far, 1);
+}
+
+static void another_gpus_read_only_mapping_is_refused_as_a_destination(void)
+{
+    struct rig rig = open_machine();
+    CU(cuCtxSetCurrent, gpus[1]);
+    struct buffer far = buffer_make(BUFFER_MAPPED, KIB, 0);
+    CU(cuCtxSetCurrent, gpus[0]);
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, 1}, CU_MEM_ACCESS_FLAGS_PROT_READ};
+    CU(cuMemSetAccess, cuda_address(far.base), far.base_bytes, &access, 1);
+    static const char host[KIB];
+    CHECK_ERROR(gfy_copy(rig.engine, far.data, host, KIB, rig.stream), GFY_ERROR_ARGUMENT,
+                "read-only");
+}
+
 const struct test_case machine_cases[] = {
     TEST_WITH(a_volume_goes_directly_between_linked_gpus_and_is_staged_between_others,
               .machine = FOUR),
@@ -278,6 +311,8 @@ const struct test_case machine_cases[] = {
               .machine = FOUR ",peer-writes=lost"),
     TEST_WITH(the_application_enables_and_disables_access_as_if_alone, .machine = FOUR),
     TEST_WITH(pools_and_mapped_ranges_keep_their_own_access_rules, .machine = FOUR),
+    TEST_WITH(a_mapping_may_be_granted_to_the_streams_gpu_alone, .machine = FOUR),
+    TEST_WITH(another_gpus_read_only_mapping_is_refused_as_a_destination, .machine = FOUR),
     TEST_WITH(the_stream_may_belong_to_any_gpu, .machine = FOUR),
     TEST_WITH(the_policy_staged_touches_no_pair, .machine = FOUR ",peer-writes=hang",
               .environment = "GPUFERRY_PEER=staged"),
