@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "base/word.h"
+#include "capture/exit.h"
 #include "os/clock.h"
 #include "os/process.h"
 #include "transfer/options.h"
@@ -162,13 +163,21 @@ static bool is_drained(void *ring)
     return ring_is_drained(ring);
 }
 
-static void destroy(gfy_capture *capture)
+void capture_halt(gfy_capture *capture)
 {
+    if (capture->halted)
+        return;
+    capture->halted = true;
     ring_cancel(&capture->ring);
     if (capture->thread)
         os_thread_join(capture->thread);
     if (capture->source && capture->kind->stop)
         capture->kind->stop(capture);
+}
+
+static void destroy(gfy_capture *capture)
+{
+    capture_halt(capture);
     /* A GPU that has failed reads nothing more, so the slots can go then too. */
     capture_await(capture, is_drained, &capture->ring);
     source_withdraw(capture);
@@ -191,11 +200,14 @@ gfy_status capture_open(struct destination *destination, const char *source,
     capture->process_id = os_process_id();
     struct error failure = {0};
     error_keep(&failure, start(capture, source, options));
-    if (failure.status == GFY_OK)
-        *opened = capture;
-    else
+    if (failure.status != GFY_OK) {
         destroy(capture);
-    return error_raise(&failure);
+        return error_raise(&failure);
+    }
+    if (destination->kind->vanishes_at_exit)
+        exit_watch(capture);
+    *opened = capture;
+    return GFY_OK;
 }
 
 gfy_status capture_check_opening(const char *source, gfy_capture **capture)
@@ -248,6 +260,8 @@ gfy_status gfy_capture_close(gfy_capture *capture)
     if (atomic_load(&capture->recorders))
         return error_set(GFY_ERROR_BUSY, "the capture stays open, since it has a recorder. Close "
                                          "that with gfy_recorder_close first");
+    if (capture->destination->kind->vanishes_at_exit)
+        exit_forget(capture);
     struct error failure = {0};
     if (capture->most_sent_bytes)
         error_keep(&failure, capture->kind->finish(capture));

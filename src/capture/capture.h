@@ -16,6 +16,8 @@ struct gfy_capture {
     bool proven;                 /* that a card's writes arrive. The source serialises its use */
     size_t most_sent_bytes;      /* 0 unless the source was opened for sending */
     _Atomic unsigned recorders;
+    bool halted;
+    gfy_capture *next_watched; /* see exit.h */
 
     gfy_capture_info info;
     char device[256];
@@ -25,6 +27,9 @@ struct gfy_capture {
 /* Opens a source for a destination, which the capture owns from now on, even if this fails. */
 gfy_status capture_open(struct destination *destination, const char *source,
                         const gfy_capture_options *options, gfy_capture **opened);
+
+/* Cancels the capture and stops its source for good. It calls no GPU driver. */
+void capture_halt(gfy_capture *capture);
 
 /* Refuses NULL for either, and clears `*capture`. */
 gfy_status capture_check_opening(const char *source, gfy_capture **capture);

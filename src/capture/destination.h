@@ -28,6 +28,9 @@ struct destination_kind {
     void (*withdraw)(struct destination *);
     void (*close)(struct destination *);
 
+    /* Its driver may unmap memory that the source uses, once the process begins to exit. */
+    bool vanishes_at_exit;
+
     /* The rest may be NULL, if there is nothing to do. */
 
     /* Lets the GPU fetch from a slot's `host`, which is the source's own, without staging. */

@@ -22,6 +22,9 @@ extern const char os_vulkan_loader[];
 /* Whether Windows drives the GPUs, as it does under WSL 2 too. */
 bool os_process_is_under_windows(void);
 uint64_t os_process_id(void);
+/* Has exit call `run` while other threads still go on and libraries are being torn down. Does
+ * nothing on a system that ends those threads first. */
+void os_process_before_exit(void (*run)(void));
 /* NULL if the variable is unset or empty, or if the program is set-uid. */
 const char *os_process_variable(const char *name);
 /* The folder of the library or program that this code is linked into. */

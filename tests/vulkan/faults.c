@@ -1,7 +1,12 @@
 /* Whatever is missing, refused or lost gives a named error, and leaks nothing. */
 #include "vulkan/rig.h"
 
+#include "os/clock.h"
+#include "os/process.h"
 #include "support/sweep/wrap.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 #define SOURCE "fed,bytes=5000"
 
@@ -279,10 +284,26 @@ static void the_command_takes_no_results_from_a_lost_device(void)
     CHECK_OK(gfy_capture_close(capture));
 }
 
-/* The source's thread goes on filling slots and reading marks while the driver is torn down. */
+static gfy_capture *left_open;
+
+/* Runs where a driver's own handler would, which may unmap the slots and the marks. */
+static void check_source_is_still(void)
+{
+    gfy_capture_counts counts[2] = {GFY_CAPTURE_COUNTS_INIT, GFY_CAPTURE_COUNTS_INIT};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        os_clock_sleep_ns(20 * OS_MILLISECOND);
+        gfy_capture_count(left_open, &counts[i]);
+    }
+    if (memcmp(&counts[0], &counts[1], sizeof *counts) != 0)
+        _Exit(EXIT_FAILURE);
+}
+
 static void the_process_may_exit_with_a_capture_open(void)
 {
-    gfy_capture *capture = fixture_open("pattern,bytes=4096,fps=5000", 4, GFY_CAPTURE_NEWEST);
+    rig_app();
+    os_process_before_exit(check_source_is_still);
+    gfy_capture *capture = left_open =
+        fixture_open("pattern,bytes=4096,fps=5000", 4, GFY_CAPTURE_NEWEST);
     for (int i = 0; i < 10; i++) {
         const gfy_frame *frame = fixture_next(capture);
         CHECK_OK(vulkan_app_check(rig_app(), capture, frame, frame->sequence));

@@ -33,6 +33,7 @@ static void close_vulkan(struct destination *base)
 static const struct destination_kind vulkan_kind = {.provide = vulkan_slots_provide,
                                                     .withdraw = vulkan_slots_withdraw,
                                                     .close = close_vulkan,
+                                                    .vanishes_at_exit = true,
                                                     .deliver = vulkan_transfer,
                                                     .admit = admit,
                                                     .release = release,

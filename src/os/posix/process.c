@@ -24,6 +24,11 @@ uint64_t os_process_id(void)
     return (uint64_t)getpid();
 }
 
+void os_process_before_exit(void (*run)(void))
+{
+    atexit(run);
+}
+
 const char *os_process_variable(const char *name)
 {
     const char *value = secure_getenv(name);

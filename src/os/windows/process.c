@@ -28,6 +28,11 @@ bool os_process_is_under_windows(void)
     return true;
 }
 
+void os_process_before_exit(void (*run)(void))
+{
+    (void)run;
+}
+
 uint64_t os_process_id(void)
 {
     return GetCurrentProcessId();
