@@ -6,8 +6,10 @@
 
 /* A stream holds about 1,024 entries before its caller blocks. The rest is the application's. */
 #define BUDGET_ENTRIES 624
-/* What the link could have moved in the pause between two chunks. */
-#define PAUSE_BYTES (256 * KIB)
+/* What the link could have moved in the pause and the driver's calls that a chunk costs. */
+#define PAUSE_BYTES MIB
+/* What it moves while the workers wake. */
+#define WAKING_BYTES (2 * MIB)
 /* Smaller chunks would start the pipeline sooner, but cost more in calls than that gains. */
 #define LEAST_CHUNK_BYTES (256 * KIB)
 /* Behind other work, the time in the call matters more than a prompt start. */
@@ -131,8 +133,10 @@ static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
         least = job->pieces;
     if (job->window < job->pieces)
         least = size_min(least, job->window / CHUNKS_IN_RING);
-    size_t pieces = size_clamp(size_min(first, job->type->drain ? left / 2 : left), least,
-                               size_max(largest, least));
+    size_t growing =
+        first + (job->type->fill || launch->in_call ? 0 : WAKING_BYTES / job->piece_bytes);
+    size_t shrinking = job->type->drain ? left / 2 : left;
+    size_t pieces = size_max(size_min(size_min(growing, shrinking), largest), least);
     if (left < pieces + least / 2 && job->window == job->pieces)
         pieces = left;
     return (uint32_t)size_min(size_min(pieces, left), job->window - first % job->window);

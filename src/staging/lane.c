@@ -164,11 +164,12 @@ static void claim_strand(struct job *job, struct step *step)
     job->strands_left = step->skipped ? 0 : job->strands_left - 1;
 }
 
-/* Whether half the ring waits for the workers, other than because the job has just begun. */
+/* Whether well over a chunk waits for the workers, in a job that goes round the ring. */
 static bool is_behind(const struct job *job, uint32_t count)
 {
     uint32_t moved = count - job->base - 1;
-    return job->claimed > job->lead && moved + job->lead > job->claimed + job->window / 2;
+    return job->window < job->pieces && job->claimed > job->lead &&
+           moved + job->lead > job->claimed + job->window * 3 / 8;
 }
 
 static void raise_demand(struct job *job, size_t workers)

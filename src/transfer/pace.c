@@ -19,14 +19,18 @@
 /* A worker is woken only for at least this much. */
 #define WORKER_COST (256 * KIB)
 /* Enough to fill one direction of a PCIe 5 link. More join a job that falls behind. */
-#define LINK_FILL_WORKERS 12
-#define LINK_DRAIN_WORKERS 8
+#define LINK_WORKERS 12
+/* Draining is quicker than filling, and a long job has time to call in more. */
+#define LONG_DRAIN_WORKERS 8
+#define LONG_DRAIN_BYTES (256 * MIB)
 /* A job whose runs add less than this fraction to its cost counts as contiguous. */
 #define CONTIGUOUS_FRACTION 16
 /* Three cores' caches could feed the link if they were idle, but they are busy. */
 #define MOST_STRANDS 8
-/* Claiming and counting a strand takes about as long as copying 10 KiB. */
+/* Claiming and counting a strand takes as long as copying 10 KiB. The link waits for the first. */
 #define LEAST_STRAND_BYTES (64 * KIB)
+#define MOST_STRAND_BYTES (128 * KIB)
+#define AIM_OF_STRANDS 128
 /* One core streams a fifth to a half faster than it stores through its cache. More than these are
  * held back by the memory that they share. */
 #define MOST_STREAMING_WORKERS 7
@@ -36,8 +40,7 @@
 /* A disk needs large requests, and a piece of this size still stays in a core's cache. */
 #define LEAST_FILE_PIECE_COST (256 * KIB)
 #define MOST_FILE_PIECE_COST MIB
-/* About the size of a core's own cache. A smaller result may well be there, or be read from there.
- */
+/* About the size of a core's own cache. A smaller result may be there, or be read from there. */
 #define CORE_CACHE_BYTES (2 * MIB)
 
 size_t pace_cost(size_t bytes, size_t runs)
@@ -61,9 +64,10 @@ size_t pace_piece_bytes(const struct station *station, size_t bytes, size_t cost
 
 void pace_workers(struct job *job, size_t cost, bool drains)
 {
-    job->workers = job->most_workers = size_divide_up(cost, WORKER_COST);
-    if (cost <= job->bytes + job->bytes / CONTIGUOUS_FRACTION)
-        job->workers = size_min(job->workers, drains ? LINK_DRAIN_WORKERS : LINK_FILL_WORKERS);
+    size_t enough = drains && job->bytes >= LONG_DRAIN_BYTES ? LONG_DRAIN_WORKERS : LINK_WORKERS;
+    bool contiguous = cost <= job->bytes + job->bytes / CONTIGUOUS_FRACTION;
+    job->most_workers = size_divide_up(cost, WORKER_COST);
+    job->workers = contiguous ? size_min(job->most_workers, enough) : job->most_workers;
     job->brief = cost <= BRIEF_BYTES;
 }
 
@@ -74,10 +78,11 @@ void pace_strands(struct job *job, const struct station *station)
     size_t workers = size_min(job->workers, pool_workers(station->pool));
     size_t most = size_clamp(station->most_piece_bytes / LEAST_STRAND_BYTES, 1, MOST_STRANDS);
     size_t strands = size_floor_power_of_two(size_min(workers, most));
-    size_t strand_bytes =
-        size_max(job->piece_bytes, workers == 1 ? WORKER_COST : LEAST_STRAND_BYTES);
+    size_t strand_bytes = size_clamp(size_floor_power_of_two(job->bytes) / AIM_OF_STRANDS,
+                                     LEAST_STRAND_BYTES, MOST_STRAND_BYTES);
     job->strands = (unsigned)strands;
-    job->piece_bytes = size_min(strands * strand_bytes, station->most_piece_bytes);
+    job->piece_bytes =
+        size_min(workers == 1 ? WORKER_COST : strands * strand_bytes, station->most_piece_bytes);
 }
 
 void pace_file(struct job *job, const struct station *station, size_t runs)
