@@ -319,7 +319,11 @@ CUresult emulated_cuCtxSynchronize_v2(CUcontext handle)
     struct context *context = named_or_current(handle);
     PASS(context_enter(context));
     REQUIRE(!capture_spoil_all(context, false), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    stream_await_all(context, false);
+    const struct context *named = handle ? context_find(handle) : top_of_stack();
+    if (named->parent)
+        stream_await_green(named);
+    else
+        stream_await_all(context, false);
     return context_health(context);
 }
 

@@ -185,6 +185,21 @@ void stream_await_all(struct context *context, bool only_blocking)
     observe_all(context, only_blocking);
 }
 
+/* The list may change during a wait, so each starts from its head again. */
+void stream_await_green(const struct context *green)
+{
+    for (uint64_t id = 0;;) {
+        const struct stream *next = NULL;
+        for (const struct stream *each = green->parent->streams; each; each = each->next)
+            if (each->green == green && each->id > id && (!next || each->id < next->id))
+                next = each;
+        if (!next)
+            return;
+        id = next->id;
+        work_synchronize(next->last, green->parent);
+    }
+}
+
 CUresult stream_open(struct context *context, struct context *green, bool blocking,
                      CUstream *handle)
 {

@@ -52,5 +52,7 @@ CUresult stream_submit_batch(struct stream *stream, const struct task *tasks, si
 /* Of a context's streams, or its blocking ones alone. Work queued meanwhile is not awaited. */
 bool stream_any_busy(const struct context *context, bool only_blocking);
 void stream_await_all(struct context *context, bool only_blocking);
+/* Of a green context's own streams. */
+void stream_await_green(const struct context *green);
 
 #endif

@@ -1,6 +1,7 @@
 /* Opens captures and takes their frames. A frame's handle keeps its capture open. */
 #include "native.h"
 
+#include "cuda/green.h"
 #include "staging/queue.h"
 
 static gfy_status enter(struct section *section, const struct resource *held, struct place place)
@@ -93,7 +94,7 @@ static gfy_status release_frame_when_idle(const struct section *section,
     /* The wait would spoil the graph of a stream that refuses the release anyway. */
     bool capturing;
     if (queue_is_capturing(section->cuda, frame->place.stream, &capturing) == GFY_OK &&
-        !capturing && section->cuda->cuCtxSynchronize() == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
+        !capturing && green_synchronize(section->cuda) == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
         return error_set(GFY_ERROR_UNSUPPORTED, "another stream is capturing a graph");
     return release_frame(section, frame);
 }

@@ -1,6 +1,8 @@
 /* Streams and events: making them, ordering one after another, and waiting. */
 #include "native.h"
 
+#include "cuda/green.h"
+
 gfy_status stream_refuse_capture(const struct section *section, CUstream stream)
 {
     CUstreamCaptureStatus capture;
@@ -52,7 +54,7 @@ static PyObject *stream_create(PyObject *Py_UNUSED(module), PyObject *arguments)
     struct section section;
     gfy_status status = section_enter(&section, place);
     if (status == GFY_OK)
-        status = CUDA_CALL(section.cuda, cuStreamCreate, &place.stream, CU_STREAM_NON_BLOCKING);
+        status = green_create_lasting_stream(section.cuda, &place.stream);
     return section_leave(&section, status) ? PyLong_FromVoidPtr(place.stream) : NULL;
 }
 

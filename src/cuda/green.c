@@ -35,3 +35,16 @@ gfy_status green_create_lasting_stream(const struct cuda_driver *cuda, CUstream 
     cuda->cuCtxPopCurrent(&context);
     return status;
 }
+
+CUresult green_synchronize(const struct cuda_driver *cuda)
+{
+    CUcontext context = NULL;
+    CUresult result = cuda->cuCtxGetCurrent(&context);
+    if (result == CUDA_SUCCESS)
+        result = cuda->cuCtxPushCurrent(green_see_through(cuda, context));
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = cuda->cuCtxSynchronize();
+    cuda->cuCtxPopCurrent(&context);
+    return result;
+}

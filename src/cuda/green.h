@@ -14,5 +14,7 @@ CUcontext green_see_through(const struct cuda_driver *cuda, CUcontext current);
 gfy_status green_current_context(const struct cuda_driver *cuda, CUcontext *context);
 /* A non-blocking stream in the current context, which does not end with a green one. */
 gfy_status green_create_lasting_stream(const struct cuda_driver *cuda, CUstream *stream);
+/* cuCtxSynchronize, which in a green context would wait only for that one's own streams. */
+CUresult green_synchronize(const struct cuda_driver *cuda);
 
 #endif

@@ -1,5 +1,6 @@
 """What the tests share: the driver by ctypes, gates, stand-in arrays and child interpreters."""
 
+import contextlib
 import ctypes
 import functools
 import os
@@ -43,6 +44,24 @@ def make(name, *arguments, **options):
 def use_gpu(gpu=0):
     call("cuInit", 0)
     call("cuCtxSetCurrent", make("cuDevicePrimaryCtxRetain", gpu))
+
+
+@contextlib.contextmanager
+def green_context():
+    """Makes a green context current, and destroys it afterwards."""
+    use_gpu()
+    if not hasattr(driver(), "cuStreamGetCtx_v2"):
+        pytest.skip("the driver is older than CUDA 12.5")
+    whole, part = (ctypes.c_uint64 * 64)(), (ctypes.c_uint64 * 64)()  # each a CUdevResource
+    call("cuDeviceGetDevResource", 0, whole, 1)
+    call("cuDevSmResourceSplitByCount", part, ctypes.byref(ctypes.c_uint(1)), whole, 0, 0, 8)
+    green = make("cuGreenCtxCreate", make("cuDevResourceGenerateDesc", part, 1), 0, 1)
+    call("cuCtxPushCurrent_v2", make("cuCtxFromGreenCtx", green))
+    try:
+        yield
+    finally:
+        make("cuCtxPopCurrent_v2")
+        call("cuGreenCtxDestroy", green)
 
 
 class Stream:

@@ -6,7 +6,7 @@ import threading
 import gpuferry
 import numpy as np
 import pytest
-from support import OnlyDLPack, Stream, address_of, call, fetch
+from support import OnlyDLPack, Stream, address_of, call, fetch, green_context
 
 SMALL = "pattern,width=16,height=4,fps=0"
 
@@ -83,6 +83,22 @@ def test_a_slot_outlasts_the_work_that_reads_it(stream, gate, foreign):
         del frame
         assert all(map(is_exact, frames))
     reader.synchronize()
+    assert bytes(fetch(kept)) == pattern(0)
+
+
+def test_a_frame_dropped_in_a_green_context_waits_for_a_reader_outside_it(gate):
+    reader, kept = Stream(), gpuferry.empty(64)
+    destination = address_of(kept)
+    with gpuferry.capture(SMALL, stream=0, slots=2) as frames:
+        frame = next(frames)
+        OnlyDLPack(frame).__dlpack__(stream=int(reader))
+        source = address_of(frame)
+        with green_context():
+            gate.hold(reader)
+            call("cuMemcpyAsync", destination, source, 64, int(reader))
+            gate.open_soon()
+            del frame
+            assert reader.is_idle()
     assert bytes(fetch(kept)) == pattern(0)
 
 

@@ -205,3 +205,13 @@ def test_no_deadlock_with_a_thread_that_frees_while_it_holds_the_gil(connections
     """
     machine = {"CUDA_DEVICE_MAX_CONNECTIONS": connections}
     assert output_of(code, **machine, GPUFERRY_EMULATED=f"channels={connections}") == "True"
+
+
+def test_plain_calls_outlive_the_green_context_that_the_first_was_made_in():
+    code = """
+        import support
+        with support.green_context():
+            device = gpuferry.to_device(b"kept")
+        print(bytes(support.fetch(device)).decode())
+    """
+    assert output_of(code) == "kept"
