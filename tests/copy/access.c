@@ -77,6 +77,19 @@ static void a_range_that_runs_into_a_read_only_mapping_is_read_but_not_written(v
     rig_close(rig);
 }
 
+static void a_late_piece_may_not_write_a_read_only_mapping_that_earlier_ones_read(void)
+{
+    struct rig rig = rig_open();
+    uint8_t *read_only = map_parts(first_gpu, 2);
+    /* The batch would forget one of two addresses that lie a round distance apart. */
+    uint8_t *writable = read_only + PART_BYTES + 64 * KIB;
+    restrict_part(read_only, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    gfy_piece backward = {read_only, writable, PIECE_BYTES};
+    CHECK_ERROR(copy_among_others(rig, backward, writable, read_only), GFY_ERROR_ARGUMENT,
+                "read-only");
+    rig_close(rig);
+}
+
 static void check_round_trips_through(struct rig rig, uint8_t *address, size_t bytes)
 {
     for (enum buffer_kind kind = BUFFER_PAGEABLE; kind < BUFFER_KINDS; kind++) {
@@ -125,6 +138,8 @@ static void host_memory_that_is_mapped_only_for_the_gpu_is_copied(void)
 const struct test_case access_cases[] = {
     TEST_WITH(a_mapping_without_access_is_refused, .isolated = true),
     TEST_WITH(a_range_that_runs_into_a_read_only_mapping_is_read_but_not_written, .isolated = true),
+    TEST_WITH(a_late_piece_may_not_write_a_read_only_mapping_that_earlier_ones_read,
+              .isolated = true),
     TEST(the_gpus_address_of_a_pin_is_copied_like_any_other),
     TEST_WITH(host_memory_that_is_mapped_only_for_the_gpu_is_copied, .real_only = true,
               .isolated = true),

@@ -175,6 +175,24 @@ static void unpinning_waits_for_the_transfers_on_the_range(void)
     scene_close(&scene);
 }
 
+static void unpinning_waits_for_a_batch_that_reaches_the_range_late(void)
+{
+    struct scene scene = scene_open(BUFFER_PAGEABLE, BYTES);
+    gfy_piece pieces[16];
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_piece){scene.data + 64 * i, scene.device.buffer.data + 64 * i, 64};
+    gfy_pinned *outer = pin_part(scene.rig.engine, scene.data, 0, BYTES);
+    uint8_t *last = pieces[COUNT_OF(pieces) - 1].dst = scene.data + BYTES - 64;
+    gfy_pinned *pinned = NULL;
+    CHECK_OK(gfy_pin(scene.rig.engine, last, 64, 0, &pinned));
+    gpu_delay(30 * OS_MILLISECOND, scene.rig.stream);
+    CHECK_OK(gfy_copy_batch(scene.rig.engine, pieces, COUNT_OF(pieces), scene.rig.stream));
+    CHECK_OK(gfy_unpin(pinned));
+    CHECK_BYTES(last, scene.device.model + 64 * (COUNT_OF(pieces) - 1), 64);
+    CHECK_OK(gfy_unpin(outer));
+    scene_close(&scene);
+}
+
 static void pinning_does_not_wait_for_the_gpu(void)
 {
     struct scene scene = scene_open(BUFFER_PAGEABLE, BYTES);
@@ -246,6 +264,7 @@ const struct test_case overlap_cases[] = {
     TEST(random_pins_and_copies_match_the_model),
     TEST_WITH(closing_the_engine_releases_thousands_of_pins, .once = true),
     TEST_WITH(unpinning_waits_for_the_transfers_on_the_range, .once = true),
+    TEST_WITH(unpinning_waits_for_a_batch_that_reaches_the_range_late, .once = true),
     TEST_WITH(pinning_does_not_wait_for_the_gpu, .once = true),
     TEST(a_kernel_works_in_place_at_the_pins_address),
     TEST(copies_are_right_while_other_threads_pin_and_unpin),

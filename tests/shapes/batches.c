@@ -101,7 +101,7 @@ static void a_bad_piece_is_named_and_nothing_of_its_batch_is_queued(void)
     } slips[] = {
         {{NULL, src, 8}, "dst is NULL"},       {{dst, NULL, 8}, "src is NULL"},
         {{dst, src, 8 * MIB}, "past the end"}, {{src, dst, SIZE_MAX}, "wrap"},
-        {{dst + 4, dst, 8}, "overlap"},
+        {{dst + 4, dst, 8}, "overlap"},        {{dst, dst + 4, 8}, "overlap"},
     };
     gfy_piece pieces[40];
     for (size_t slip = 0; slip < COUNT_OF(slips); slip++) {

@@ -1,4 +1,5 @@
 /* A lane with no GPU and no workers, so that a test plays both in the order that it chooses. */
+#include "os/clock.h"
 #include "staging/lane.h"
 #include "unit/cases.h"
 
@@ -14,11 +15,14 @@ static struct track track;
 static struct job job;
 static char ring[WINDOW][PIECE_BYTES];
 static unsigned strands_run;
+static void (*during_first_strand)(void);
 
 static gfy_status run_strand(struct job *running, const struct portion *portion)
 {
     (void)running;
     CHECK_EQUAL(portion->piece * STRANDS + portion->strand, strands_run++);
+    if (strands_run == 1 && during_first_strand)
+        during_first_strand();
     return GFY_OK;
 }
 
@@ -50,6 +54,7 @@ static void begin(const struct job_type *type)
                        .track = &track,
                        .references = 1};
     strands_run = 0;
+    during_first_strand = NULL;
     memset(ring, 1, sizeof ring);
     CHECK_OK(pool_create(1, -1, false, &job.pool));
     lane_init(&lane);
@@ -82,6 +87,52 @@ static void the_gpu_hears_of_a_step_only_when_all_its_strands_are_done(void)
     CHECK_EQUAL(run_all(), 0);
     move_pieces(1);
     CHECK_EQUAL(run_all(), STRANDS);
+    end();
+}
+
+static void overtake(void)
+{
+    CHECK_EQUAL(run_all(), WINDOW * STRANDS - 1);
+    CHECK_EQUAL(counters.cpu, job.base);
+}
+
+static void a_slow_strand_holds_back_its_step_and_all_later_ones(void)
+{
+    begin(&upload);
+    during_first_strand = overtake;
+    CHECK(lane_help(&lane, &track));
+    CHECK_EQUAL(counters.cpu, job.base + WINDOW);
+    end();
+}
+
+static _Atomic bool lingering, lingered;
+
+static void linger(void)
+{
+    lingering = true;
+    os_clock_sleep_ns(20 * OS_MILLISECOND);
+    lingered = true;
+}
+
+static void help(void *unused)
+{
+    (void)unused;
+    CHECK(lane_help(&lane, &track));
+}
+
+static void disowning_waits_for_the_strand_that_another_thread_is_in(void)
+{
+    begin(&download);
+    move_pieces(WINDOW);
+    during_first_strand = linger;
+    os_thread *worker = os_thread_start("worker", help, NULL);
+    CHECK(worker);
+    AWAIT(lingering);
+    lane_disown(&lane, &track, job.number);
+    CHECK(lingered);
+    CHECK_EQUAL(run_all(), WINDOW - 1);
+    CHECK_EQUAL(strands_run, STRANDS);
+    os_thread_join(worker);
     end();
 }
 
@@ -121,6 +172,8 @@ static void a_job_calls_in_more_workers_only_when_it_falls_behind(void)
 
 const struct test_case step_cases[] = {
     TEST(the_gpu_hears_of_a_step_only_when_all_its_strands_are_done),
+    TEST(a_slow_strand_holds_back_its_step_and_all_later_ones),
+    TEST(disowning_waits_for_the_strand_that_another_thread_is_in),
     TEST(a_cut_finishes_the_step_that_has_begun_and_zeroes_the_next),
     TEST(a_job_calls_in_more_workers_only_when_it_falls_behind),
     TEST_END,
