@@ -111,6 +111,33 @@ static void a_staged_copy_is_refused_with_the_capture_intact(void)
     rig_close(rig);
 }
 
+static void a_replayed_copy_may_cross_up_to_512_registrations(void)
+{
+    size_t parts = 513;
+    size_t part_bytes = 100;
+    struct rig rig = rig_open();
+    struct mirror host = mirror_make(BUFFER_PAGEABLE, parts * part_bytes);
+    struct mirror device = mirror_make(BUFFER_DEVICE, parts * part_bytes);
+    for (size_t i = 0; i < parts; i++)
+        CU(cuMemHostRegister, host.buffer.data + i * part_bytes, part_bytes,
+           CU_MEMHOSTREGISTER_DEVICEMAP);
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CHECK_ERROR(
+        gfy_copy(rig.engine, device.buffer.data, host.buffer.data, host.buffer.bytes, rig.stream),
+        GFY_ERROR_UNSUPPORTED, "capturing");
+    mirror_copy(rig, AT(&device, 0), AT(&host, 0), (parts - 1) * part_bytes);
+    CUgraphExec graph = end_capture(rig.stream);
+    CU(cuGraphLaunch, graph, rig.stream);
+    rig_wait(rig);
+    CHECK_MIRROR(&device);
+    CU(cuGraphExecDestroy, graph);
+    for (size_t i = 0; i < parts; i++)
+        CU(cuMemHostUnregister, host.buffer.data + i * part_bytes);
+    mirror_free(&host);
+    mirror_free(&device);
+    rig_close(rig);
+}
+
 struct errand {
     struct mirror host, device;
     CUstream streams[2]; /* one non-blocking and one blocking */
@@ -181,6 +208,8 @@ const struct test_case graph_cases[] = {
     TEST_WITH(a_graph_with_our_kernel_in_it_outlives_the_engine, .isolated = true),
     TEST_WITH(a_copy_of_the_graphs_own_memory_replays, .real_only = true, .isolated = true),
     TEST_WITH(a_staged_copy_is_refused_with_the_capture_intact, .once = true),
+    TEST_WITH(a_replayed_copy_may_cross_up_to_512_registrations, .emulated_only = true,
+              .once = true),
     TEST(another_threads_capture_survives_all_that_the_library_does),
     TEST_WITH(the_threads_capture_mode_is_put_back, .once = true),
     TEST_END,

@@ -171,6 +171,23 @@ static void a_registered_neighbour_on_the_same_page_does_no_harm(void)
     rig_close(rig);
 }
 
+static void a_download_into_memory_registered_for_reading_is_staged(void)
+{
+    struct rig rig = rig_open();
+    struct mirror host = mirror_make(BUFFER_PAGEABLE, 100 * KIB);
+    struct mirror device = mirror_make(BUFFER_DEVICE, 100 * KIB);
+    CU(cuMemHostRegister, host.buffer.data, host.buffer.bytes,
+       CU_MEMHOSTREGISTER_DEVICEMAP | CU_MEMHOSTREGISTER_READ_ONLY);
+    mirror_copy_all(rig, &host, &device);
+    rig_wait(rig);
+    CHECK_MIRROR(&host);
+    CHECK_EQUAL(engine_route_bytes(rig.engine, GFY_ROUTE_DIRECT), 0);
+    CU(cuMemHostUnregister, host.buffer.data);
+    mirror_free(&host);
+    mirror_free(&device);
+    rig_close(rig);
+}
+
 static void nothing_is_remembered_about_an_address(void)
 {
     struct rig rig = rig_open();
@@ -227,6 +244,7 @@ const struct test_case kind_cases[] = {
     TEST_WITH(a_download_fills_pages_that_were_never_touched, .once = true),
     TEST(a_copy_crosses_any_number_of_registration_seams),
     TEST(a_registered_neighbour_on_the_same_page_does_no_harm),
+    TEST_WITH(a_download_into_memory_registered_for_reading_is_staged, .once = true),
     TEST_WITH(nothing_is_remembered_about_an_address, .once = true),
     TEST(the_librarys_own_memory_is_copied_directly),
     TEST_END,

@@ -150,6 +150,32 @@ static void a_copy_begun_by_the_chain_is_finished_by_the_pump(void)
     mirror_free(&device);
 }
 
+/* The uploads shift the place where the stream's budget of entries runs out, so that it falls after
+ * some download's last chunk, and leaves the pump only that download's ending. */
+static void the_pump_may_take_over_at_any_point_of_a_download(void)
+{
+    size_t downloads = 140;
+    struct mirror host = mirror_make(BUFFER_PAGEABLE, 8 * downloads);
+    struct mirror device = mirror_make(BUFFER_DEVICE, 8 * downloads);
+    for (size_t uploads = 0; uploads < 5; uploads++) {
+        test_note("after %zu uploads", uploads);
+        struct rig rig = rig_open();
+        mirror_scramble(&host);
+        struct gate gate = gate_close(rig.stream);
+        for (size_t i = 0; i < uploads; i++)
+            mirror_copy(rig, AT(&device, 8 * i), AT(&host, 8 * i), 8);
+        for (size_t i = 0; i < downloads; i++)
+            mirror_copy(rig, AT(&host, 8 * i), AT(&device, 8 * i), 8);
+        gate_open(gate);
+        rig_wait(rig);
+        CHECK_MIRROR(&host);
+        CHECK_AT_LEAST(engine_route_bytes(rig.engine, GFY_ROUTE_PUMP), 1);
+        rig_close(rig);
+    }
+    mirror_free(&host);
+    mirror_free(&device);
+}
+
 static void check_long_round_trip(struct rig rig)
 {
     struct mirror host = mirror_make(BUFFER_PAGEABLE, 6 * MIB);
@@ -196,6 +222,27 @@ static void a_small_pin_budget_shrinks_the_rings_and_says_so(void)
     rig_close(rig);
 }
 
+/* On a real GPU it has more bytes than 32 bits can count, so kernels write and check them. */
+static void a_copy_may_be_far_larger_than_the_pinned_memory(void)
+{
+    size_t bytes = test_scale(4096, 40, 2) * MIB + 5;
+    struct rig rig = rig_with(engine_open_with(16 * MIB, 0));
+    struct buffer host = buffer_make(BUFFER_PAGEABLE, bytes, 0);
+    struct buffer device = buffer_make(BUFFER_DEVICE, bytes, 0);
+    struct gate gate = gate_close(rig.stream);
+    gpu_fill(device.data, bytes, 1, rig.stream);
+    CHECK_OK(gfy_copy(rig.engine, host.data, device.data, bytes, rig.stream));
+    gpu_fill(device.data, bytes, 2, rig.stream);
+    CHECK_OK(gfy_copy(rig.engine, device.data, host.data, bytes, rig.stream));
+    gpu_check(device.data, bytes, 1, rig.stream);
+    gate_open(gate);
+    rig_wait(rig);
+    CHECK_EQUAL(gpu_mismatches(), 0);
+    buffer_free(&host);
+    buffer_free(&device);
+    rig_close(rig);
+}
+
 static void with_no_pinned_memory_at_all_opening_names_what_is_short(void)
 {
     gfy_engine *engine = NULL;
@@ -210,8 +257,16 @@ static void pinned_memory_stays_under_the_cap_and_is_all_given_back(void)
     struct emulator_counts before = gpu_counts();
     struct rig rig = rig_open();
     struct emulator_counts opened = gpu_counts();
-    for (int turn = 0; turn < 1000; turn++)
-        mirror_random_span(rig, turn % 2 ? &host : &device, turn % 2 ? &device : &host);
+    for (size_t turn = 0; turn < test_scale(10000, 10000, 500); turn++) {
+        struct mirror *dst = turn % 2 ? &host : &device;
+        struct mirror *src = turn % 2 ? &device : &host;
+        if (turn % 3 == 0)
+            mirror_random_span(rig, dst, src);
+        else if (turn % 3 == 1)
+            mirror_random_box(rig, dst, src);
+        else
+            mirror_random_batch(rig, (struct batch_plan){dst, src, 1, 1, 20, KIB});
+    }
     check_long_round_trip(rig);
     CHECK_MIRROR(&host);
     CHECK_EQUAL(gpu_counts().registrations, opened.registrations);
@@ -247,9 +302,13 @@ const struct test_case route_cases[] = {
               .once = true),
     TEST_WITH(calls_for_gibibytes_do_not_wait, .real_only = true),
     TEST_WITH(a_copy_begun_by_the_chain_is_finished_by_the_pump, .needs_waits = true, .once = true),
+    TEST_WITH(the_pump_may_take_over_at_any_point_of_a_download, .needs_waits = true, .once = true),
     TEST_WITH(a_call_that_fills_the_queue_still_finishes, .machine = "queue=8"),
     TEST_WITH(the_option_no_kernels_leaves_the_pump_out, .needs_waits = true, .once = true),
     TEST_WITH(a_small_pin_budget_shrinks_the_rings_and_says_so, .needs_waits = true,
+              .machine = "pin-budget=16MiB"),
+    TEST_WITH(a_copy_may_be_far_larger_than_the_pinned_memory, .real_only = true),
+    TEST_WITH(a_copy_may_be_far_larger_than_the_pinned_memory, .needs_waits = true,
               .machine = "pin-budget=16MiB"),
     TEST_WITH(with_no_pinned_memory_at_all_opening_names_what_is_short,
               .machine = "pin-budget=64KiB"),

@@ -3,6 +3,7 @@
 #include "kernels/workloads.h"
 #include "os/clock.h"
 #include "os/thread.h"
+#include "transfer/call.h"
 
 #include <stdlib.h>
 
@@ -118,6 +119,22 @@ static void streams_past_the_last_lane_queue_and_finish(void)
     travellers_finish(all, count);
 }
 
+/* Another thread may take the lane over before the call ends, and waits only for this event. */
+static void a_streams_event_covers_a_lane_as_soon_as_it_is_given_back(void)
+{
+    struct rig rig = rig_open();
+    struct gate gate = gate_close(rig.stream);
+    struct call call;
+    struct lane *lane;
+    CHECK_OK(call_begin(&call, rig.engine, rig.stream));
+    CHECK_OK(queue_borrow_ring(&call.queue, &lane));
+    CHECK_OK(queue_return_ring(&call.queue, lane));
+    CHECK_CUDA(gpu_driver()->cuEventQuery(call.queue.track->event), CUDA_ERROR_NOT_READY);
+    CHECK_OK(call_end(&call, GFY_OK));
+    gate_open(gate);
+    rig_close(rig);
+}
+
 /* Each stream waits for the one before it and then, the other way round, for the one after. */
 static void hundreds_of_streams_chained_by_events_finish(void)
 {
@@ -214,6 +231,26 @@ static void copies_finish_on_one_connection_with_lazy_loading(void)
     check_beside(launch_a_new_kernel);
 }
 
+static void launch_some_kernels(void *stream)
+{
+    gpu_use(0);
+    for (int i = 0; i < 20; i++)
+        gpu_delay(0, stream);
+}
+
+/* Only the launches are awaited, since on a real GPU the kernels may stick behind the gate. */
+static void a_stalled_copy_keeps_no_other_thread_from_launching(void)
+{
+    struct traveller *one = travellers_make(engine_open(), 1, WRAPPING_BYTES);
+    CUstream other = gpu_stream();
+    set_out_stalled(one, 1);
+    os_thread_join(os_thread_start("launcher", launch_some_kernels, other));
+    CHECK_STATUS(gfy_query(one->rig.engine, one->rig.stream), GFY_PENDING);
+    travellers_finish(one, 1);
+    CU(cuStreamSynchronize, other);
+    CU(cuStreamDestroy, other);
+}
+
 static void short_lived_streams_leave_no_growing_trail(void)
 {
     struct traveller *one = travellers_make(engine_open(), 1, 100);
@@ -251,11 +288,13 @@ const struct test_case stall_cases[] = {
     TEST_WITH(a_stream_that_must_queue_does_not_do_so_behind_a_stalled_one, .needs_waits = true,
               .machine = ROOMY ",kernels=no"),
     TEST(streams_past_the_last_lane_queue_and_finish),
+    TEST_WITH(a_streams_event_covers_a_lane_as_soon_as_it_is_given_back, .once = true),
     TEST(hundreds_of_streams_chained_by_events_finish),
     TEST(copies_finish_while_the_application_frees_and_unregisters),
     TEST(copies_finish_while_the_application_launches_new_kernels),
     TEST_WITH(copies_finish_on_one_connection_with_lazy_loading, .real_only = true,
               .environment = "CUDA_DEVICE_MAX_CONNECTIONS=1 CUDA_MODULE_LOADING=LAZY"),
+    TEST_WITH(a_stalled_copy_keeps_no_other_thread_from_launching, .once = true),
     TEST_WITH(short_lived_streams_leave_no_growing_trail, .emulated_only = true, .once = true),
     TEST(two_engines_share_a_stream),
     TEST_END,
