@@ -87,6 +87,18 @@ static void a_refused_window_names_the_flag(void)
     CHECK_OK(gfy_close(engine));
 }
 
+static void a_refusal_to_unregister_is_reported(void)
+{
+    static uint8_t memory[100];
+    gfy_engine *engine = engine_open();
+    gfy_pinned *pinned = pin_part(engine, memory, 0, sizeof memory);
+    gpu_emulator()->fail((struct emulator_failure){
+        .nth = 1, .only = "cuMemHostUnregister", .result = CUDA_ERROR_NOT_PERMITTED});
+    CHECK_ERROR(gfy_unpin(pinned), GFY_ERROR_DRIVER, "cuMemHostUnregister");
+    CU(cuMemHostUnregister, memory);
+    CHECK_OK(gfy_close(engine));
+}
+
 static void pin_over_others(void *argument)
 {
     const struct buffer *host = argument;
@@ -162,6 +174,7 @@ const struct test_case failure_cases[] = {
               .machine = "register-limit=2MiB"),
     TEST_WITH(a_spent_budget_is_named_and_rolled_back, .machine = "pin-budget=8MiB"),
     TEST_WITH(a_refused_window_names_the_flag, .machine = "register=fail"),
+    TEST_WITH(a_refusal_to_unregister_is_reported, .machine = "gpus=1"),
     TEST_WITH(any_request_in_a_pin_may_fail, .emulated_only = true, .once = true),
     TEST_WITH(a_range_can_be_pinned_again_after_a_reset, .isolated = true),
     TEST_WITH(a_reported_fault_does_not_fail_the_unpin, .isolated = true),

@@ -193,6 +193,53 @@ static void unpinning_waits_for_a_batch_that_reaches_the_range_late(void)
     scene_close(&scene);
 }
 
+static void unpinning_waits_for_a_batch_whose_last_piece_is_on_the_range(void)
+{
+    struct scene scene = scene_open(BUFFER_PAGEABLE, BYTES);
+    gfy_piece pieces[16];
+    size_t each = BYTES / COUNT_OF(pieces);
+    gfy_pinned *outer = pin_part(scene.rig.engine, scene.data, 0, BYTES);
+    gfy_pinned *pinned = pin_part(scene.rig.engine, scene.data, BYTES - 1, BYTES);
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_piece){scene.data + i * each, scene.device.buffer.data + i * each, each};
+    gpu_delay(30 * OS_MILLISECOND, scene.rig.stream);
+    CHECK_OK(gfy_copy_batch(scene.rig.engine, pieces, COUNT_OF(pieces), scene.rig.stream));
+    CHECK_OK(gfy_unpin(pinned));
+    CHECK_BUFFER_BYTES(&scene.host.buffer, scene.device.model);
+    CHECK_OK(gfy_unpin(outer));
+    scene_close(&scene);
+}
+
+static void open_gate_soon(void *gate)
+{
+    os_clock_sleep_ns(20 * OS_MILLISECOND);
+    gate_open(*(struct gate *)gate);
+}
+
+/* With so many, the records of finished streams are given to new ones. */
+static void unpinning_waits_for_a_stalled_stream_though_many_others_came_and_went(void)
+{
+    struct scene scene = scene_open(BUFFER_PAGEABLE, BYTES);
+    struct buffer spare = buffer_make(BUFFER_DEVICE, 2, 0);
+    gfy_pinned *outer = pin_part(scene.rig.engine, scene.data, 0, BYTES);
+    gfy_pinned *pinned = pin_part(scene.rig.engine, scene.data, 0, BYTES);
+    struct gate gate = gate_close(scene.rig.stream);
+    mirror_copy_all(scene.rig, &scene.host, &scene.device);
+    for (int turn = 0; turn < 200; turn++) {
+        struct rig other = rig_with(scene.rig.engine);
+        CHECK_OK(gfy_copy(other.engine, spare.data, spare.data + 1, 1, other.stream));
+        rig_wait(other);
+        CU(cuStreamDestroy, other.stream);
+    }
+    os_thread *opener = os_thread_start("opener", open_gate_soon, &gate);
+    CHECK_OK(gfy_unpin(pinned));
+    CHECK_MIRROR(&scene.host);
+    os_thread_join(opener);
+    CHECK_OK(gfy_unpin(outer));
+    buffer_free(&spare);
+    scene_close(&scene);
+}
+
 static void pinning_does_not_wait_for_the_gpu(void)
 {
     struct scene scene = scene_open(BUFFER_PAGEABLE, BYTES);
@@ -265,6 +312,9 @@ const struct test_case overlap_cases[] = {
     TEST_WITH(closing_the_engine_releases_thousands_of_pins, .once = true),
     TEST_WITH(unpinning_waits_for_the_transfers_on_the_range, .once = true),
     TEST_WITH(unpinning_waits_for_a_batch_that_reaches_the_range_late, .once = true),
+    TEST_WITH(unpinning_waits_for_a_batch_whose_last_piece_is_on_the_range, .once = true),
+    TEST_WITH(unpinning_waits_for_a_stalled_stream_though_many_others_came_and_went,
+              .emulated_only = true, .once = true),
     TEST_WITH(pinning_does_not_wait_for_the_gpu, .once = true),
     TEST(a_kernel_works_in_place_at_the_pins_address),
     TEST(copies_are_right_while_other_threads_pin_and_unpin),

@@ -108,19 +108,63 @@ static void shared_memory_of_every_kind_is_pinned(void)
     rig_close(rig);
 }
 
+static void read_only_shared_memory_is_pinned_for_reading(void)
+{
+    struct rig rig = rig_open();
+    int descriptor = fill_file(memfd_create("pin", 0));
+    for (int shared = 0; shared < 2; shared++) {
+        uint8_t *address =
+            map(NULL, BYTES, PROT_READ, shared ? MAP_SHARED : MAP_PRIVATE, descriptor);
+        check_upload(rig, address, BYTES, SEED);
+        /* The real driver hangs on such a mapping of a disk file, and is untried on this one. */
+        if (!test_on_real_gpu())
+            check_pinnable(rig, address, BYTES, GFY_PIN_READ_ONLY);
+        CHECK(munmap(address, BYTES) == 0);
+    }
+    CHECK(close(descriptor) == 0);
+    rig_close(rig);
+}
+
 /* Reserved huge pages where the host has some, and else transparent ones. */
+static uint8_t *map_huge_pages(size_t bytes)
+{
+    uint8_t *pages = mmap(NULL, bytes, WRITABLE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+    return pages == MAP_FAILED ? os_pages_map(bytes, OS_PAGES_HUGE, -1) : pages;
+}
+
 static void huge_pages_are_pinned_from_any_byte(void)
 {
     struct rig rig = rig_open();
     size_t bytes = 2 * OS_HUGE_PAGE_BYTES;
-    uint8_t *pages = mmap(NULL, bytes, WRITABLE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
-    if (pages == MAP_FAILED)
-        pages = os_pages_map(bytes, OS_PAGES_HUGE, -1);
+    uint8_t *pages = map_huge_pages(bytes);
     uint8_t *start = pages + OS_HUGE_PAGE_BYTES - 1001;
     gfy_pinned *neighbour = pin_part(rig.engine, pages, 5, 50);
     pattern_fill(start, BYTES, SEED);
     check_pinnable(rig, start, BYTES, 0);
     CHECK_OK(gfy_unpin(neighbour));
+    CHECK(munmap(pages, bytes) == 0);
+    rig_close(rig);
+}
+
+static void huge_pages_are_pinned_in_pieces_or_not_at_all(void)
+{
+    struct rig rig = rig_with(engine_open_with(MIB, 1));
+    size_t bytes = 3 * OS_HUGE_PAGE_BYTES;
+    uint8_t *pages = map_huge_pages(bytes);
+    pattern_fill(pages + 1, bytes - 2, SEED);
+    uint64_t registrations = gpu_counts().registrations;
+    uint64_t calls = gpu_emulator()->calls_of("cuMemHostRegister");
+    check_pinnable(rig, pages + 1, bytes - 2, 0);
+    calls = gpu_emulator()->calls_of("cuMemHostRegister") - calls;
+    CHECK_AT_LEAST(calls, 3);
+    for (uint64_t nth = 1; nth <= calls; nth++) {
+        gfy_pinned *pinned;
+        gpu_emulator()->fail((struct emulator_failure){
+            .nth = nth, .only = "cuMemHostRegister", .result = CUDA_ERROR_NOT_PERMITTED});
+        CHECK_ERROR(gfy_pin(rig.engine, pages + 1, bytes - 2, 0, &pinned), GFY_ERROR_DRIVER,
+                    "none is pinned");
+        CHECK_EQUAL(gpu_counts().registrations, registrations);
+    }
     CHECK(munmap(pages, bytes) == 0);
     rig_close(rig);
 }
@@ -196,7 +240,7 @@ static void memory_replaced_after_its_unpin_gives_its_new_bytes(void)
 static void pinned_allocations_are_not_rounded_up(void)
 {
     struct rig rig = rig_open();
-    const size_t sizes[] = {1, BYTES, 16 * MIB + 1};
+    const size_t sizes[] = {1, BYTES, test_scale(1024, 16, 16) * MIB + 1};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         int64_t before = wrap_mapped_bytes();
         void *address = NULL;
@@ -229,7 +273,9 @@ static void a_child_process_cannot_use_the_pin(void)
 const struct test_case mapping_cases[] = {
     TEST_WITH(a_disk_files_mapping_never_reaches_the_driver, .once = true),
     TEST_WITH(shared_memory_of_every_kind_is_pinned, .once = true),
+    TEST_WITH(read_only_shared_memory_is_pinned_for_reading, .once = true),
     TEST_WITH(huge_pages_are_pinned_from_any_byte, .once = true),
+    TEST_WITH(huge_pages_are_pinned_in_pieces_or_not_at_all, .machine = "register-limit=2MiB"),
     TEST(read_only_pages_need_the_flag),
     TEST_WITH(a_hole_is_named, .once = true),
     TEST(memory_replaced_after_its_unpin_gives_its_new_bytes),
