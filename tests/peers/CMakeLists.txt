@@ -1,1 +1,1 @@
-gpuferry_add_test(peers SOURCES main.c contexts.c pairs.c machines.c WDDM)
+gpuferry_add_test(peers SOURCES main.c contexts.c pairs.c machines.c probe.c WDDM)

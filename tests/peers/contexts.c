@@ -62,6 +62,39 @@ static void a_large_copy_between_contexts_is_exact(void)
     rig_close(rig);
 }
 
+/* Such a batch passes the host in rounds of 128 MiB, and here a piece straddles two. */
+static void a_large_batch_between_contexts_is_exact(void)
+{
+    const CUcontext *contexts = two_contexts();
+    gfy_piece pieces[19];
+    size_t each = test_scale(7 * MIB, 7 * MIB, 64 * KIB);
+    struct rig rig = rig_with(engine_open_with(0, 0));
+    struct buffer dst = buffer_make(BUFFER_DEVICE, COUNT_OF(pieces) * each, 0);
+    CU(cuCtxSetCurrent, contexts[1]);
+    struct buffer src = buffer_filled(BUFFER_DEVICE, each, 1);
+    CU(cuCtxSetCurrent, contexts[0]);
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_piece){dst.data + i * each, src.data, each};
+    CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        gpu_check(pieces[i].dst, each, 1, rig.stream);
+    rig_wait(rig);
+    CHECK_EQUAL(gpu_mismatches(), 0);
+    buffer_free(&dst);
+    CU(cuCtxSetCurrent, contexts[1]);
+    buffer_free(&src);
+    CU(cuCtxSetCurrent, contexts[0]);
+    rig_close(rig);
+}
+
+static void a_volumes_inner_box_is_staged_between_contexts(void)
+{
+    const CUcontext *contexts = two_contexts();
+    struct rig rig = rig_with(engine_open_with(0, 0));
+    check_inner_box(rig, contexts[1], contexts[0], BUFFER_DEVICE, GFY_ROUTE_PEER_STAGED);
+    rig_close(rig);
+}
+
 static void a_random_program_over_two_contexts_matches_its_model(void)
 {
     const CUcontext *contexts = two_contexts();
@@ -131,6 +164,8 @@ const struct test_case context_cases[] = {
     TEST(an_array_is_fed_from_another_contexts_memory),
     TEST(a_copy_between_contexts_is_ordered_in_its_stream_and_does_not_wait),
     TEST(a_large_copy_between_contexts_is_exact),
+    TEST(a_large_batch_between_contexts_is_exact),
+    TEST(a_volumes_inner_box_is_staged_between_contexts),
     TEST(a_random_program_over_two_contexts_matches_its_model),
     TEST(a_copy_between_contexts_is_refused_with_a_capture_intact),
     TEST(two_contexts_together_keep_within_their_gpus_cap),

@@ -2,6 +2,7 @@
 #include "peers/cases.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define FOUR "gpus=4,peers=0-1+2-3"
 #define SLICES test_scale(256, 256, 3)
@@ -162,6 +163,23 @@ static void pools_and_mapped_ranges_keep_their_own_access_rules(void)
     rig_close(rig);
 }
 
+static void a_volumes_inner_box_passes_from_any_allocator_with_access_off_and_on(void)
+{
+    struct rig rig = open_machine();
+    for (int enabled = 0; enabled < 2; enabled++) {
+        if (enabled) {
+            enable_access(0, 1);
+            enable_access(1, 0);
+        }
+        for (enum buffer_kind kind = BUFFER_DEVICE; kind <= BUFFER_MAPPED; kind++) {
+            check_inner_box(rig, gpus[1], gpus[0], kind, DIRECT);
+            if (!enabled)
+                check_inner_box(rig, gpus[2], gpus[1], kind, STAGED);
+        }
+    }
+    rig_close(rig);
+}
+
 static void the_stream_may_belong_to_any_gpu(void)
 {
     struct rig rig = open_machine();
@@ -173,6 +191,26 @@ static void the_stream_may_belong_to_any_gpu(void)
         check_order(other, gpus[1], gpus[0]);
     }
     rig_close(rig);
+}
+
+static void a_stalled_stream_holds_up_no_others_use_of_another_gpu(void)
+{
+    struct rig stalled = open_machine();
+    struct rig other = rig_with(stalled.engine);
+    struct mirror far = mirror_in(gpus[1], BUFFER_DEVICE, KIB);
+    struct mirror hosts[] = {mirror_make(BUFFER_PAGEABLE, KIB), mirror_make(BUFFER_PAGEABLE, KIB)};
+    mirror_copy_all(stalled, &far, &hosts[0]);
+    rig_wait(stalled);
+    struct gate gate = gate_close(stalled.stream);
+    mirror_copy_all(stalled, &hosts[0], &far);
+    mirror_copy_all(other, &hosts[1], &far);
+    rig_wait(other);
+    CHECK_MIRROR(&hosts[1]);
+    gate_open(gate);
+    rig_close(stalled);
+    mirror_free(&far);
+    mirror_free(&hosts[0]);
+    mirror_free(&hosts[1]);
 }
 
 static void the_policy_staged_touches_no_pair(void)
@@ -245,6 +283,7 @@ static void check_fault_of(size_t gpu)
     struct gate gate = gate_close(rig.stream);
     mirror_copy_all(rig, &host, &far);
     gpu_emulator()->fault(gpus[gpu]);
+    CHECK_STATUS(gfy_query(rig.engine, rig.stream), GFY_ERROR_GPU_FAULT);
     gate_open(gate);
     CHECK_STATUS(gfy_wait(rig.engine, rig.stream), GFY_ERROR_GPU_FAULT);
     CHECK_BUFFER_BYTES(&host.buffer, far.model);
@@ -284,6 +323,25 @@ static void a_mapping_may_be_granted_to_the_streams_gpu_alone(void)
     CHECK_BUFFER(&far, 1);
 }
 
+static void a_grant_on_one_mapping_is_not_taken_to_cover_the_next(void)
+{
+    struct rig rig = open_machine();
+    struct mirror near = mirror_make(BUFFER_DEVICE, 4 * KIB);
+    struct mirror far = mirror_in(gpus[1], BUFFER_MAPPED, 4 * KIB);
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, 0}, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    CU(cuMemSetAccess, cuda_address(far.buffer.base), far.buffer.base_bytes / 2, &access, 1);
+    gfy_piece pieces[5];
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_piece){far.buffer.data + i * 800, near.buffer.data + i * 800, 800};
+    CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
+    memcpy(far.model, near.model, COUNT_OF(pieces) * 800);
+    rig_wait(rig);
+    CHECK_MIRROR(&far);
+    mirror_free(&near);
+    mirror_free(&far);
+    rig_close(rig);
+}
+
 static void another_gpus_read_only_mapping_is_refused_as_a_destination(void)
 {
     struct rig rig = open_machine();
@@ -311,9 +369,14 @@ const struct test_case machine_cases[] = {
               .machine = FOUR ",peer-writes=lost"),
     TEST_WITH(the_application_enables_and_disables_access_as_if_alone, .machine = FOUR),
     TEST_WITH(pools_and_mapped_ranges_keep_their_own_access_rules, .machine = FOUR),
+    TEST_WITH(a_volumes_inner_box_passes_from_any_allocator_with_access_off_and_on,
+              .machine = FOUR),
     TEST_WITH(a_mapping_may_be_granted_to_the_streams_gpu_alone, .machine = FOUR),
+    TEST_WITH(a_grant_on_one_mapping_is_not_taken_to_cover_the_next, .machine = FOUR),
     TEST_WITH(another_gpus_read_only_mapping_is_refused_as_a_destination, .machine = FOUR),
     TEST_WITH(the_stream_may_belong_to_any_gpu, .machine = FOUR),
+    TEST_WITH(a_stalled_stream_holds_up_no_others_use_of_another_gpu, .needs_waits = true,
+              .machine = FOUR ",channels=64"),
     TEST_WITH(the_policy_staged_touches_no_pair, .machine = FOUR ",peer-writes=hang",
               .environment = "GPUFERRY_PEER=staged"),
     TEST_WITH(a_list_allows_its_pairs_alone_and_the_option_overrules_it,

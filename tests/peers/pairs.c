@@ -59,6 +59,25 @@ void check_pair(struct rig rig, CUcontext to, CUcontext from, enum buffer_kind k
     mirror_free(&src);
 }
 
+void check_inner_box(struct rig rig, CUcontext to, CUcontext from, enum buffer_kind kind,
+                     gfy_route route)
+{
+    size_t slices = test_scale(256, 8, 3);
+    gfy_pitch pitch = {672 * sizeof(float), 672 * sizeof(float) * 128};
+    gfy_extent inner = {600 * sizeof(float), 100, slices - 1};
+    struct mirror dst = mirror_in(to, kind, slices * pitch.slice);
+    struct mirror src = mirror_in(from, kind, slices * pitch.slice);
+    uint64_t before = engine_route_bytes(rig.engine, route);
+    mirror_copy_3d(rig, AT(&dst, 27 * pitch.row + 12, pitch),
+                   AT(&src, pitch.slice + 3 * pitch.row + 284, pitch), inner);
+    rig_wait(rig);
+    CHECK_MIRROR(&dst);
+    CHECK_EQUAL(engine_route_bytes(rig.engine, route) - before,
+                inner.width_bytes * inner.rows * inner.slices);
+    mirror_free(&dst);
+    mirror_free(&src);
+}
+
 void check_guest(struct rig rig, CUcontext context, CUcontext other)
 {
     struct mirror device = mirror_in(context, BUFFER_DEVICE, BYTES);
