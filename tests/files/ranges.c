@@ -294,6 +294,24 @@ static void a_batch_may_mix_huge_and_tiny_pieces(void)
     rig_close(rig);
 }
 
+/* Only 32 leave the list. The refusal spares the test from reading over a gibibyte. */
+static void a_batch_is_checked_to_its_end_past_any_number_of_huge_pieces(void)
+{
+    struct rig rig = rig_open();
+    struct sheet sheet = sheet_make(rig, path_in_memory(), 1, GFY_FILE_READ);
+    struct buffer device = buffer_make(BUFFER_DEVICE, 32 * MIB, 0);
+    gfy_read_piece pieces[100];
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_read_piece){device.data, device.bytes, i * device.bytes};
+    pieces[99].dst = NULL;
+    CHECK_ERROR(gfy_read_batch(sheet.file, pieces, COUNT_OF(pieces), rig.stream),
+                GFY_ERROR_ARGUMENT, "piece 99: dst is NULL");
+    rig_wait(rig);
+    sheet_free(&sheet);
+    buffer_free(&device);
+    rig_close(rig);
+}
+
 const struct test_case range_cases[] = {
     TEST(every_kind_of_memory_is_read_and_written),
     TEST(random_ranges_on_a_disk_match_the_model),
@@ -308,5 +326,6 @@ const struct test_case range_cases[] = {
     TEST_WITH(a_file_whose_cache_is_hidden_is_served, .once = true),
     TEST_WITH(offsets_may_pass_four_gibibytes, .once = true),
     TEST_WITH(a_batch_may_mix_huge_and_tiny_pieces, .needs_waits = true, .once = true),
+    TEST_WITH(a_batch_is_checked_to_its_end_past_any_number_of_huge_pieces, .once = true),
     TEST_END,
 };

@@ -7,5 +7,6 @@
 extern const struct test_case array_cases[];
 extern const struct test_case batch_cases[];
 extern const struct test_case box_cases[];
+extern const struct test_case limit_cases[];
 
 #endif

@@ -212,6 +212,22 @@ static void a_write_queued_before_the_report_stays_skipped(void)
     scene_close(&scene);
 }
 
+/* With so many, the records of finished streams are given to new ones. */
+static void a_failure_stays_with_its_stream_while_many_others_come_and_go(void)
+{
+    struct scene scene = scene_open(BUFFER_DEVICE, 2);
+    CHECK_OK(gfy_read(scene.sheet.file, scene.data, 1, 2, scene.rig.stream));
+    CU(cuStreamSynchronize, scene.rig.stream);
+    for (int turn = 0; turn < 200; turn++) {
+        struct rig other = rig_with(scene.rig.engine);
+        CHECK_OK(gfy_copy(other.engine, scene.data, scene.data + 1, 1, other.stream));
+        rig_wait(other);
+        CU(cuStreamDestroy, other.stream);
+    }
+    check_reported_once(&scene, "past the end");
+    scene_close(&scene);
+}
+
 static void closing_the_engine_reports_what_is_left(void)
 {
     struct scene scene = scene_open(BUFFER_DEVICE, 1);
@@ -266,6 +282,7 @@ const struct test_case fault_cases[] = {
     TEST(writes_are_skipped_until_the_failure_is_reported),
     TEST(closing_reports_the_files_own_failure),
     TEST(a_write_queued_before_the_report_stays_skipped),
+    TEST_WITH(a_failure_stays_with_its_stream_while_many_others_come_and_go, .once = true),
     TEST(closing_the_engine_reports_what_is_left),
     TEST_WITH(a_gpu_fault_writes_nothing_and_closing_says_so, .isolated = true),
     TEST_WITH(a_file_survives_a_device_reset, .isolated = true),
