@@ -86,6 +86,18 @@ static void a_bad_commit_leaves_the_buffer_with_the_application(void)
     CHECK_OK(gfy_capture_close(capture));
 }
 
+static void an_own_buffers_frame_may_fill_its_slot_and_no_more(void)
+{
+    static uint8_t buffer[101];
+    gfy_capture *capture = fixture_open("fed,bytes=100,memory=own", 0, GFY_CAPTURE_EVERY);
+    gfy_commit commit = fixture_fill(buffer, sizeof buffer, 0);
+    CHECK_ERROR(gfy_feed_commit(capture, &commit), GFY_ERROR_ARGUMENT, "bytes=100");
+    commit.bytes--;
+    CHECK_OK(gfy_feed_commit(capture, &commit));
+    fixture_consume(capture, 0);
+    CHECK_OK(gfy_capture_close(capture));
+}
+
 static void late_frames_take_their_place_and_only_real_gaps_are_missed(void)
 {
     gfy_capture *capture = fixture_open("fed,bytes=100", 0, GFY_CAPTURE_EVERY);
@@ -234,6 +246,7 @@ const struct test_case feed_cases[] = {
     TEST(frames_may_have_any_length_and_no_geometry),
     TEST(a_frame_shorter_than_its_image_is_not_good),
     TEST(a_bad_commit_leaves_the_buffer_with_the_application),
+    TEST(an_own_buffers_frame_may_fill_its_slot_and_no_more),
     TEST(late_frames_take_their_place_and_only_real_gaps_are_missed),
     TEST(a_loss_that_cannot_be_seen_is_unknown),
     TEST(own_buffers_come_back_with_their_fate),

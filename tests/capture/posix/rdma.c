@@ -151,18 +151,16 @@ static void a_record_that_the_driver_refused_can_be_tried_again(void)
     check_recorded(capture, recorder, "again", 5);
 }
 
-/* A second copy, in another stream, would overtake the first and leave the slot busy for ever. */
-static void a_frame_that_a_failed_recorder_skipped_is_read_back_once(void)
+/* A recorder fails on the first frame and is closed. The gate still holds the second's copy. */
+static struct gate fail_to_record(gfy_capture *capture, const gfy_frame *refused,
+                                  const gfy_frame *skipped, CUstream held)
 {
-    gfy_capture *capture = fixture_open(DIRECT, 2, GFY_CAPTURE_EVERY);
     gfy_recorder *recorder;
     struct rlimit before;
-    CHECK_OK(gfy_recorder_open(capture, scratch_path("failed").text, 0, &recorder));
-    const gfy_frame *refused = pass_directly(capture, 0);
-    const gfy_frame *skipped = pass_directly(capture, 1);
+    CHECK_OK(
+        gfy_recorder_open(capture, scratch_path("failed").text, GFY_RECORD_OVERWRITE, &recorder));
     CHECK(getrlimit(RLIMIT_FSIZE, &before) == 0);
     CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){50000, before.rlim_max}) == 0);
-    CUstream held = gpu_stream();
     struct gate first = gate_close(held);
     CHECK_OK(gfy_record(recorder, refused, held));
     struct gate second = gate_close(held);
@@ -171,7 +169,35 @@ static void a_frame_that_a_failed_recorder_skipped_is_read_back_once(void)
     gfy_status status = gfy_recorder_close(recorder);
     CHECK(setrlimit(RLIMIT_FSIZE, &before) == 0);
     CHECK_STATUS(status, GFY_ERROR_IO);
+    return second;
+}
 
+static void a_slot_is_not_refilled_under_a_failed_recorders_copy(void)
+{
+    gfy_capture *capture = fixture_open(DIRECT, 2, GFY_CAPTURE_EVERY);
+    const gfy_frame *refused = pass_directly(capture, 0);
+    const gfy_frame *skipped = pass_directly(capture, 1);
+    CUstream held = gpu_stream();
+    struct gate gate = fail_to_record(capture, refused, skipped, held);
+    fixture_release(capture, skipped);
+    void *buffer;
+    CHECK_STATUS(gfy_feed_take(capture, &buffer, NULL, 20), GFY_ERROR_TIMEOUT);
+    gate_open(gate);
+    fixture_take(capture);
+    fixture_release(capture, refused);
+    CHECK_OK(gfy_capture_close(capture));
+    CU(cuStreamDestroy, held);
+}
+
+/* A second copy, in another stream, would overtake the first and leave the slot busy for ever. */
+static void a_frame_that_a_failed_recorder_skipped_is_read_back_once(void)
+{
+    gfy_capture *capture = fixture_open(DIRECT, 2, GFY_CAPTURE_EVERY);
+    gfy_recorder *recorder;
+    const gfy_frame *refused = pass_directly(capture, 0);
+    const gfy_frame *skipped = pass_directly(capture, 1);
+    CUstream held = gpu_stream();
+    struct gate second = fail_to_record(capture, refused, skipped, held);
     CHECK_OK(gfy_recorder_open(capture, scratch_path("skipped").text, 0, &recorder));
     uint64_t copies = gpu_emulator()->calls_of("cuMemcpyDtoHAsync");
     CHECK_OK(gfy_record(recorder, skipped, place_stream()));
@@ -244,6 +270,7 @@ const struct test_case rdma_cases[] = {
     TEST(a_card_whose_writes_vanish_delivers_nothing),
     TEST(a_direct_frame_is_recorded_as_it_was_before_the_kernels),
     TEST_WITH(a_record_that_the_driver_refused_can_be_tried_again, .emulated_only = true),
+    TEST_WITH(a_slot_is_not_refilled_under_a_failed_recorders_copy, .emulated_only = true),
     TEST_WITH(a_frame_that_a_failed_recorder_skipped_is_read_back_once, .emulated_only = true),
     TEST_WITH(the_real_bar1_is_known, .real_only = true),
     TEST_WITH(a_recorder_closes_after_a_gpu_fault, .isolated = true),

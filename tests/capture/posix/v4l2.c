@@ -162,10 +162,15 @@ static void buffers_that_will_not_register_are_staged(void)
     size_t bytes = 320 * 180 * 3 / 2;
     uint8_t *expected = reference_of(SINGLE "YU12", bytes);
     /* The ring's own words and the first buffer register, and the others do not. */
-    gpu_emulator()->fail(
-        (struct emulator_failure){3, "cuMemHostRegister", CUDA_ERROR_INVALID_VALUE, true});
+    const struct emulator_failure failure = {3, "cuMemHostRegister", CUDA_ERROR_INVALID_VALUE,
+                                             true};
+    gpu_emulator()->fail(failure);
     check_pictures(MULTI "YM12,io=mmap", "staged", expected, bytes);
     free(expected);
+    gpu_emulator()->fail(failure);
+    gfy_capture *capture = fixture_open(MULTI "YM12,io=mmap", 4, GFY_CAPTURE_EVERY);
+    CHECK_CONTAINS(fixture_describe(capture)->reason, "buffers will not register");
+    CHECK_OK(gfy_capture_close(capture));
 }
 
 static void a_refusal_lists_what_is_offered(void)
