@@ -2,7 +2,6 @@
 #include "transfer/weave.h"
 
 #include "base/number.h"
-#include "os/compiler.h"
 
 /* Stripes of 64 KiB gain almost nothing, and ones of 1 KiB halve the rate of each core. */
 #define STRIPE_BYTES (4 * KIB)
@@ -26,11 +25,12 @@ static void deal(struct stripes all, struct weave weave, size_t *turn, enum move
     *turn += all.width ? all.count : 0;
 }
 
-/* The stripes begin at the destination's cache lines, so that no two cores write to one. */
+/* The stripes begin at the destination's pages, so that no two cores write to one line, or both
+ * take the fault of a page that was never touched. */
 static void deal_row(char *dst, const char *src, size_t bytes, struct weave weave, size_t *turn,
                      enum move_style style)
 {
-    size_t head = (0 - (uintptr_t)dst) % OS_CACHE_LINE;
+    size_t head = (0 - (uintptr_t)dst) % STRIPE_BYTES;
     size_t count = (bytes - head) / STRIPE_BYTES;
     size_t tail = head + count * STRIPE_BYTES;
     deal((struct stripes){dst, src, 0, 0, head, 1}, weave, turn, style);

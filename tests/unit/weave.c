@@ -75,7 +75,23 @@ static void the_strands_share_a_box_evenly_and_move_each_byte_once(void)
     }
 }
 
+/* As for malloc's large blocks, which begin just inside a page. */
+static void no_two_strands_of_a_span_write_to_one_page(void)
+{
+    static _Alignas(4096) char pages[40][4096];
+    static char marks[sizeof pages];
+    struct box dst = box_span((struct slot){.host = pages[0] + 64}, sizeof pages - 100);
+    struct box src = box_span((struct slot){.host = marks}, dst.width);
+    for (unsigned strand = 0; strand < MOST_STRANDS; strand++) {
+        memset(marks, (int)strand + 1, sizeof marks);
+        weave_move(&dst, &src, (struct weave){strand, MOST_STRANDS}, MOVE_CACHED);
+    }
+    for (size_t i = 0; i < dst.width; i++)
+        CHECK_EQUAL(dst.host[i], pages[(64 + i) / 4096][64]);
+}
+
 const struct test_case weave_cases[] = {
     TEST(the_strands_share_a_box_evenly_and_move_each_byte_once),
+    TEST(no_two_strands_of_a_span_write_to_one_page),
     TEST_END,
 };
