@@ -103,6 +103,10 @@ static void move_run(char *dst, const char *src, size_t bytes, struct ahead ahea
 {
     size_t head = (0 - (uintptr_t)dst) % OS_CACHE_LINE;
     size_t tail = (uintptr_t)(dst + bytes) % OS_CACHE_LINE;
+    if (style == MOVE_PLAIN) {
+        memcpy(dst, src, bytes);
+        return;
+    }
     if (style == MOVE_CACHED || (bytes < LEAST_RAGGED_STREAM_BYTES && (head || tail))) {
         cache_run(dst, src, bytes, ahead);
         return;

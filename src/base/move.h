@@ -5,7 +5,9 @@
 #include <stddef.h>
 
 enum move_style {
-    /* Ordinary stores, for a destination that is read again soon, such as a staging slot. */
+    /* The C library's copy, for bytes that may well be in the cache already. */
+    MOVE_PLAIN,
+    /* Ordinary stores with both ends prefetched, for a destination that is read again soon. */
     MOVE_CACHED,
     /* Stores that bypass the cache where the processor has them, and so do not read the
      * destination first. Call move_finish before telling anyone that the bytes are there. */

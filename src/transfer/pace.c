@@ -108,5 +108,5 @@ enum move_style pace_fill_style(const struct job *job)
 
 enum move_style pace_store_style(size_t bytes)
 {
-    return bytes < CORE_CACHE_BYTES ? MOVE_CACHED : MOVE_STREAMING;
+    return bytes < CORE_CACHE_BYTES ? MOVE_PLAIN : MOVE_STREAMING;
 }

@@ -9,7 +9,7 @@
 #define MARGIN_BYTES ((size_t)2 * OS_CACHE_LINE)
 #define MOST_BYTES (64 * KIB)
 
-static const enum move_style styles[] = {MOVE_CACHED, MOVE_STREAMING};
+static const enum move_style styles[] = {MOVE_PLAIN, MOVE_CACHED, MOVE_STREAMING};
 static _Alignas(OS_CACHE_LINE) uint8_t actual[MOST_BYTES];
 static uint8_t expected[MOST_BYTES];
 
