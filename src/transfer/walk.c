@@ -3,13 +3,12 @@
 
 /* The GPU reads host memory in aligned lines of this size. */
 #define LINK_LINE_BYTES 128
-/* Aligning a smaller item, or one in a slot of fewer units, would waste more than it gains. */
-#define LEAST_ALIGNED_BYTES (128 * KIB)
+/* Aligning an item in a slot of fewer units would waste more than it gains. */
 #define LEAST_UNITS_IN_SLOT 8
 
 static bool wants_alignment(const struct walk *walk, const struct list_item *item)
 {
-    return walk->alignment && item->bytes >= LEAST_ALIGNED_BYTES &&
+    return walk->alignment && item->bytes >= WALK_LEAST_ALIGNED_BYTES &&
            walk->slot_bytes >= LEAST_UNITS_IN_SLOT * walk->alignment;
 }
 

@@ -9,6 +9,8 @@
 #define WALK_VECTOR_BYTES sizeof(struct pump_move)
 /* A move inside the GPU takes about this fraction of the time of one over the link. */
 #define WALK_ON_GPU_FRACTION 8
+/* Aligning a smaller item would waste more than it gains. */
+#define WALK_LEAST_ALIGNED_BYTES (128 * KIB)
 
 struct walk_cursor {
     size_t item;
@@ -52,8 +54,8 @@ static inline struct walk walk_from(const struct job *job, const struct list *li
 /* walk_on, for an item that may have to be cut or aligned. */
 bool walk_on_cutting(struct walk *walk, struct walk_segment *segment);
 
-/* Gives the slot's next segment, or false at its end. Most are a whole item and one move, and those
- * are quick, since the GPU cannot start until the caller has walked every slot. */
+/* Gives the slot's next segment, or false at its end. Most are a whole item, and those are quick,
+ * since the GPU cannot start until the caller has walked every slot. */
 static inline bool walk_on(struct walk *walk, struct walk_segment *segment)
 {
     if (walk->next.item == walk->count || !walk->moves_left)
@@ -64,8 +66,9 @@ static inline bool walk_on(struct walk *walk, struct walk_segment *segment)
     size_t used = list_is_staged(item->way) ? staged_at + item->bytes : walk->used;
     size_t work =
         walk->work + (item->way == LIST_ON_GPU ? item->bytes / WALK_ON_GPU_FRACTION : item->bytes);
-    if (walk->next.offset || item->bytes > PUMP_MOST_MOVE_BYTES || used > walk->slot_bytes ||
-        work > walk->slot_bytes) {
+    size_t moves = (item->bytes - 1) / PUMP_MOST_MOVE_BYTES + 1;
+    if (walk->next.offset || item->bytes >= WALK_LEAST_ALIGNED_BYTES || moves > walk->moves_left ||
+        used > walk->slot_bytes || work > walk->slot_bytes) {
         /* These copies let the compiler keep the originals in registers. */
         struct walk moved = *walk;
         struct walk_segment cut = {0};
@@ -76,7 +79,7 @@ static inline bool walk_on(struct walk *walk, struct walk_segment *segment)
     }
     *segment = (struct walk_segment){.item = *item, .staged_at = staged_at};
     walk->next.item++;
-    walk->moves_left--;
+    walk->moves_left -= moves;
     walk->used = used;
     walk->work = work;
     return true;

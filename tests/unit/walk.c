@@ -4,11 +4,11 @@
 
 #define ITEMS 2000
 
-/* Most are short, so that slots fill to the byte. Some lie around the limit of one move. */
+/* Most are short, so that slots fill to the byte. Some lie around a whole number of moves. */
 static uint64_t random_bytes(size_t most_short_bytes)
 {
     if (test_random_below(100) == 0)
-        return PUMP_MOST_MOVE_BYTES - 1 + test_random_below(3);
+        return (1 + test_random_below(4)) * PUMP_MOST_MOVE_BYTES - 1 + test_random_below(3);
     return 1 + test_random_below(test_random_below(500) ? most_short_bytes : 300 * KIB);
 }
 
