@@ -1,13 +1,7 @@
 /* Asks the driver what an address is. */
 #include "memory/address.h"
 
-#include "base/number.h"
 #include "memory/pin_map.h"
-
-/* The driver gives no extent for pageable memory. GPU memory is mapped in aligned pages of at
- * least this size, so none lies in the same aligned stretch. Pinned memory may, and is then merely
- * staged. */
-#define PAGEABLE_STRETCH_BYTES (64 * KIB)
 
 struct attributes {
     unsigned type;
@@ -110,12 +104,20 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
         if (!address_holds(region, address, 1))
             region->kind = ADDRESS_PAGEABLE;
     }
-    if (region->kind == ADDRESS_PAGEABLE) {
-        uintptr_t start = at - at % PAGEABLE_STRETCH_BYTES;
-        *region = (struct address_region){
-            .start = start, .end = start + PAGEABLE_STRETCH_BYTES, .device_start = start};
-    }
+    if (region->kind == ADDRESS_PAGEABLE)
+        *region = address_stretch(at);
     return GFY_OK;
+}
+
+bool address_is_unknown(const struct cuda_driver *cuda, uintptr_t address)
+{
+    unsigned type = 0;
+    unsigned managed = 0;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    void *answers[] = {&type, &managed};
+    return cuda->cuPointerGetAttributes(COUNT_OF(asked), asked, answers, address) == CUDA_SUCCESS &&
+           !type && !managed;
 }
 
 /* For a mapping that the current context cannot use, so that its own GPU must. A kernel that broke

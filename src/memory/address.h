@@ -2,7 +2,13 @@
 #ifndef MEMORY_ADDRESS_H
 #define MEMORY_ADDRESS_H
 
+#include "base/number.h"
 #include "cuda/driver.h"
+
+/* The driver gives no extent for pageable memory. GPU memory is mapped in aligned pages of at
+ * least this size, so none lies in the same aligned stretch. Pinned memory may, and is then merely
+ * staged. */
+#define ADDRESS_STRETCH_BYTES (64 * KIB)
 
 enum address_kind {
     ADDRESS_PAGEABLE, /* only the CPU reaches it */
@@ -34,6 +40,17 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
  * before the range does. */
 gfy_status address_check(const struct cuda_driver *cuda, const char *name, const void *address,
                          size_t bytes, struct address_region *region);
+
+/* True only for pageable memory, and for most of it. Quicker than address_find. */
+bool address_is_unknown(const struct cuda_driver *cuda, uintptr_t address);
+
+/* The region of an address that is pageable. */
+static inline struct address_region address_stretch(uintptr_t address)
+{
+    uintptr_t start = address - address % ADDRESS_STRETCH_BYTES;
+    return (struct address_region){
+        .start = start, .end = start + ADDRESS_STRETCH_BYTES, .device_start = start};
+}
 
 static inline bool address_holds(const struct address_region *region, const void *address,
                                  size_t bytes)

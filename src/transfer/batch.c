@@ -120,13 +120,13 @@ static inline bool is_small_and_apart(const gfy_piece *piece)
 static const gfy_piece *add_plain(struct batch *batch, const gfy_piece *piece, const gfy_piece *end)
 {
     struct list *list = &batch->own_group->list;
-    const struct known known = batch->known;
-    const struct known_region *to = known_place(&known, batch->dst.address);
-    const struct known_region *from = known_place(&known, batch->src.address);
+    struct known *known = &batch->known;
+    const struct known_region *to = &known_pageable;
+    const struct known_region *from = &known_pageable;
     struct hull hull = {UINTPTR_MAX, 0};
     for (; piece < end && is_small_and_apart(piece) &&
-           known_as_plain(&known, &to, piece->dst, piece->bytes) &&
-           known_as_plain(&known, &from, piece->src, piece->bytes);
+           known_as_plain(known, &to, piece->dst, piece->bytes) &&
+           known_as_plain(known, &from, piece->src, piece->bytes);
          piece++) {
         struct list_item item = {cuda_address(piece->dst), cuda_address(piece->src), piece->bytes,
                                  ways[to->reach][from->reach]};
@@ -213,7 +213,7 @@ static gfy_status sort_pieces(struct batch *batch, const gfy_piece *pieces)
 
 static gfy_status copy_pieces(struct batch *batch, const gfy_piece *pieces)
 {
-    TRY(known_create(&batch->known, batch->count));
+    TRY(known_create(&batch->known, batch->call.queue.station, batch->count));
     TRY(sort_pieces(batch, pieces));
     for (size_t i = 0; !batch->call.queue.track && i < batch->count; i++)
         TRY(queue_single(batch, &pieces[i]));

@@ -2,9 +2,9 @@
  */
 #include "base/number.h"
 #include "gpuferry/copy.h"
-#include "transfer/end.h"
 #include "transfer/file_jobs.h"
 #include "transfer/file_store.h"
+#include "transfer/known.h"
 
 #include <stdlib.h>
 
@@ -35,6 +35,7 @@ struct request {
 
     struct call call;
     struct end end; /* of the piece in hand */
+    struct known known;
     struct file_reach reach;
     struct group *groups;
     struct piece ranges[MOST_RANGES];
@@ -54,7 +55,8 @@ static gfy_status locate(struct request *request, gfy_write_piece given, struct 
     struct end *end = &request->end;
     end->written = !request->writes;
     end->box = box_span((struct slot){0}, given.bytes);
-    TRY(end_locate(&request->call, end, end->written ? "dst" : "src", given.src));
+    TRY(known_locate(&request->known, &request->call, end, end->written ? "dst" : "src", given.src,
+                     given.bytes));
     if (given.offset > OS_FILE_MOST_BYTES - given.bytes)
         return error_set(GFY_ERROR_ARGUMENT,
                          "%zu bytes at offset %llu end past the largest possible file. Is the "
@@ -108,6 +110,7 @@ static gfy_status sort_piece(struct request *request, gfy_write_piece given)
 
 static gfy_status sort_pieces(struct request *request)
 {
+    TRY(known_create(&request->known, request->call.queue.station, request->count));
     for (size_t i = 0; i < request->count; i++) {
         gfy_write_piece given = piece_at(request, i);
         gfy_status status = given.bytes ? sort_piece(request, given) : GFY_OK;
@@ -160,6 +163,7 @@ static gfy_status run(struct request *request, gfy_stream stream)
         list_clear(&group->list);
         free(group);
     }
+    known_destroy(&request->known);
     return call_end(&request->call, status);
 }
 

@@ -1,11 +1,9 @@
-/* The regions that one batch has met, so that the driver is asked about each only once. */
+/* The memory that one batch has met, so that the driver need not be asked about every piece. */
 #ifndef TRANSFER_KNOWN_H
 #define TRANSFER_KNOWN_H
 
+#include "memory/intervals.h"
 #include "transfer/end.h"
-
-/* The driver describes pageable memory only in stretches, of which a batch may visit many. */
-#define KNOWN_STRETCH_BYTES (64 * KIB)
 
 /* Who is to touch an end. */
 enum known_reach {
@@ -15,44 +13,60 @@ enum known_reach {
 };
 
 struct known_region {
+    struct interval extent;
     /* A range leaves nothing to check or to ask if it begins in the region's first `plain_bytes`
-     * and ends by `plain_end`. */
+     * and ends by the end of its extent. */
     size_t plain_bytes;
-    uintptr_t plain_end;
     enum known_reach reach;
     uint64_t shift; /* from an address to where the GPU sees it */
     struct address_region region;
     struct station *owner;
 };
 
+/* Stands for every pageable stretch. A range may run on past its own, since it is staged whatever
+ * lies there. */
+extern const struct known_region known_pageable;
+
+/* Zeroed may be destroyed. */
 struct known {
-    struct known_region *regions;
-    size_t count; /* a power of two */
+    const struct station *own; /* of the stream */
+    struct intervals regions;  /* all but the pageable ones */
+    /* The last byte of each pageable stretch, in the one place that it can have. */
+    uintptr_t *stretches;
+    size_t stretch_count; /* a power of two */
 };
 
-gfy_status known_create(struct known *known, size_t pieces);
+gfy_status known_create(struct known *known, const struct station *own, size_t pieces);
 void known_destroy(struct known *known);
 
-/* end_locate for a span, with what is known. */
+/* end_locate for a span, with what is known. It ends the life of any known_region given before. */
 gfy_status known_locate(struct known *known, struct call *call, struct end *end, const char *name,
                         const void *address, size_t bytes);
 
-static inline struct known_region *known_place(const struct known *known, const void *address)
+static inline uintptr_t *known_stretch_of(const struct known *known, uintptr_t at)
 {
-    return &known->regions[(uintptr_t)address / KNOWN_STRETCH_BYTES & (known->count - 1)];
+    return &known->stretches[at / ADDRESS_STRETCH_BYTES & (known->stretch_count - 1)];
 }
 
+static inline bool known_as_pageable(const struct known *known, uintptr_t at)
+{
+    return *known_stretch_of(known, at) == (at | (ADDRESS_STRETCH_BYTES - 1));
+}
+
+/* The region in which a plain range can begin at `at`, or NULL if known_locate must be asked. */
+const struct known_region *known_find_plain(struct known *known, uintptr_t at);
+
 /* Whether the range is plain, in `*last` or else in the region that this sets it to. */
-static inline bool known_as_plain(const struct known *known, const struct known_region **last,
+static inline bool known_as_plain(struct known *known, const struct known_region **last,
                                   const void *address, size_t bytes)
 {
     uintptr_t at = (uintptr_t)address;
-    if (at - (*last)->region.start >= (*last)->plain_bytes) {
-        *last = known_place(known, address);
-        if (at - (*last)->region.start >= (*last)->plain_bytes)
+    if (at - (*last)->extent.start >= (*last)->plain_bytes) {
+        *last = known_as_pageable(known, at) ? &known_pageable : known_find_plain(known, at);
+        if (!*last)
             return false;
     }
-    return bytes <= (*last)->plain_end - at;
+    return bytes <= (*last)->extent.end - at;
 }
 
 #endif

@@ -312,6 +312,28 @@ static void a_batch_is_checked_to_its_end_past_any_number_of_huge_pieces(void)
     rig_close(rig);
 }
 
+static void a_batch_asks_the_driver_once_about_each_allocation(void)
+{
+    struct rig rig = rig_open();
+    struct sheet sheet = sheet_make(rig, path_in_memory(), KIB, GFY_FILE_READ);
+    struct mirror devices[] = {mirror_make(BUFFER_DEVICE, KIB), mirror_make(BUFFER_DEVICE, KIB)};
+    gfy_read_piece pieces[KIB / 8];
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        pieces[i] = (gfy_read_piece){devices[i % 2].buffer.data + 8 * i, 8, 8 * i};
+        memcpy(devices[i % 2].model + 8 * i, sheet.model + 8 * i, 8);
+    }
+    uint64_t before = gpu_emulator()->calls_of("cuPointerGetAttributes");
+    CHECK_OK(gfy_read_batch(sheet.file, pieces, COUNT_OF(pieces), rig.stream));
+    CHECK_EQUAL(gpu_emulator()->calls_of("cuPointerGetAttributes") - before, COUNT_OF(devices));
+    rig_wait(rig);
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        CHECK_MIRROR(&devices[i]);
+        mirror_free(&devices[i]);
+    }
+    sheet_free(&sheet);
+    rig_close(rig);
+}
+
 const struct test_case range_cases[] = {
     TEST(every_kind_of_memory_is_read_and_written),
     TEST(random_ranges_on_a_disk_match_the_model),
@@ -327,5 +349,7 @@ const struct test_case range_cases[] = {
     TEST_WITH(offsets_may_pass_four_gibibytes, .once = true),
     TEST_WITH(a_batch_may_mix_huge_and_tiny_pieces, .needs_waits = true, .once = true),
     TEST_WITH(a_batch_is_checked_to_its_end_past_any_number_of_huge_pieces, .once = true),
+    TEST_WITH(a_batch_asks_the_driver_once_about_each_allocation, .emulated_only = true,
+              .once = true),
     TEST_END,
 };
