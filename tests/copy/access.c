@@ -1,7 +1,10 @@
 /* Addresses that the GPU or the CPU may not use as it likes. */
 #include "copy/cases.h"
 
+#include <stdio.h>
+
 #define PART_BYTES (2 * MIB)
+#define PARTS 6
 #define PIECES 16
 #define PIECE_BYTES ((size_t)100)
 
@@ -81,12 +84,42 @@ static void a_late_piece_may_not_write_a_read_only_mapping_that_earlier_ones_rea
 {
     struct rig rig = rig_open();
     uint8_t *read_only = map_parts(first_gpu, 2);
-    /* The batch would forget one of two addresses that lie a round distance apart. */
-    uint8_t *writable = read_only + PART_BYTES + 64 * KIB;
+    uint8_t *writable = read_only + PART_BYTES;
     restrict_part(read_only, CU_MEM_ACCESS_FLAGS_PROT_READ);
     gfy_piece backward = {read_only, writable, PIECE_BYTES};
     CHECK_ERROR(copy_among_others(rig, backward, writable, read_only), GFY_ERROR_ARGUMENT,
                 "read-only");
+    rig_close(rig);
+}
+
+/* Pieces lie before, across and after the seams, so what is known of the mappings keeps changing.
+ */
+static void a_batch_is_refused_at_its_first_piece_that_writes_a_read_only_byte(void)
+{
+    struct rig rig = rig_open();
+    uint8_t *start = map_parts(first_gpu, PARTS);
+    size_t read_only = 2;
+    struct buffer host = buffer_filled(BUFFER_PAGEABLE, PIECES * PIECE_BYTES, 1);
+    restrict_part(start + read_only * PART_BYTES, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    for (int round = 0; round < 200; round++) {
+        gfy_piece pieces[PIECES];
+        char refused[32] = "";
+        for (size_t i = 0; i < PIECES; i++) {
+            size_t at = (1 + test_random_below(PARTS - 1)) * PART_BYTES - 4 * test_random_below(3);
+            uint8_t *own = host.data + i * PIECE_BYTES;
+            bool writes = test_random_below(4) == 0;
+            pieces[i] = writes ? (gfy_piece){start + at, own, 8} : (gfy_piece){own, start + at, 8};
+            if (writes && !refused[0] &&
+                (at / PART_BYTES == read_only || (at + 7) / PART_BYTES == read_only))
+                snprintf(refused, sizeof refused, "piece %zu: dst", i);
+        }
+        if (refused[0])
+            CHECK_ERROR(gfy_copy_batch(rig.engine, pieces, PIECES, rig.stream), GFY_ERROR_ARGUMENT,
+                        refused);
+        else
+            CHECK_OK(gfy_copy_batch(rig.engine, pieces, PIECES, rig.stream));
+        rig_wait(rig);
+    }
     rig_close(rig);
 }
 
@@ -140,6 +173,7 @@ const struct test_case access_cases[] = {
     TEST_WITH(a_range_that_runs_into_a_read_only_mapping_is_read_but_not_written, .isolated = true),
     TEST_WITH(a_late_piece_may_not_write_a_read_only_mapping_that_earlier_ones_read,
               .isolated = true),
+    TEST_WITH(a_batch_is_refused_at_its_first_piece_that_writes_a_read_only_byte, .isolated = true),
     TEST(the_gpus_address_of_a_pin_is_copied_like_any_other),
     TEST_WITH(host_memory_that_is_mapped_only_for_the_gpu_is_copied, .real_only = true,
               .isolated = true),
