@@ -121,8 +121,8 @@ static const gfy_piece *add_plain(struct batch *batch, const gfy_piece *piece, c
 {
     struct list *list = &batch->own_group->list;
     struct known *known = &batch->known;
-    const struct known_region *to = &known_pageable;
-    const struct known_region *from = &known_pageable;
+    const struct known_region *to = known_after(&batch->dst);
+    const struct known_region *from = known_after(&batch->src);
     struct hull hull = {UINTPTR_MAX, 0};
     for (; piece < end && is_small_and_apart(piece) &&
            known_as_plain(known, &to, piece->dst, piece->bytes) &&

@@ -53,8 +53,11 @@ static void learn_stretch(struct known *known, uintptr_t at)
 static gfy_status learn_region(struct known *known, const struct end *end)
 {
     const struct address_region *region = &end->region;
-    const struct known_region *old = find_region(known, region->start);
-    if (old && old->extent.start == region->start && old->extent.end == region->end)
+    /* A batch may copy thousands of allocations whole, and will not come back to them. */
+    if (end->box.width > (region->end - region->start) / 2)
+        return GFY_OK;
+    const struct interval *old = intervals_from(&known->regions, region->start);
+    if (old && old->start == region->start && old->end == region->end)
         return GFY_OK;
     struct known_region *met = malloc(sizeof *met);
     if (!met)
@@ -67,7 +70,8 @@ static gfy_status learn_region(struct known *known, const struct end *end)
                                  .region = *region,
                                  .owner = end->owner};
     /* A reserved range's mappings are joined only as far as each piece needs. */
-    forget(known, region->start, region->end);
+    if (old && old->start < region->end)
+        forget(known, region->start, region->end);
     intervals_insert(&known->regions, &met->extent);
     return GFY_OK;
 }
@@ -98,12 +102,21 @@ gfy_status known_locate(struct known *known, struct call *call, struct end *end,
     return GFY_OK;
 }
 
-const struct known_region *known_find_plain(struct known *known, uintptr_t at)
+const struct known_region *known_after(const struct end *end)
+{
+    static const struct known_region nothing = {0};
+    return end->region.kind == ADDRESS_PAGEABLE ? &known_pageable : &nothing;
+}
+
+const struct known_region *known_find_plain(struct known *known, const struct known_region *last,
+                                            uintptr_t at)
 {
     const struct known_region *met = find_region(known, at);
     if (met)
         return met->plain_bytes ? met : NULL;
-    if (!stretch_can_be_plain(known, at) || !address_is_unknown(known->own->cuda, at))
+    /* The short question is wasted on other memory, and pageable pieces seldom come alone. */
+    if (last != &known_pageable || !stretch_can_be_plain(known, at) ||
+        !address_is_unknown(known->own->cuda, at))
         return NULL;
     learn_stretch(known, at);
     return &known_pageable;

@@ -53,8 +53,11 @@ static inline bool known_as_pageable(const struct known *known, uintptr_t at)
     return *known_stretch_of(known, at) == (at | (ADDRESS_STRETCH_BYTES - 1));
 }
 
+/* The first `last` for the ranges that follow a located end. */
+const struct known_region *known_after(const struct end *end);
 /* The region in which a plain range can begin at `at`, or NULL if known_locate must be asked. */
-const struct known_region *known_find_plain(struct known *known, uintptr_t at);
+const struct known_region *known_find_plain(struct known *known, const struct known_region *last,
+                                            uintptr_t at);
 
 /* Whether the range is plain, in `*last` or else in the region that this sets it to. */
 static inline bool known_as_plain(struct known *known, const struct known_region **last,
@@ -62,7 +65,7 @@ static inline bool known_as_plain(struct known *known, const struct known_region
 {
     uintptr_t at = (uintptr_t)address;
     if (at - (*last)->extent.start >= (*last)->plain_bytes) {
-        *last = known_as_pageable(known, at) ? &known_pageable : known_find_plain(known, at);
+        *last = known_as_pageable(known, at) ? &known_pageable : known_find_plain(known, *last, at);
         if (!*last)
             return false;
     }

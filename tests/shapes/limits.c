@@ -75,7 +75,7 @@ static void a_shuffled_batch_asks_the_driver_about_its_memory_and_not_its_pieces
     uint64_t before = gpu_emulator()->calls_of("cuPointerGetAttributes");
     CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
     CHECK_AT_MOST(gpu_emulator()->calls_of("cuPointerGetAttributes") - before,
-                  STRETCHES + 2 * ALLOCATIONS);
+                  STRETCHES + ALLOCATIONS);
     rig_wait(rig);
     for (size_t i = 0; i < ALLOCATIONS; i++) {
         CHECK_MIRROR(&devices[i]);
