@@ -154,6 +154,7 @@ static gfy_status join_mappings(const struct cuda_driver *cuda, const char *name
         region->read_only |= next.access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ;
         if (!next.access)
             TRY(check_access(cuda, name, region, region->end));
+        region->mixed |= region->read_only || next.gpu != first.gpu || next.access != first.access;
         region->end =
             size_min(next.mapping_start + next.mapping_bytes, next.range_start + next.range_bytes);
     }
@@ -171,8 +172,7 @@ gfy_status address_check(const struct cuda_driver *cuda, const char *name, const
                          "%zu bytes from %s (%p) wrap around the address space. Is the size "
                          "negative?",
                          bytes, name, address);
-    /* Mappings that were joined for an earlier range may be read-only just in part. */
-    if (!address_holds(region, address, 1) || (region->is_mapping && region->read_only)) {
+    if (!address_described(region, address)) {
         TRY(address_find(cuda, address, region));
         if (!region->mapped_here)
             TRY(check_access(cuda, name, region, region->start));

@@ -27,6 +27,7 @@ struct address_region {
     int gpu;
     bool is_mapping; /* GPU memory from cuMemMap */
     bool read_only;
+    bool mixed; /* joined from mappings that may differ, and so true only of the range checked */
     bool mapped_here; /* the current context's kernels reach it, even if it is another GPU's */
 };
 
@@ -36,8 +37,8 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
 
 /* The same, for a range that the caller calls `name`. Refuses NULL, a range that wraps, and one
  * that leaves its device allocation or enters a mapping that its GPU may not use. `region` is kept
- * if it holds the range already, so zero it before a call's first use. A pinned region may end
- * before the range does. */
+ * if it describes the address already, so zero it before a call's first use. A pinned region may
+ * end before the range does. */
 gfy_status address_check(const struct cuda_driver *cuda, const char *name, const void *address,
                          size_t bytes, struct address_region *region);
 
@@ -57,6 +58,11 @@ static inline bool address_holds(const struct address_region *region, const void
 {
     uintptr_t start = (uintptr_t)address;
     return start >= region->start && start < region->end && bytes <= region->end - start;
+}
+
+static inline bool address_described(const struct address_region *region, const void *address)
+{
+    return address_holds(region, address, 1) && !region->mixed;
 }
 
 static inline bool address_on_host(const struct address_region *region)

@@ -33,7 +33,7 @@ gfy_status end_locate(struct call *call, struct end *end, const char *name, cons
      * driver refuses one that begins in a registration and leaves it. */
     if (end->region.kind == ADDRESS_PAGEABLE && call->queue.station->reaches_pageable)
         end->region = (struct address_region){0};
-    bool known = address_holds(&end->region, address, 1);
+    bool known = address_described(&end->region, address);
     TRY(address_check(call->queue.cuda, name, address, box_reach(&end->box), &end->region));
     if (!known)
         TRY(call_find_owner(call, &end->region, &end->owner));

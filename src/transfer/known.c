@@ -6,6 +6,8 @@
 
 /* These take 8 MiB, and cover 64 GiB of neighbouring stretches. */
 #define MOST_STRETCHES MIB
+/* A batch that copies more allocations than this whole seldom comes back to one. */
+#define FEW_REGIONS 64
 
 const struct known_region known_pageable = {.extent.end = UINTPTR_MAX, .reach = KNOWN_TO_CPU};
 
@@ -53,8 +55,8 @@ static void learn_stretch(struct known *known, uintptr_t at)
 static gfy_status learn_region(struct known *known, const struct end *end)
 {
     const struct address_region *region = &end->region;
-    /* A batch may copy thousands of allocations whole, and will not come back to them. */
-    if (end->box.width > (region->end - region->start) / 2)
+    bool whole = end->box.width > (region->end - region->start) / 2;
+    if (region->mixed || (whole && known->learned >= FEW_REGIONS))
         return GFY_OK;
     const struct interval *old = intervals_from(&known->regions, region->start);
     if (old && old->start == region->start && old->end == region->end)
@@ -73,6 +75,7 @@ static gfy_status learn_region(struct known *known, const struct end *end)
     if (old && old->start < region->end)
         forget(known, region->start, region->end);
     intervals_insert(&known->regions, &met->extent);
+    known->learned++;
     return GFY_OK;
 }
 
@@ -92,7 +95,7 @@ gfy_status known_locate(struct known *known, struct call *call, struct end *end,
 {
     uintptr_t at = (uintptr_t)address;
     end->box.width = end->box.row_pitch = end->box.slice_pitch = bytes;
-    if (!address_holds(&end->region, address, 1))
+    if (!address_described(&end->region, address))
         recall(known, end, at);
     TRY(end_locate(call, end, name, address));
     if (end->region.kind != ADDRESS_PAGEABLE)

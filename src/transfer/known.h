@@ -30,7 +30,8 @@ extern const struct known_region known_pageable;
 /* Zeroed may be destroyed. */
 struct known {
     const struct station *own; /* of the stream */
-    struct intervals regions;  /* all but the pageable ones */
+    struct intervals regions;  /* none is pageable */
+    size_t learned;            /* regions put there so far */
     /* The last byte of each pageable stretch, in the one place that it can have. */
     uintptr_t *stretches;
     size_t stretch_count; /* a power of two */

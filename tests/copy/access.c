@@ -10,19 +10,23 @@
 
 static const CUmemLocation first_gpu = {CU_MEM_LOCATION_TYPE_DEVICE, 0};
 
+static void map_part(CUdeviceptr address, CUmemLocation location)
+{
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
+    CUmemGenericAllocationHandle handle = 0;
+    CU(cuMemCreate, &handle, PART_BYTES, &properties, 0);
+    CU(cuMemMap, address, PART_BYTES, 0, handle, 0);
+    CU(cuMemRelease, handle);
+}
+
 /* One reserved range, with a mapping for each part that GPU 0 may read and write. */
 static uint8_t *map_parts(CUmemLocation location, size_t parts)
 {
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
     CUmemAccessDesc access = {first_gpu, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     CUdeviceptr address = 0;
     CU(cuMemAddressReserve, &address, parts * PART_BYTES, 0, 0, 0);
-    for (size_t i = 0; i < parts; i++) {
-        CUmemGenericAllocationHandle handle = 0;
-        CU(cuMemCreate, &handle, PART_BYTES, &properties, 0);
-        CU(cuMemMap, address + i * PART_BYTES, PART_BYTES, 0, handle, 0);
-        CU(cuMemRelease, handle);
-    }
+    for (size_t i = 0; i < parts; i++)
+        map_part(address + i * PART_BYTES, location);
     CU(cuMemSetAccess, address, parts * PART_BYTES, &access, 1);
     return cuda_pointer(address);
 }
@@ -123,6 +127,35 @@ static void a_batch_is_refused_at_its_first_piece_that_writes_a_read_only_byte(v
     rig_close(rig);
 }
 
+/* Reads across the seam, and then writes after it, where GPU 0 may only read. */
+static gfy_status write_after_seam(struct rig rig, CUmemLocation before, CUmemLocation after)
+{
+    static uint8_t host[PIECES * PIECE_BYTES];
+    CUmemAccessDesc access[] = {{before, CU_MEM_ACCESS_FLAGS_PROT_READWRITE},
+                                {after, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}};
+    CUdeviceptr address = 0;
+    CU(cuMemAddressReserve, &address, 2 * PART_BYTES, 0, 0, 0);
+    map_part(address, before);
+    map_part(address + PART_BYTES, after);
+    CU(cuMemSetAccess, address, 2 * PART_BYTES, access, COUNT_OF(access));
+    uint8_t *seam = cuda_pointer(address + PART_BYTES);
+    restrict_part(seam, CU_MEM_ACCESS_FLAGS_PROT_READ);
+    gfy_piece pieces[PIECES];
+    for (size_t i = 0; i < PIECES - 1; i++)
+        pieces[i] = (gfy_piece){host + i * PIECE_BYTES, seam - 4, 8};
+    pieces[PIECES - 1] = (gfy_piece){seam + MIB, host + (PIECES - 1) * PIECE_BYTES, 8};
+    return gfy_copy_batch(rig.engine, pieces, PIECES, rig.stream);
+}
+
+static void a_piece_across_two_gpus_mappings_does_not_decide_whose_the_second_is(void)
+{
+    const CUmemLocation second_gpu = {CU_MEM_LOCATION_TYPE_DEVICE, 1};
+    struct rig rig = rig_open();
+    CHECK_ERROR(write_after_seam(rig, second_gpu, first_gpu), GFY_ERROR_ARGUMENT, "read-only");
+    CHECK_OK(write_after_seam(rig, first_gpu, second_gpu));
+    rig_close(rig);
+}
+
 static void check_round_trips_through(struct rig rig, uint8_t *address, size_t bytes)
 {
     for (enum buffer_kind kind = BUFFER_PAGEABLE; kind < BUFFER_KINDS; kind++) {
@@ -174,6 +207,8 @@ const struct test_case access_cases[] = {
     TEST_WITH(a_late_piece_may_not_write_a_read_only_mapping_that_earlier_ones_read,
               .isolated = true),
     TEST_WITH(a_batch_is_refused_at_its_first_piece_that_writes_a_read_only_byte, .isolated = true),
+    TEST_WITH(a_piece_across_two_gpus_mappings_does_not_decide_whose_the_second_is,
+              .machine = "gpus=2,peers=all"),
     TEST(the_gpus_address_of_a_pin_is_copied_like_any_other),
     TEST_WITH(host_memory_that_is_mapped_only_for_the_gpu_is_copied, .real_only = true,
               .isolated = true),
