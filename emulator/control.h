@@ -39,6 +39,7 @@ struct emulator_counts {
     /* Copies given to the driver with a pageable end or two host ends, except asynchronous uploads
      * of one span of up to 64 KiB, which it never waits for. */
     uint64_t blocking_copies;
+    uint64_t spoiled_lookups; /* of an address while it was being registered or unregistered */
     uint64_t launches;
     uint64_t peer_bytes; /* reached directly in another GPU's memory, by copies and kernels */
 };

@@ -2,6 +2,7 @@
 #include "emulator/memory.h"
 #include "emulator/system.h"
 #include "os/pages.h"
+#include "os/thread.h"
 
 #define ALL_ALLOCATION_FLAGS 7
 #define ALL_REGISTRATION_FLAGS 15
@@ -68,6 +69,17 @@ static CUresult add_alias(struct region *region)
     return CUDA_SUCCESS;
 }
 
+/* Lets other threads find a registration that is not finished. */
+static void linger(struct region *region)
+{
+    region_retain(region)->changing = true;
+    state_unlock();
+    os_thread_yield();
+    state_lock();
+    region->changing = false;
+    region_release(region);
+}
+
 CUresult emulated_cuMemHostRegister(void *address, size_t bytes, unsigned flags)
 {
     PASS(check_registration(address, bytes, flags));
@@ -82,6 +94,8 @@ CUresult emulated_cuMemHostRegister(void *address, size_t bytes, unsigned flags)
     CUresult result = machine.host_address_differs ? add_alias(region) : CUDA_SUCCESS;
     if (result != CUDA_SUCCESS)
         region_remove(region);
+    else
+        linger(region);
     return result;
 }
 
@@ -91,7 +105,11 @@ CUresult emulated_cuMemHostUnregister(void *address)
     struct region *region = region_find((uintptr_t)address);
     REQUIRE(region, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
     REQUIRE_VALID(region->kind == REGION_REGISTERED && region->contents == address);
-    return memory_free(region);
+    region_retain(region)->changing = true;
+    CUresult result = memory_free(region);
+    region->changing = false;
+    region_release(region);
+    return result;
 }
 
 CUresult emulated_cuMemHostGetDevicePointer(CUdeviceptr *device, void *address, unsigned flags)

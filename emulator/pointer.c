@@ -96,8 +96,10 @@ CUresult emulated_cuPointerGetAttributes(unsigned count, CUpointer_attribute *at
     REQUIRE_VALID(count && attributes && values);
     struct answers answers = {.gpu = NO_DEVICE, .host_address = address};
     const struct region *region = region_find(address);
-    if (region)
-        describe_region(region, address, &answers);
+    if (region) {
+        counts.spoiled_lookups += region->changing;
+        describe_region(region, region->changing ? region->start : address, &answers);
+    }
     const struct region *reservation = region_find_reservation(address);
     if (reservation) {
         answers.range_start = reservation->start;

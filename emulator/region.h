@@ -39,6 +39,7 @@ struct region {
     uint64_t id;
     bool read_only, synchronous;
     bool unmapped; /* registered without CU_MEMHOSTREGISTER_DEVICEMAP */
+    bool changing; /* being registered or unregistered */
     bool gone;     /* freed, and kept only for work that still names it */
     bool promised; /* to be freed in stream order */
 

@@ -2,6 +2,7 @@
 #include "native.h"
 
 #include "base/number.h"
+#include "memory/fence.h"
 #include "os/pages.h"
 
 /* DLPack asks for this much, and JAX copies what has less than 64. */
@@ -86,8 +87,10 @@ gfy_status memory_find(const struct section *section, const void *address, int *
                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     void *answers[] = {&type, &ordinal};
     if (address)
-        TRY(CUDA_CALL(section->cuda, cuPointerGetAttributes, COUNT_OF(asked), asked, answers,
-                      cuda_address(address)));
+        TRY(cuda_check(section->cuda,
+                       fence_get_attributes(section->cuda, COUNT_OF(asked), asked, answers,
+                                            (uintptr_t)address),
+                       "cuPointerGetAttributes"));
     *gpu = type == CU_MEMORYTYPE_DEVICE ? ordinal : NO_GPU;
     *pinned = type == CU_MEMORYTYPE_HOST;
     return GFY_OK;

@@ -1,6 +1,7 @@
 /* Asks the driver what an address is. */
 #include "memory/address.h"
 
+#include "memory/fence.h"
 #include "memory/pin_map.h"
 
 struct attributes {
@@ -33,7 +34,8 @@ static gfy_status ask_driver(const struct cuda_driver *cuda, uintptr_t address,
                        &found->gpu,           &found->context,      &found->device_address,
                        &found->range_start,   &found->range_bytes,  &found->mapping_start,
                        &found->mapping_bytes, &found->host_address, &found->pool};
-    return CUDA_CALL(cuda, cuPointerGetAttributes, COUNT_OF(asked), asked, answers, address);
+    return cuda_check(cuda, fence_get_attributes(cuda, COUNT_OF(asked), asked, answers, address),
+                      "cuPointerGetAttributes");
 }
 
 static enum address_kind kind_of(const struct attributes *found, uintptr_t address)
@@ -45,8 +47,11 @@ static enum address_kind kind_of(const struct attributes *found, uintptr_t addre
     /* Memory registered for another context alone is as good as pageable here. */
     if (found->type != CU_MEMORYTYPE_HOST || !found->device_address)
         return ADDRESS_PAGEABLE;
-    /* Host memory may have an address that only GPUs can use, as gfy_pinned_address may give. */
-    return found->host_address == address ? ADDRESS_PINNED : ADDRESS_MANAGED;
+    if (found->host_address == address)
+        return ADDRESS_PINNED;
+    /* Host memory may have an address that only GPUs can use, as gfy_pinned_address may give. An
+     * answer that has the address on neither side fell in the application's own registering. */
+    return found->device_address == address ? ADDRESS_MANAGED : ADDRESS_PAGEABLE;
 }
 
 static bool is_mapping(const struct attributes *found)
@@ -116,7 +121,7 @@ bool address_is_unknown(const struct cuda_driver *cuda, uintptr_t address)
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED};
     void *answers[] = {&type, &managed};
-    return cuda->cuPointerGetAttributes(COUNT_OF(asked), asked, answers, address) == CUDA_SUCCESS &&
+    return fence_get_attributes(cuda, COUNT_OF(asked), asked, answers, address) == CUDA_SUCCESS &&
            !type && !managed;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "cuda/green.h"
+#include "memory/fence.h"
 #include "os/pages.h"
 
 #include <stdlib.h>
@@ -31,7 +32,7 @@ static CUresult sight(const struct cuda_driver *cuda, uintptr_t address, struct 
         CU_POINTER_ATTRIBUTE_RANGE_SIZE,   CU_POINTER_ATTRIBUTE_BUFFER_ID};
     void *answers[] = {&seen->type,  &seen->managed, &seen->access,
                        &seen->start, &seen->bytes,   &seen->buffer_id};
-    return cuda->cuPointerGetAttributes(COUNT_OF(asked), asked, answers, address);
+    return fence_get_attributes(cuda, COUNT_OF(asked), asked, answers, address);
 }
 
 static gfy_status sight_checked(const struct cuda_driver *cuda, uintptr_t address,
@@ -81,7 +82,7 @@ gfy_status registration_end(const struct cuda_driver *cuda, struct registration 
     gfy_status status = GFY_OK;
     if (registration_is_alive(cuda, registration)) {
         bool pushed = cuda->cuCtxPushCurrent(registration->context) == CUDA_SUCCESS;
-        CUresult result = cuda->cuMemHostUnregister(cuda_pointer(registration->start));
+        CUresult result = fence_unregister(cuda, registration->start, registration->end);
         /* A fault is reported once, by the wait for the transfers. */
         if (!cuda_is_fault(result))
             status = cuda_check(cuda, result, "cuMemHostUnregister");
@@ -179,8 +180,7 @@ static gfy_status register_some(struct pin_request *request, uintptr_t *at, uint
     end = longest_end(request, start, end);
     for (bool searched = false;;) {
         size_t bytes = end - start;
-        CUresult result =
-            cuda->cuMemHostRegister(cuda_pointer(start), bytes, request->driver_flags);
+        CUresult result = fence_register(cuda, start, end, request->driver_flags);
         bool clashed = result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
         if (result == CUDA_SUCCESS)
             break;
@@ -209,7 +209,7 @@ static gfy_status register_some(struct pin_request *request, uintptr_t *at, uint
     *at = end;
     gfy_status status = record(cuda, start, end);
     if (status != GFY_OK)
-        cuda->cuMemHostUnregister(cuda_pointer(start));
+        fence_unregister(cuda, start, end);
     return status;
 }
 

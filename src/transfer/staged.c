@@ -2,6 +2,7 @@
 #include "transfer/staged.h"
 
 #include "base/number.h"
+#include "memory/fence.h"
 #include "memory/pin_map.h"
 #include "os/compiler.h"
 #include "transfer/dma.h"
@@ -177,7 +178,7 @@ static bool send_inline(struct queue *queue, const struct box *dst, const struct
 {
     if (dst->host || dst->width > MOST_INLINE_BYTES || !box_is_span(dst) || !queue->track ||
         pin_map_has_lapsed() || !queue_is_empty(queue) || !queue_stands_alone(queue) ||
-        queue->cuda->cuMemcpyHtoDAsync(dst->device, src->host, dst->width, queue->stream))
+        fence_upload(queue->cuda, dst->device, src->host, dst->width, queue->stream))
         return false;
     queue->entries++;
     queue_count(queue, GFY_ROUTE_SHORTCUT, dst->width);

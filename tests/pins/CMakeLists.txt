@@ -1,5 +1,5 @@
 gpuferry_add_test(pins
-    SOURCES main.c intervals.c overlaps.c failures.c race.c ${platform}/mappings.c
+    SOURCES main.c intervals.c overlaps.c failures.c race.c lookups.c ${platform}/mappings.c
     LIBRARIES test_sweep
     MACHINES host-address=different
     WDDM)

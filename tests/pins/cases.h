@@ -5,7 +5,7 @@
 #include "support/mirror.h"
 
 extern const struct test_case interval_cases[], overlap_cases[], mapping_cases[], failure_cases[],
-    race_cases[];
+    race_cases[], lookup_cases[];
 
 gfy_pinned *pin_part(gfy_engine *engine, uint8_t *base, size_t start, size_t end);
 /* Whether a copy may use the address without staging. */

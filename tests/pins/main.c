@@ -23,4 +23,4 @@ void check_all_unregistered(const uint8_t *address, size_t bytes)
     CU(cuMemHostUnregister, (void *)address);
 }
 
-TEST_MAIN(interval_cases, overlap_cases, mapping_cases, failure_cases, race_cases)
+TEST_MAIN(interval_cases, overlap_cases, mapping_cases, failure_cases, race_cases, lookup_cases)
