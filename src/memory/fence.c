@@ -1,112 +1,109 @@
-/* Look-ups count themselves in and out, and so never wait for each other. */
+/* Each look-up is listed while it runs, and a change waits for those in its range. */
 #include "memory/fence.h"
 
-#include "os/clock.h"
 #include "os/thread.h"
 
-/* A look-up takes far less, and a registration several times as long. */
-#define POLL_NS (10 * OS_MICROSECOND)
-
-enum change {
-    CHANGE_NONE,
-    CHANGE_REGISTER,
-    CHANGE_UNREGISTER
+struct lookup {
+    uintptr_t address;
+    struct lookup *next;
 };
 
 static struct {
-    os_mutex lock; /* guards the range, and writes to `change`; no other is taken under it */
-    uintptr_t start, end;
-    _Atomic enum change change;
-    /* New look-ups join `side`, so that the other runs empty however many keep coming. */
-    _Atomic unsigned side;
-    _Atomic size_t inside[2];
+    os_mutex lock; /* guards the rest; a leaf, never held across a call to the driver */
+    os_condition news;
+    struct lookup *lookups;
+    uintptr_t start, end; /* of the range that is changing */
+    bool registering;
 } fence;
 
-static void announce(enum change change, uintptr_t start, uintptr_t end)
+static bool is_changing(uintptr_t address)
+{
+    return address >= fence.start && address < fence.end;
+}
+
+static bool is_range_in_use(void)
+{
+    const struct lookup *lookup = fence.lookups;
+    while (lookup && !is_changing(lookup->address))
+        lookup = lookup->next;
+    return lookup != NULL;
+}
+
+static void begin_change(uintptr_t start, uintptr_t end, bool registering)
 {
     os_mutex_lock(&fence.lock);
     fence.start = start;
     fence.end = end;
-    fence.change = change;
+    fence.registering = registering;
+    while (is_range_in_use())
+        os_condition_wait(&fence.news, &fence.lock, OS_FOREVER);
     os_mutex_unlock(&fence.lock);
-}
-
-/* This sets `change` and then reads `inside`, and `enter` does the reverse, so at least one sees
- * the other. Both sides are drained, since a look-up may have read `side` long ago. */
-static void begin_change(enum change change, uintptr_t start, uintptr_t end)
-{
-    announce(change, start, end);
-    for (int round = 0; round < 2; round++) {
-        unsigned old = atomic_fetch_xor(&fence.side, 1);
-        while (fence.inside[old])
-            os_clock_sleep_ns(POLL_NS);
-    }
 }
 
 static CUresult end_change(CUresult result)
 {
-    announce(CHANGE_NONE, 0, 0);
+    os_mutex_lock(&fence.lock);
+    fence.start = fence.end = 0;
+    os_condition_broadcast(&fence.news);
+    os_mutex_unlock(&fence.lock);
     return result;
 }
 
-static enum change change_at(uintptr_t address)
+/* False if the address is being unregistered. */
+static bool enter(struct lookup *lookup)
 {
-    if (fence.change == CHANGE_NONE)
-        return CHANGE_NONE;
     os_mutex_lock(&fence.lock);
-    enum change change = address >= fence.start && address < fence.end ? fence.change : CHANGE_NONE;
-    os_mutex_unlock(&fence.lock);
-    return change;
-}
-
-/* Gives the count to lower on leaving, or NULL if the address is being unregistered. */
-static _Atomic size_t *enter(uintptr_t address)
-{
-    for (;; os_clock_sleep_ns(POLL_NS)) {
-        _Atomic size_t *inside = &fence.inside[fence.side];
-        atomic_fetch_add(inside, 1);
-        enum change change = change_at(address);
-        if (change == CHANGE_NONE)
-            return inside;
-        atomic_fetch_sub(inside, 1);
-        if (change == CHANGE_UNREGISTER)
-            return NULL;
+    while (is_changing(lookup->address) && fence.registering)
+        os_condition_wait(&fence.news, &fence.lock, OS_FOREVER);
+    bool admitted = !is_changing(lookup->address);
+    if (admitted) {
+        lookup->next = fence.lookups;
+        fence.lookups = lookup;
     }
+    os_mutex_unlock(&fence.lock);
+    return admitted;
 }
 
-static CUresult leave(_Atomic size_t *inside, CUresult result)
+static CUresult leave(const struct lookup *lookup, CUresult result)
 {
-    atomic_fetch_sub(inside, 1);
+    os_mutex_lock(&fence.lock);
+    struct lookup **link = &fence.lookups;
+    while (*link != lookup)
+        link = &(*link)->next;
+    *link = lookup->next;
+    if (is_changing(lookup->address))
+        os_condition_broadcast(&fence.news);
+    os_mutex_unlock(&fence.lock);
     return result;
 }
 
 CUresult fence_register(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end,
                         unsigned flags)
 {
-    begin_change(CHANGE_REGISTER, start, end);
+    begin_change(start, end, true);
     return end_change(cuda->cuMemHostRegister(cuda_pointer(start), end - start, flags));
 }
 
 CUresult fence_unregister(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end)
 {
-    begin_change(CHANGE_UNREGISTER, start, end);
+    begin_change(start, end, false);
     return end_change(cuda->cuMemHostUnregister(cuda_pointer(start)));
 }
 
 CUresult fence_get_attributes(const struct cuda_driver *cuda, unsigned count,
                               CUpointer_attribute *asked, void **answers, uintptr_t address)
 {
-    _Atomic size_t *inside = enter(address);
-    if (!inside)
+    struct lookup lookup = {.address = address};
+    if (!enter(&lookup))
         return CUDA_SUCCESS;
-    return leave(inside, cuda->cuPointerGetAttributes(count, asked, answers, address));
+    return leave(&lookup, cuda->cuPointerGetAttributes(count, asked, answers, address));
 }
 
 CUresult fence_upload(const struct cuda_driver *cuda, CUdeviceptr dst, const void *src,
                       size_t bytes, CUstream stream)
 {
-    _Atomic size_t *inside = enter((uintptr_t)src);
-    if (!inside)
+    struct lookup lookup = {.address = (uintptr_t)src};
+    if (!enter(&lookup))
         return CUDA_ERROR_INVALID_VALUE;
-    return leave(inside, cuda->cuMemcpyHtoDAsync(dst, src, bytes, stream));
+    return leave(&lookup, cuda->cuMemcpyHtoDAsync(dst, src, bytes, stream));
 }

@@ -8,7 +8,7 @@
 
 #include "cuda/driver.h"
 
-/* These wait for the look-ups under way. The caller makes them take turns. */
+/* These wait for the look-ups under way in the range. The caller makes them take turns. */
 CUresult fence_register(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end,
                         unsigned flags);
 CUresult fence_unregister(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end);

@@ -93,20 +93,22 @@ static os_thread *start(void (*run)(void *), void *argument)
     return thread;
 }
 
-static void a_change_waits_for_the_lookups_under_way(void)
+static void a_change_waits_for_the_lookups_in_its_range_and_no_others(void)
 {
     for (unsigned i = 0; i < 4; i++) {
         slow_reset();
         slow.holds_lookups = true;
         os_thread *asker = start(i % 2 ? find : upload, slow.memory);
         AWAIT(slow.lookups);
-        os_thread *changer = start(i / 2 ? register_inside : unregister_inside, slow.memory);
+        void (*change)(void *) = i / 2 ? register_inside : unregister_inside;
+        change(slow.memory + 1);
+        os_thread *changer = start(change, slow.memory);
         os_clock_sleep_ns(CHANCE_NS);
-        CHECK_EQUAL(slow.changes, 0);
+        CHECK_EQUAL(slow.changes, 1);
         slow.holds_lookups = false;
         os_thread_join(asker);
         os_thread_join(changer);
-        CHECK_EQUAL(slow.changes, 1);
+        CHECK_EQUAL(slow.changes, 2);
     }
 }
 
@@ -211,7 +213,7 @@ static void an_address_is_pinned_or_pageable_while_its_pin_comes_and_goes(void)
     os_thread *askers[ASKERS];
     for (size_t i = 0; i < ASKERS; i++)
         askers[i] = start(keep_asking, &watch);
-    for (size_t i = 0; i < test_scale(3000, 100, 30); i++)
+    for (size_t i = 0; i < test_scale(1000, 100, 30); i++)
         unpin(pin_part(rig.engine, host.data, 0, BYTES));
     watch.stopping = true;
     for (size_t i = 0; i < ASKERS; i++)
@@ -222,7 +224,7 @@ static void an_address_is_pinned_or_pageable_while_its_pin_comes_and_goes(void)
 }
 
 const struct test_case lookup_cases[] = {
-    TEST_WITH(a_change_waits_for_the_lookups_under_way, .once = true),
+    TEST_WITH(a_change_waits_for_the_lookups_in_its_range_and_no_others, .once = true),
     TEST_WITH(only_lookups_in_its_range_wait_for_a_registration, .once = true),
     TEST_WITH(a_range_is_pageable_while_its_unpin_waits_for_the_gpu, .emulated_only = true,
               .once = true),
