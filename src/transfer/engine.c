@@ -8,6 +8,12 @@
 
 #include <stdlib.h>
 
+static struct {
+    os_mutex lock; /* a leaf */
+    os_condition visit_ended;
+    gfy_engine *first;
+} engines;
+
 gfy_status engine_check(const gfy_engine *engine)
 {
     if (!engine)
@@ -47,6 +53,42 @@ void engine_detach(gfy_engine *engine, struct engine_member *member)
     os_mutex_unlock(&engine->members_lock);
 }
 
+void engine_visit_all(void (*visit)(gfy_engine *engine, void *state), void *state)
+{
+    os_mutex_lock(&engines.lock);
+    for (gfy_engine *engine = engines.first; engine; engine = engine->next_open) {
+        engine->visitors++;
+        os_mutex_unlock(&engines.lock);
+        visit(engine, state);
+        os_mutex_lock(&engines.lock);
+        engine->visitors--;
+        os_condition_broadcast(&engines.visit_ended);
+    }
+    os_mutex_unlock(&engines.lock);
+}
+
+static void list(gfy_engine *engine)
+{
+    os_mutex_lock(&engines.lock);
+    engine->next_open = engines.first;
+    engines.first = engine;
+    os_mutex_unlock(&engines.lock);
+}
+
+/* An engine that failed to open was never listed. */
+static void unlist(gfy_engine *engine)
+{
+    os_mutex_lock(&engines.lock);
+    while (engine->visitors)
+        os_condition_wait(&engines.visit_ended, &engines.lock, OS_FOREVER);
+    gfy_engine **link = &engines.first;
+    while (*link && *link != engine)
+        link = &(*link)->next_open;
+    if (*link)
+        *link = engine->next_open;
+    os_mutex_unlock(&engines.lock);
+}
+
 static gfy_status destroy(gfy_engine *engine)
 {
     struct error first = {0};
@@ -55,6 +97,7 @@ static gfy_status destroy(gfy_engine *engine)
     error_keep(&first, stations_finish_all(&engine->stations));
     while (engine->members)
         error_keep(&first, engine->members->close(engine->members));
+    unlist(engine);
     error_keep(&first, stations_report(&engine->stations));
     allocations_destroy(&engine->allocations, &engine->cuda);
     peers_destroy(engine->peers);
@@ -95,10 +138,12 @@ gfy_status gfy_open(const gfy_options *options, gfy_engine **engine)
 
     struct error failure = {0};
     error_keep(&failure, start(opened, &chosen));
-    if (failure.status == GFY_OK)
+    if (failure.status == GFY_OK) {
+        list(opened);
         *engine = opened;
-    else
+    } else {
         destroy(opened);
+    }
     return error_raise(&failure);
 }
 

@@ -22,6 +22,10 @@ struct gfy_engine {
 
     os_mutex members_lock; /* a leaf */
     struct engine_member *members;
+
+    /* Under the lock of the list of open engines. */
+    gfy_engine *next_open;
+    unsigned visitors;
 };
 
 /* Refuses NULL, and an engine inherited across fork. */
@@ -31,5 +35,8 @@ gfy_status engine_check_gpu(const gfy_engine *engine, const char *name, int gpu)
 /* Members are closed newest first. */
 void engine_attach(gfy_engine *engine, struct engine_member *member);
 void engine_detach(gfy_engine *engine, struct engine_member *member);
+
+/* Calls `visit` for each open engine of the process. Its gfy_close waits meanwhile. */
+void engine_visit_all(void (*visit)(gfy_engine *engine, void *state), void *state);
 
 #endif

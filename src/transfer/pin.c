@@ -15,18 +15,37 @@ struct gfy_pinned {
     size_t bytes;
 };
 
-/* A call on another thread may have found the range pinned, and not have queued its copy yet. */
-static gfy_status finish_users(void *state, const void *address, size_t bytes)
+/* A registration that is about to end. */
+struct ending {
+    const gfy_engine *pinner;
+    const void *address;
+    size_t bytes;
+    struct error failure;
+};
+
+/* A call on another thread may have found the range pinned, and not have queued its copy yet.
+ * Another engine's failure is left for that one to report. */
+static void finish_in(gfy_engine *engine, void *state)
 {
-    struct stations *stations = state;
-    for (struct station *station = stations->first; station; station = station->next)
+    struct ending *ending = state;
+    for (struct station *station = engine->stations.first; station; station = station->next)
         tracks_await_calls(&station->tracks);
-    return stations_finish(stations, address, bytes);
+    gfy_status status = stations_finish(&engine->stations, ending->address, ending->bytes);
+    if (engine == ending->pinner)
+        error_keep(&ending->failure, status);
+}
+
+/* A pin serves every engine of the process. */
+static gfy_status finish_users(void *pinner, const void *address, size_t bytes)
+{
+    struct ending ending = {.pinner = pinner, .address = address, .bytes = bytes};
+    engine_visit_all(finish_in, &ending);
+    return error_raise(&ending.failure);
 }
 
 static struct pins_owner owner_of(gfy_engine *engine)
 {
-    return (struct pins_owner){&engine->cuda, finish_users, &engine->stations};
+    return (struct pins_owner){&engine->cuda, finish_users, engine};
 }
 
 static gfy_status close_member(struct engine_member *member)
