@@ -159,7 +159,7 @@ static gfy_status join_mappings(const struct cuda_driver *cuda, const char *name
         region->read_only |= next.access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ;
         if (!next.access)
             TRY(check_access(cuda, name, region, region->end));
-        region->mixed |= region->read_only || next.gpu != first.gpu || next.access != first.access;
+        region->joined = true;
         region->end =
             size_min(next.mapping_start + next.mapping_bytes, next.range_start + next.range_bytes);
     }

@@ -27,7 +27,7 @@ struct address_region {
     int gpu;
     bool is_mapping; /* GPU memory from cuMemMap */
     bool read_only;
-    bool mixed; /* joined from mappings that may differ, and so true only of the range checked */
+    bool joined;      /* from mappings that may differ, and so true only of the range checked */
     bool mapped_here; /* the current context's kernels reach it, even if it is another GPU's */
 };
 
@@ -62,7 +62,7 @@ static inline bool address_holds(const struct address_region *region, const void
 
 static inline bool address_described(const struct address_region *region, const void *address)
 {
-    return address_holds(region, address, 1) && !region->mixed;
+    return address_holds(region, address, 1) && !region->joined;
 }
 
 static inline bool address_on_host(const struct address_region *region)

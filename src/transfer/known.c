@@ -56,7 +56,7 @@ static gfy_status learn_region(struct known *known, const struct end *end)
 {
     const struct address_region *region = &end->region;
     bool whole = end->box.width > (region->end - region->start) / 2;
-    if (region->mixed || (whole && known->learned >= FEW_REGIONS))
+    if (region->joined || (whole && known->learned >= FEW_REGIONS))
         return GFY_OK;
     const struct interval *old = intervals_from(&known->regions, region->start);
     if (old && old->start == region->start && old->end == region->end)
@@ -71,7 +71,7 @@ static gfy_status learn_region(struct known *known, const struct end *end)
                                  .shift = region->device_start - region->start,
                                  .region = *region,
                                  .owner = end->owner};
-    /* A reserved range's mappings are joined only as far as each piece needs. */
+    /* Another thread's gfy_unpin can change a registration's region. */
     if (old && old->start < region->end)
         forget(known, region->start, region->end);
     intervals_insert(&known->regions, &met->extent);
