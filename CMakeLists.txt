@@ -18,7 +18,7 @@ include(cmake/Compiler.cmake)
 add_subdirectory(src)
 
 # Each of these folders holds users of the library, which describe their own build.
-set(parts emulator tools/* plugins/* python packaging)
+set(parts emulator/* tools/* plugins/* python packaging)
 if(GPUFERRY_TESTS)
     enable_testing()
     list(APPEND parts benchmarks examples tests)

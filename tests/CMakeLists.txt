@@ -66,7 +66,7 @@ if(NOT WIN32)
                               COMMAND sh ${PROJECT_SOURCE_DIR}/src/kernels/generate-ptx --check)
 endif()
 
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt capture/*/CMakeLists.txt)
 foreach(list ${lists})
     get_filename_component(folder ${list} DIRECTORY)
     add_subdirectory(${folder})

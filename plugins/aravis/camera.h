@@ -2,7 +2,7 @@
 #ifndef ARAVIS_CAMERA_H
 #define ARAVIS_CAMERA_H
 
-#include "capture/aravis_plugin.h"
+#include "capture/sources/aravis_plugin.h"
 
 #include <arv.h>
 #include <stdatomic.h>

@@ -2,7 +2,7 @@
 #include "native.h"
 
 #include "cuda/green.h"
-#include "staging/queue.h"
+#include "staging/submission.h"
 
 static gfy_status enter(struct section *section, const struct resource *held, struct place place)
 {

@@ -2,7 +2,7 @@
 #include "native.h"
 
 #include "base/number.h"
-#include "memory/fence.h"
+#include "memory/lookup_guard.h"
 #include "os/pages.h"
 
 /* DLPack asks for this much, and JAX copies what has less than 64. */

@@ -1,12 +1,12 @@
 /* Opens, describes and closes a capture. */
-#include "capture/source.h"
+#include "capture/sources/source.h"
 
 #include "base/number.h"
 #include "base/word.h"
 #include "capture/exit.h"
+#include "engine/options.h"
 #include "os/clock.h"
 #include "os/process.h"
-#include "transfer/options.h"
 
 #include <stdio.h>
 #include <stdlib.h>

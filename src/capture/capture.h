@@ -2,7 +2,7 @@
 #ifndef CAPTURE_CAPTURE_H
 #define CAPTURE_CAPTURE_H
 
-#include "capture/destination.h"
+#include "capture/destinations/destination.h"
 
 struct gfy_capture {
     struct ring ring;

@@ -1,5 +1,5 @@
 /* The consumer's loop: taking frames, releasing them, and waiting. */
-#include "capture/source.h"
+#include "capture/sources/source.h"
 
 gfy_status capture_admit(gfy_capture *capture, void *order)
 {

@@ -6,7 +6,7 @@
 #define CAPTURE_RING_H
 
 #include "base/error.h"
-#include "capture/sequence.h"
+#include "capture/sources/sequence.h"
 #include "gpuferry/feed.h"
 #include "os/pollable.h"
 #include "os/thread.h"

@@ -1,5 +1,5 @@
 /* Checks the calls that send, and passes them to the source. */
-#include "capture/source.h"
+#include "capture/sources/source.h"
 
 #include "gpuferry/send.h"
 

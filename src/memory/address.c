@@ -1,7 +1,7 @@
 /* Asks the driver what an address is. */
 #include "memory/address.h"
 
-#include "memory/fence.h"
+#include "memory/lookup_guard.h"
 #include "memory/pin_map.h"
 
 struct attributes {

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "cuda/green.h"
-#include "memory/fence.h"
+#include "memory/lookup_guard.h"
 #include "os/pages.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef STAGING_HELP_H
 #define STAGING_HELP_H
 
-#include "staging/station.h"
+#include "staging/gpu_context.h"
 
 /* Returns once the jobs queued so far have no step left, or the stream has failed or is empty.
  * It uses next to no CPU while they are stalled. */

@@ -4,7 +4,7 @@
 
 #include "base/pool.h"
 #include "staging/job.h"
-#include "staging/track.h"
+#include "staging/stream_state.h"
 
 #define LANE_MOST_WINDOW 512
 #define LANE_LOAN_COUNTS 1

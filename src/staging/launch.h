@@ -3,7 +3,7 @@
 #ifndef STAGING_LAUNCH_H
 #define STAGING_LAUNCH_H
 
-#include "staging/queue.h"
+#include "staging/submission.h"
 
 /* How far the queueing of a published job has come. */
 struct launch {

@@ -2,7 +2,7 @@
 #include "base/number.h"
 #include "os/pages.h"
 #include "os/process.h"
-#include "staging/station.h"
+#include "staging/gpu_context.h"
 
 #include <stdio.h>
 #include <stdlib.h>

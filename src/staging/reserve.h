@@ -2,7 +2,7 @@
 #ifndef STAGING_RESERVE_H
 #define STAGING_RESERVE_H
 
-#include "staging/queue.h"
+#include "staging/submission.h"
 
 /* Gives the call a lane, on which it alone queues until lane_release. If that is another stream's,
  * this stream is first made to wait for it. The shared lane is given only if `may_share`. */

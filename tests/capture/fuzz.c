@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "capture/format.h"
-#include "capture/source_name.h"
+#include "capture/sources/name.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef CAPTURE_FUZZ_H
 #define CAPTURE_FUZZ_H
 
-#include "capture/index.h"
+#include "capture/record/index.h"
 
 /* Text in memory, as the context of fuzz_fetch. */
 struct fuzz_text {

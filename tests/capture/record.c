@@ -1,7 +1,7 @@
 /* Recording frames and replaying them. */
 #include "capture/fixture.h"
 
-#include "capture/source.h"
+#include "capture/sources/source.h"
 
 #include <stdlib.h>
 

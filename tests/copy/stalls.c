@@ -1,9 +1,9 @@
 /* No deadlock: stalled streams, many streams, and an application that frees and loads meanwhile. */
 #include "copy/cases.h"
+#include "engine/call.h"
 #include "kernels/workloads.h"
 #include "os/clock.h"
 #include "os/thread.h"
-#include "transfer/call.h"
 
 #include <stdlib.h>
 

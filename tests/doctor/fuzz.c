@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "base/number.h"
-#include "doctor/parse.h"
+#include "doctor/parse/parse.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The doctor's parsers on files that are cut short, that loop, or that are damaged at random. */
 #include "fuzz.h"
 
-#include "doctor/parse.h"
+#include "doctor/parse/parse.h"
 #include "support/harness.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The live peer test, in its child process, on the emulated GPU's sound and faulty machines. */
-#include "doctor/judge.h"
-#include "doctor/posix/gathering.h"
+#include "doctor/check/judge.h"
+#include "doctor/gather/posix/gathering.h"
 
 #include "gpuferry/route.h"
 #include "os/clock.h"

@@ -71,7 +71,7 @@ def emulated_calls():
     """Yields each row of the emulator's table: name, symbol, per-thread suffix, version, types."""
     row = r"CALL\((\w+),\s*(\w*),(?:\s*(_pt\w+),)?\s*(\d+),[^(]*(\([^)]*\))\)"
     for name, suffix, own, since, types in re.findall(
-        row, read_code(ROOT / "emulator/entries.inc")
+        row, read_code(ROOT / "emulator/gpu/entries.inc")
     ):
         yield name, name + suffix, own, int(since), types
 

@@ -39,6 +39,6 @@ endforeach()
 set(neighbour "[^/]+\"")
 check_folder(include "${neighbour}|gpuferry/")
 check_folder(examples "${neighbour}")
-check_folder(plugins "${neighbour}|os/|capture/aravis_plugin\\.h")
-check_folder(emulator
+check_folder(plugins "${neighbour}|os/|capture/sources/aravis_plugin\\.h")
+check_folder(emulator/gpu
              "${neighbour}|emulator/|os/|kernels/|base/number\\.h|cuda/types\\.h|cuda/entries\\.inc")

@@ -3,7 +3,7 @@
 #define SUPPORT_GPU_H
 
 #include "cuda/driver.h"
-#include "emulator/control.h"
+#include "emulator/gpu/control.h"
 #include "support/harness.h"
 
 #include <stdatomic.h>

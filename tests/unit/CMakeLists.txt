@@ -1,2 +1,2 @@
-collect_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
+collect_sources(sources . base os staging engine move)
 gpuferry_add_test(unit SOURCES ${sources})

@@ -1,7 +1,7 @@
 /* The keys of GPUFERRY_EMULATED that concern one GPU. */
 #include "base/amount.h"
 #include "driver/emulated/cases.h"
-#include "emulator/size.h"
+#include "emulator/gpu/size.h"
 #include "kernels/workloads.h"
 #include "os/pages.h"
 

@@ -8,5 +8,7 @@ if(WIN32) # SLAC's driver is for Linux
     get_target_property(bench_sources command_bench SOURCES)
     list(FILTER bench_sources EXCLUDE REGEX "/bench/datadev/[^/]*$")
     set_target_properties(command_bench PROPERTIES SOURCES "${bench_sources}")
+else()
+    target_link_libraries(command_bench PUBLIC datadev_model)
 endif()
 write_name_list(benchmarks.inc ${benchmarks})

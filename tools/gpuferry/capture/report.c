@@ -1,7 +1,7 @@
 /* What gpuferry capture prints, for people and as JSON. */
 #include "capture/capture.h"
 #include "capture/format.h"
-#include "capture/index.h"
+#include "capture/record/index.h"
 #include "capture/take.h"
 #include "json.h"
 #include "os/clock.h"

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "capture/picture.h"
-#include "capture/source.h"
+#include "capture/sources/source.h"
 #include "os/clock.h"
 
 #include <inttypes.h>

@@ -1,10 +1,10 @@
 /* gpuferry doctor: gathers the facts of a host, judges them, and reports. */
 #include "command.h"
-#include "gather.h"
+#include "doctor/gather/gather.h"
+#include "doctor/parse/parse.h"
+#include "doctor/report/report.h"
 #include "options.h"
-#include "parse.h"
 #include "progress.h"
-#include "report.h"
 
 #include "os/clock.h"
 

@@ -1,6 +1,6 @@
 /* gpuferry bench datadev: frames from a model of SLAC's card, straight into GPU memory. */
 #include "bench/capture/card.h"
-#include "bench/datadev/model.h"
+#include "emulator/datadev/model.h"
 #include "quantity.h"
 
 #include <stdio.h>

@@ -1,0 +1,244 @@
+/* Captures, their modes, and their branches. */
+#include "emulator/gpu/capture.h"
+
+#include <stdlib.h>
+
+struct capture {
+    struct capture *next;
+    uint64_t id;
+    uint64_t owner; /* the caller that began it */
+    CUstreamCaptureMode mode;
+    bool spoiled;
+    struct graph graph;
+    /* The first began it. A stream that was destroyed leaves NULL. */
+    struct stream *streams[MOST_CAPTURED_STREAMS];
+    struct capture_point points[MOST_CAPTURED_STREAMS];
+    size_t stream_count;
+};
+
+static struct capture *captures;
+static uint64_t last_id;
+
+static size_t position_of(const struct stream *stream)
+{
+    size_t i = 0;
+    while (stream->capture->streams[i] != stream)
+        i++;
+    return i;
+}
+
+static struct capture *capture_of(const struct capture_point *point)
+{
+    struct capture *capture = captures;
+    while (capture && capture->id != point->capture_id)
+        capture = capture->next;
+    return capture;
+}
+
+CUresult capture_spoil(struct capture *capture, CUresult result)
+{
+    capture->spoiled = true;
+    return result;
+}
+
+static bool has_stream_in(const struct capture *capture, const struct context *context,
+                          bool only_blocking)
+{
+    for (size_t i = 0; i < capture->stream_count; i++) {
+        const struct stream *stream = capture->streams[i];
+        if (stream && stream->context == context && (stream->blocking || !only_blocking))
+            return true;
+    }
+    return false;
+}
+
+bool capture_spoil_all(const struct context *context, bool only_blocking)
+{
+    bool any = false;
+    for (struct capture *capture = captures; capture; capture = capture->next)
+        if (has_stream_in(capture, context, only_blocking))
+            any = capture->spoiled = true;
+    return any;
+}
+
+static bool forbids_unsafe_calls(const struct capture *capture)
+{
+    if (capture->owner == caller.id)
+        return caller.capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED &&
+               capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    return caller.capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+           capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+}
+
+CUresult capture_check_unsafe_call(void)
+{
+    CUresult result = CUDA_SUCCESS;
+    for (struct capture *capture = captures; capture; capture = capture->next)
+        if (forbids_unsafe_calls(capture))
+            result = capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    return result;
+}
+
+CUresult capture_check_legacy(const struct stream *stream)
+{
+    bool clashes = stream == stream->context->legacy && capture_spoil_all(stream->context, true);
+    return clashes ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
+}
+
+CUresult capture_forbid(const struct stream *stream)
+{
+    if (stream->capture)
+        return capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    return capture_check_legacy(stream);
+}
+
+CUresult capture_forbid_point(const struct capture_point *point)
+{
+    if (!point->capture_id)
+        return CUDA_SUCCESS;
+    struct capture *capture = capture_of(point);
+    return capture ? capture_spoil(capture, CUDA_ERROR_CAPTURED_EVENT) : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult capture_add(struct stream *stream, const struct task *task)
+{
+    struct capture *capture = stream->capture;
+    REQUIRE(!capture->spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    if (!graph_add(&capture->graph, task))
+        return capture_spoil(capture, CUDA_ERROR_OUT_OF_MEMORY);
+    size_t at = position_of(stream);
+    capture->points[at].tasks[at]++;
+    return CUDA_SUCCESS;
+}
+
+CUresult capture_record(struct stream *stream, struct capture_point *point)
+{
+    REQUIRE(!stream->capture->spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    *point = stream->capture->points[position_of(stream)];
+    return CUDA_SUCCESS;
+}
+
+static void enlist(struct capture *capture, struct stream *stream)
+{
+    capture->points[capture->stream_count].capture_id = capture->id;
+    capture->streams[capture->stream_count++] = stream;
+    stream->capture = capture;
+}
+
+CUresult capture_join(struct stream *stream, const struct capture_point *point)
+{
+    struct capture *capture = capture_of(point);
+    REQUIRE_VALID(capture);
+    REQUIRE(!capture->spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    if (stream == stream->context->legacy)
+        return capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    if (stream->capture && stream->capture != capture) {
+        stream->capture->spoiled = true;
+        return capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
+    }
+    if (!stream->capture) {
+        if (capture->stream_count == MOST_CAPTURED_STREAMS)
+            return capture_spoil(capture, CUDA_ERROR_OUT_OF_MEMORY);
+        enlist(capture, stream);
+    }
+    uint32_t *tasks = capture->points[position_of(stream)].tasks;
+    for (size_t i = 0; i < capture->stream_count; i++)
+        tasks[i] = (uint32_t)size_max(tasks[i], point->tasks[i]);
+    return CUDA_SUCCESS;
+}
+
+static void end(struct capture *capture)
+{
+    struct capture **link = &captures;
+    while (*link != capture)
+        link = &(*link)->next;
+    *link = capture->next;
+    for (size_t i = 0; i < capture->stream_count; i++)
+        if (capture->streams[i])
+            capture->streams[i]->capture = NULL;
+    graph_clear(&capture->graph);
+    free(capture);
+}
+
+void capture_leave(struct stream *stream)
+{
+    if (!stream->capture)
+        return;
+    size_t at = position_of(stream);
+    if (at == 0)
+        end(stream->capture);
+    else
+        stream->capture->streams[at] = NULL;
+    stream->capture = NULL;
+}
+
+CUresult emulated_cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode)
+{
+    struct stream *stream;
+    PASS(stream_enter(handle, &stream));
+    REQUIRE_VALID(mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
+    REQUIRE(stream != stream->context->legacy, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    REQUIRE(!stream->capture, CUDA_ERROR_ILLEGAL_STATE);
+    struct capture *capture = malloc(sizeof *capture);
+    REQUIRE(capture, CUDA_ERROR_OUT_OF_MEMORY);
+    *capture =
+        (struct capture){.next = captures, .id = ++last_id, .owner = caller.id, .mode = mode};
+    captures = capture;
+    enlist(capture, stream);
+    return CUDA_SUCCESS;
+}
+
+static CUresult check_complete(const struct capture *capture)
+{
+    REQUIRE(capture->owner == caller.id || capture->mode == CU_STREAM_CAPTURE_MODE_RELAXED,
+            CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
+    REQUIRE(!capture->spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+    for (size_t i = 1; i < capture->stream_count; i++)
+        REQUIRE(capture->points[0].tasks[i] == capture->points[i].tasks[i],
+                CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
+    return CUDA_SUCCESS;
+}
+
+CUresult emulated_cuStreamEndCapture(CUstream handle, CUgraph *graph)
+{
+    struct stream *stream;
+    PASS(stream_enter(handle, &stream));
+    struct capture *capture = stream->capture;
+    if (graph)
+        *graph = NULL;
+    REQUIRE(capture, CUDA_ERROR_ILLEGAL_STATE);
+    if (capture->streams[0] != stream)
+        return capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+    CUresult result = check_complete(capture);
+    if (result == CUDA_SUCCESS && graph)
+        result = graph_publish(&capture->graph, graph);
+    end(capture);
+    return result;
+}
+
+CUresult emulated_cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status)
+{
+    struct stream *stream;
+    REQUIRE_VALID(status);
+    PASS(stream_find(handle, &stream));
+    if (stream == stream->context->legacy)
+        for (const struct capture *capture = captures; capture; capture = capture->next)
+            REQUIRE(!has_stream_in(capture, stream->context, true),
+                    CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+    if (!stream->capture)
+        *status = CU_STREAM_CAPTURE_STATUS_NONE;
+    else if (stream->capture->spoiled)
+        *status = CU_STREAM_CAPTURE_STATUS_INVALIDATED;
+    else
+        *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    return CUDA_SUCCESS;
+}
+
+CUresult emulated_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    REQUIRE_VALID(mode && *mode <= CU_STREAM_CAPTURE_MODE_RELAXED);
+    CUstreamCaptureMode former = caller.capture_mode;
+    caller.capture_mode = *mode;
+    *mode = former;
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,120 @@
+/* Events. */
+#include "emulator/gpu/capture.h"
+#include "emulator/gpu/handle.h"
+
+#include <stdlib.h>
+
+#define ALL_EVENT_FLAGS 7
+
+struct event {
+    struct context *context;
+    bool timed;
+    struct work *work;             /* its last record; a reference */
+    struct capture_point captured; /* or this, if that was in a capture */
+};
+
+static void destroy(void *object)
+{
+    struct event *event = object;
+    work_replace(&event->work, NULL);
+    free(event);
+}
+
+static const struct handle_type event_type = {destroy, &counts.events};
+
+CUresult emulated_cuEventCreate(CUevent *handle, unsigned flags)
+{
+    REQUIRE_VALID(handle && flags <= ALL_EVENT_FLAGS);
+    struct event *event = calloc(1, sizeof *event);
+    REQUIRE(event, CUDA_ERROR_OUT_OF_MEMORY);
+    event->context = context_current();
+    event->timed = !(flags & CU_EVENT_DISABLE_TIMING);
+    *handle = handle_open(&event_type, event, event->context);
+    return *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult emulated_cuEventDestroy(CUevent handle)
+{
+    PASS(handle_enter(&event_type, handle));
+    handle_close(handle);
+    return CUDA_SUCCESS;
+}
+
+CUresult emulated_cuEventRecord(CUevent handle, CUstream stream_handle)
+{
+    struct stream *stream;
+    PASS(stream_enter(stream_handle, &stream));
+    struct event *event = handle_peek(&event_type, handle);
+    REQUIRE(event && event->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
+    if (stream->capture) {
+        work_replace(&event->work, NULL);
+        return capture_record(stream, &event->captured);
+    }
+    event->captured.capture_id = 0;
+    return stream_submit(stream, &(struct task){.kind = TASK_MARK}, &event->work);
+}
+
+CUresult emulated_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned flags)
+{
+    struct stream *stream;
+    REQUIRE(flags == 0, CUDA_ERROR_NOT_SUPPORTED);
+    PASS(stream_enter(stream_handle, &stream));
+    const struct event *event = handle_peek(&event_type, handle);
+    REQUIRE(event, CUDA_ERROR_INVALID_HANDLE);
+    if (event->captured.capture_id)
+        return capture_join(stream, &event->captured);
+    if (!event->work)
+        return CUDA_SUCCESS;
+    if (stream->capture)
+        return capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
+    return stream_submit_wait(stream, event->work);
+}
+
+static CUresult find_to_ask(CUevent handle, const struct event **event)
+{
+    *event = handle_peek(&event_type, handle);
+    REQUIRE(*event, CUDA_ERROR_INVALID_HANDLE);
+    PASS(context_health((*event)->context));
+    PASS(capture_forbid_point(&(*event)->captured));
+    return capture_check_unsafe_call();
+}
+
+CUresult emulated_cuEventQuery(CUevent handle)
+{
+    const struct event *event;
+    PASS(find_to_ask(handle, &event));
+    return work_observe(event->work) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+CUresult emulated_cuEventSynchronize(CUevent handle)
+{
+    const struct event *event;
+    PASS(find_to_ask(handle, &event));
+    return work_synchronize(event->work, event->context);
+}
+
+static CUresult time_of(CUevent handle, double *time_ms)
+{
+    const struct event *event;
+    PASS(find_to_ask(handle, &event));
+    REQUIRE(event->timed && event->work, CUDA_ERROR_INVALID_HANDLE);
+    REQUIRE(work_observe(event->work), CUDA_ERROR_NOT_READY);
+    *time_ms = (double)event->work->finished_ns / 1e6;
+    return CUDA_SUCCESS;
+}
+
+CUresult emulated_cuEventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
+{
+    double start_ms;
+    double end_ms;
+    REQUIRE_VALID(elapsed_ms);
+    PASS(time_of(start, &start_ms));
+    PASS(time_of(end, &end_ms));
+    *elapsed_ms = (float)(end_ms - start_ms);
+    return CUDA_SUCCESS;
+}
+
+CUresult emulated_cuEventElapsedTime_v2(float *elapsed_ms, CUevent start, CUevent end)
+{
+    return emulated_cuEventElapsedTime(elapsed_ms, start, end);
+}

@@ -1,0 +1,58 @@
+/* Streams: queues of work, with the legacy stream's rules. */
+#ifndef EMULATOR_STREAM_H
+#define EMULATOR_STREAM_H
+
+#include "emulator/gpu/race.h"
+#include "emulator/gpu/work.h"
+
+struct stream {
+    struct context *context;
+    struct context *green; /* that it was made in and ends with, or NULL */
+    struct stream *next;   /* in its context */
+    uint64_t id;
+    uint64_t owner; /* the caller whose per-thread stream it is, or 0 */
+    unsigned channel;
+    bool blocking;
+    unsigned references; /* its handle, its unfinished work, and callers that wait for room */
+
+    struct work *first; /* unfinished work, in order; NULL when idle */
+    struct work *last;  /* kept when done; a reference */
+    uint64_t entries;
+    uint64_t flushed_serial;        /* under WDDM, later work is held back */
+    uint64_t legacy_serial_awaited; /* the legacy stream's last work that this waits for */
+    uint64_t serial_legacy_awaits;  /* this stream's last work that the legacy stream waits for */
+    struct stream *next_busy;
+    struct race_actor actor;
+
+    struct capture *capture;
+};
+
+struct stream *stream_make(struct context *context, bool blocking);
+/* Makes a stream with a handle. `green` may be NULL. */
+CUresult stream_open(struct context *context, struct context *green, bool blocking,
+                     CUstream *handle);
+void stream_release(struct stream *stream);
+void stream_abandon_all(struct context *context);
+/* Ends the calling thread's own streams. Called without the lock. */
+void stream_end_thread(void);
+
+/* Resolves a handle, the special ones too, and checks its context's health. */
+CUresult stream_find(CUstream handle, struct stream **stream);
+/* The same, after waiting for the context's lock. */
+CUresult stream_enter(CUstream handle, struct stream **stream);
+
+/* Queues the task, or captures it. Waits while the stream is full. If `queued` is given, it is
+ * replaced by the new work, or by NULL for a task that was captured. */
+CUresult stream_submit(struct stream *stream, const struct task *task, struct work **queued);
+/* Makes later work wait for that of another stream. */
+CUresult stream_submit_wait(struct stream *stream, struct work *other);
+/* Like stream_submit, for one or more tasks that take one entry together. */
+CUresult stream_submit_batch(struct stream *stream, const struct task *tasks, size_t count);
+
+/* Of a context's streams, or its blocking ones alone. Work queued meanwhile is not awaited. */
+bool stream_any_busy(const struct context *context, bool only_blocking);
+void stream_await_all(struct context *context, bool only_blocking);
+/* Of a green context's own streams. */
+void stream_await_green(const struct context *green);
+
+#endif

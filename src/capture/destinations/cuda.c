@@ -1,0 +1,271 @@
+/* The destination in a CUDA context: frames are delivered and released in stream order. */
+#include "capture/destinations/cuda.h"
+
+#include "base/number.h"
+#include "cuda/green.h"
+#include "gpuferry/copy.h"
+#include "memory/address.h"
+#include "memory/rdma.h"
+#include "staging/submission.h"
+
+#include <stdlib.h>
+
+static gfy_status enter_engine(struct cuda_destination *gpu, struct scope *scope)
+{
+    *scope = (struct scope){0};
+    if (!gpu->engine)
+        return error_set(GFY_ERROR_GPU_FAULT, "the capture's engine was closed before it");
+    TRY(scope_enter(scope, gpu->engine));
+    if (!station_is_alive(gpu->station))
+        return error_set(GFY_ERROR_GPU_FAULT, "the capture's context was reset or destroyed. Close "
+                                              "the capture, and open another");
+    return GFY_OK;
+}
+
+gfy_status cuda_destination_enter(struct cuda_destination *gpu, struct scope *scope)
+{
+    TRY(enter_engine(gpu, scope));
+    return scope_switch(scope, gpu->station->context);
+}
+
+static void count_up(void *word)
+{
+    atomic_fetch_add((_Atomic uint32_t *)word, 1);
+}
+
+gfy_status cuda_destination_mark_in(struct cuda_destination *gpu, const struct pinned_block *words,
+                                    struct mark *mark, CUstream stream)
+{
+    CUdeviceptr word = words->device + (size_t)((char *)mark->word - words->host);
+    if (gpu->station->has_waits)
+        TRY(CUDA_CALL(&gpu->cuda, cuStreamWriteValue32, stream, word, mark->queued + 1, 0));
+    else
+        TRY(CUDA_CALL(&gpu->cuda, cuLaunchHostFunc, stream, count_up, (void *)mark->word));
+    mark->queued++;
+    station_flush(gpu->station, stream);
+    return GFY_OK;
+}
+
+gfy_status cuda_destination_mark(struct cuda_destination *gpu, struct mark *mark, CUstream stream)
+{
+    return cuda_destination_mark_in(gpu, &gpu->words, mark, stream);
+}
+
+static gfy_status check_stream(struct cuda_destination *gpu, struct scope *scope, CUstream stream)
+{
+    bool capturing;
+    TRY(enter_engine(gpu, scope));
+    TRY(scope_switch_to_stream(scope, stream));
+    if (scope->current != gpu->station->context)
+        return error_set(GFY_ERROR_ARGUMENT,
+                         "the stream is not of the context, on GPU %d, that the capture was "
+                         "opened in",
+                         gpu->station->gpu);
+    TRY(queue_is_capturing(&gpu->cuda, stream, &capturing));
+    if (capturing)
+        return error_set(GFY_ERROR_UNSUPPORTED,
+                         "the stream is capturing a graph, which cannot take or release frames. "
+                         "Do that outside the graph, in the stream that launches it");
+    return GFY_OK;
+}
+
+static gfy_status admit(struct destination *base, void *order)
+{
+    struct scope scope;
+    gfy_status status = check_stream((struct cuda_destination *)base, &scope, order);
+    scope_leave(&scope);
+    return status;
+}
+
+static char *mirror_of(const struct cuda_destination *gpu, const struct frame_slot *slot)
+{
+    return gpu->host.host + slot->index * gpu->stride;
+}
+
+static gfy_status is_worth_mirroring(struct cuda_destination *gpu, const void *source, bool *worth)
+{
+    struct address_region region;
+    TRY(address_find(&gpu->cuda, source, &region));
+    *worth = region.kind == ADDRESS_PAGEABLE && !gpu->station->reaches_pageable;
+    return GFY_OK;
+}
+
+/* Staging chunk by chunk gets one frame across soonest. When frames queue up, the link is kept
+ * busier by staging each one whole in its mirror, while the one before it crosses. The first stream
+ * then makes all the crossings, since a staging would stick behind another stream's. */
+static gfy_status upload_by_mirror(struct cuda_destination *gpu, struct frame_slot *slot)
+{
+    const gfy_frame *frame = slot->frame;
+    CUevent staged = gpu->slots[slot->index].uploaded;
+    CUstream stager = gpu->streams[1 + atomic_fetch_add(&gpu->uploads, 1) % (UPLOAD_STREAMS - 1)];
+    TRY(gfy_copy(gpu->engine, mirror_of(gpu, slot), frame->host, frame->bytes, stager));
+    TRY(CUDA_CALL(&gpu->cuda, cuEventRecord, staged, stager));
+    station_flush(gpu->station, stager);
+    TRY(CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, gpu->streams[0], staged, 0));
+    return CUDA_CALL(&gpu->cuda, cuMemcpyHtoDAsync, cuda_address(slot->device),
+                     mirror_of(gpu, slot), frame->bytes, gpu->streams[0]);
+}
+
+static gfy_status upload(struct cuda_destination *gpu, struct frame_slot *slot, CUstream stream,
+                         bool busy)
+{
+    const gfy_frame *frame = slot->frame;
+    bool staged = gpu->route == GFY_CAPTURE_STAGED;
+    bool aside = busy && frame->bytes >= LEAST_OVERLAPPED_BYTES;
+    bool by_mirror = false;
+    if (staged && aside && gpu->host.host)
+        TRY(is_worth_mirroring(gpu, frame->host, &by_mirror));
+    CUstream carrier = aside ? gpu->streams[0] : stream;
+    if (aside && staged && !by_mirror)
+        carrier = gpu->streams[atomic_fetch_add(&gpu->uploads, 1) % UPLOAD_STREAMS];
+    if (by_mirror)
+        TRY(upload_by_mirror(gpu, slot));
+    else if (staged)
+        TRY(gfy_copy(gpu->engine, slot->device, frame->host, frame->bytes, carrier));
+    else if (frame->bytes)
+        TRY(CUDA_CALL(&gpu->cuda, cuMemcpyHtoDAsync, cuda_address(slot->device), frame->host,
+                      frame->bytes, carrier));
+    CUevent uploaded = gpu->slots[slot->index].uploaded;
+    TRY(CUDA_CALL(&gpu->cuda, cuEventRecord, uploaded, carrier));
+    station_flush(gpu->station, carrier);
+    return aside ? CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, stream, uploaded, 0) : GFY_OK;
+}
+
+static gfy_status deliver(struct destination *base, struct frame_slot *slot, void *order, bool busy)
+{
+    struct cuda_destination *gpu = (struct cuda_destination *)base;
+    bool direct = gpu->route == GFY_CAPTURE_DIRECT;
+    slot->frame->address = slot->device + (direct ? slot->offset : 0);
+    if (direct && !gpu->needs_flush)
+        return GFY_OK;
+    struct scope scope;
+    gfy_status status = cuda_destination_enter(gpu, &scope);
+    if (status == GFY_OK)
+        status = direct ? rdma_flush(&gpu->cuda) : upload(gpu, slot, order, busy);
+    scope_leave(&scope);
+    return status;
+}
+
+static gfy_status release(struct destination *base, struct frame_slot *slot, void *order)
+{
+    struct cuda_destination *gpu = (struct cuda_destination *)base;
+    struct cuda_slot *own = &gpu->slots[slot->index];
+    struct scope scope;
+    gfy_status status = cuda_destination_enter(gpu, &scope);
+    /* The frame may have been taken for another stream, where its upload still waits. */
+    if (status == GFY_OK && gpu->route != GFY_CAPTURE_DIRECT)
+        status = CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, order, own->uploaded, 0);
+    if (status == GFY_OK)
+        status = cuda_destination_mark(gpu, &own->released, order);
+    scope_leave(&scope);
+    return status;
+}
+
+static gfy_status check(struct destination *base)
+{
+    struct cuda_destination *gpu = (struct cuda_destination *)base;
+    struct scope scope;
+    gfy_status status = cuda_destination_enter(gpu, &scope);
+    CUresult result = status == GFY_OK ? gpu->cuda.cuStreamQuery(gpu->streams[0]) : CUDA_SUCCESS;
+    scope_leave(&scope);
+    if (cuda_is_fault(result))
+        return cuda_check(&gpu->cuda, result, "cuStreamQuery");
+    /* After any other failure the GPU may still be at work. */
+    return status == GFY_ERROR_GPU_FAULT ? status : GFY_OK;
+}
+
+static gfy_status mirror(struct destination *base, struct frame_slot *slot, void *order)
+{
+    struct cuda_destination *gpu = (struct cuda_destination *)base;
+    const gfy_frame *frame = slot->frame;
+    struct scope scope;
+    gfy_status status = cuda_destination_enter(gpu, &scope);
+    if (status == GFY_OK && frame->bytes)
+        status = CUDA_CALL(&gpu->cuda, cuMemcpyDtoHAsync, mirror_of(gpu, slot),
+                           cuda_address(frame->address), frame->bytes, order);
+    if (status == GFY_OK)
+        status = cuda_destination_mark(gpu, &gpu->slots[slot->index].mirrored, order);
+    scope_leave(&scope);
+    return status;
+}
+
+static const void *mirrored(struct destination *base, const struct frame_slot *slot)
+{
+    const struct cuda_destination *gpu = (struct cuda_destination *)base;
+    return mark_is_passed(&gpu->slots[slot->index].mirrored) ? mirror_of(gpu, slot) : NULL;
+}
+
+static void leave_engine(struct cuda_destination *gpu)
+{
+    if (!gpu->engine)
+        return;
+    cuda_slots_leave_engine(gpu);
+    for (size_t i = 0; i < UPLOAD_STREAMS; i++)
+        if (gpu->streams[i] && station_is_alive(gpu->station))
+            gpu->cuda.cuStreamDestroy(gpu->streams[i]);
+    engine_detach(gpu->engine, &gpu->member);
+    gpu->engine = NULL;
+}
+
+/* The engine is closing first. The capture keeps its host memory, and fails from now on. */
+static gfy_status close_member(struct engine_member *member)
+{
+    size_t offset = offsetof(struct cuda_destination, member);
+    leave_engine((struct cuda_destination *)(void *)((char *)member - offset));
+    return GFY_OK;
+}
+
+static void close_cuda(struct destination *base)
+{
+    leave_engine((struct cuda_destination *)base);
+    free(base);
+}
+
+static const struct destination_kind cuda_kind = {.provide = cuda_slots_provide,
+                                                  .withdraw = cuda_slots_withdraw,
+                                                  .close = close_cuda,
+                                                  .deliver = deliver,
+                                                  .adopt = cuda_slots_adopt,
+                                                  .admit = admit,
+                                                  .release = release,
+                                                  .check = check,
+                                                  .export_slot = cuda_slots_export,
+                                                  .was_written = cuda_slots_were_written,
+                                                  .prepare_mirrors = cuda_slots_prepare_mirrors,
+                                                  .mirror = mirror,
+                                                  .mirrored = mirrored};
+
+struct cuda_destination *cuda_destination_of(struct destination *destination)
+{
+    return destination->kind == &cuda_kind ? (struct cuda_destination *)destination : NULL;
+}
+
+static gfy_status join_engine(struct cuda_destination *gpu, struct scope *scope, gfy_engine *engine)
+{
+    TRY(scope_enter(scope, engine));
+    TRY(scope_use_stream(scope, NULL));
+    gpu->engine = engine;
+    gpu->station = scope->station;
+    gpu->cuda = engine->cuda;
+    gpu->member.close = close_member;
+    engine_attach(engine, &gpu->member);
+    for (size_t i = 0; i < UPLOAD_STREAMS; i++)
+        TRY(green_create_lasting_stream(&gpu->cuda, &gpu->streams[i]));
+    return GFY_OK;
+}
+
+gfy_status destination_open_cuda(gfy_engine *engine, struct destination **destination)
+{
+    struct cuda_destination *gpu = calloc(1, sizeof *gpu);
+    if (!gpu)
+        return error_no_memory("a capture");
+    gpu->base.kind = &cuda_kind;
+    struct scope scope;
+    gfy_status status = join_engine(gpu, &scope, engine);
+    if (status == GFY_OK)
+        *destination = &gpu->base;
+    else
+        close_cuda(&gpu->base);
+    scope_leave(&scope);
+    return status;
+}

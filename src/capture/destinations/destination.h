@@ -1,0 +1,67 @@
+/* A destination: where frames go, and how work on them is ordered.
+ *
+ * Its functions run on the application's threads, never on a source's, which may still run during
+ * a device reset or the exit. `order` is whatever orders the consumer's work: for CUDA, a stream.
+ */
+#ifndef CAPTURE_DESTINATIONS_DESTINATION_H
+#define CAPTURE_DESTINATIONS_DESTINATION_H
+
+#include "capture/ring.h"
+
+/* A card's writes are proved by reading this much of a frame back. */
+#define DESTINATION_PROOF_BYTES 4096
+
+/* Begins each kind's own state. */
+struct destination {
+    const struct destination_kind *kind;
+    /* NULL if the GPU is the destination. Otherwise why it is not, for the route's reason. */
+    const char *on_host;
+    /* NULL, or what `provide` has to add to that reason. */
+    const char *remark;
+};
+
+struct destination_kind {
+    /* Gives every slot its memory, `stride` bytes apart: `device` on every route, and `host` too on
+     * GFY_CAPTURE_PINNED. Sets the ring's `drained`. A failure leaves nothing to withdraw. */
+    gfy_status (*provide)(struct destination *, struct ring *, gfy_capture_route, size_t stride);
+    /* Undoes `provide` and `adopt`. Afterwards nothing of ours reads the source's buffers. */
+    void (*withdraw)(struct destination *);
+    void (*close)(struct destination *);
+
+    /* Its driver may unmap memory that the source uses, once the process begins to exit. */
+    bool vanishes_at_exit;
+
+    /* The rest may be NULL, if there is nothing to do. */
+
+    /* Lets the GPU fetch from a slot's `host`, which is the source's own, without staging. */
+    gfy_status (*adopt)(struct destination *, struct frame_slot *, size_t bytes);
+    /* Refuses an order that frames cannot be delivered or released in. */
+    gfy_status (*admit)(struct destination *, void *order);
+    /* Makes the frame ready for later work, and sets its address. `busy` says that work on earlier
+     * frames may be under way, which the transfer should overlap. A failure is final. */
+    gfy_status (*deliver)(struct destination *, struct frame_slot *, void *order, bool busy);
+    /* Has the ring's `drained` say no until the work now in `order` has finished. */
+    gfy_status (*release)(struct destination *, struct frame_slot *, void *order);
+    /* Fails if slots will never drain, because the GPU has failed. */
+    gfy_status (*check)(struct destination *);
+
+    /* The direct route. NULL unless `provide` can give it. */
+
+    /* A dma-buf of part of a slot, for the caller to close. */
+    gfy_status (*export_slot)(struct destination *, struct frame_slot *, size_t offset,
+                              size_t bytes, int *descriptor);
+    /* Whether any of the first bytes at `offset` has changed since `provide`. Waits for a copy. */
+    gfy_status (*was_written)(struct destination *, struct frame_slot *, size_t offset,
+                              size_t bytes, bool *written);
+    /* Gives each slot a mirror in host memory, unless they have one. */
+    gfy_status (*prepare_mirrors)(struct destination *);
+    /* Queues a copy of a held frame to its mirror. */
+    gfy_status (*mirror)(struct destination *, struct frame_slot *, void *order);
+    /* That copy once it has arrived, else NULL. Calls no driver, so any thread may ask. */
+    const void *(*mirrored)(struct destination *, const struct frame_slot *);
+};
+
+gfy_status destination_open_host(struct destination **destination);
+gfy_status destination_open_cuda(gfy_engine *engine, struct destination **destination);
+
+#endif

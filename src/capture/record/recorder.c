@@ -1,0 +1,188 @@
+/* The recorder: a queue of borrowed slots, and the thread that writes them. */
+#include "gpuferry/record.h"
+
+#include "capture/record/recording.h"
+#include "os/clock.h"
+
+#include <stdlib.h>
+
+/* How often the writer looks for a frame that is on its way back from the GPU. */
+#define MIRROR_PAUSE_NS (200 * OS_MICROSECOND)
+
+struct entry {
+    struct frame_slot *slot;
+    gfy_frame frame;
+};
+
+struct gfy_recorder {
+    gfy_capture *capture;
+    struct recording recording; /* the writer's, while it runs */
+    os_thread *writer;
+
+    os_mutex lock; /* guards the rest. Nothing is called under it */
+    os_condition changed;
+    bool closing;
+    struct error failure;
+    size_t first, count;
+    struct entry entries[]; /* one for each slot, since a slot is lent only once at a time */
+};
+
+static gfy_status report(gfy_recorder *recorder)
+{
+    os_mutex_lock(&recorder->lock);
+    gfy_status status = error_raise(&recorder->failure);
+    os_mutex_unlock(&recorder->lock);
+    return status;
+}
+
+static void note(gfy_recorder *recorder, gfy_status status)
+{
+    os_mutex_lock(&recorder->lock);
+    error_keep(&recorder->failure, status);
+    os_mutex_unlock(&recorder->lock);
+}
+
+static gfy_status write_entry(gfy_recorder *recorder, const struct entry *entry)
+{
+    gfy_capture *capture = recorder->capture;
+    struct destination *destination = capture->destination;
+    const void *bytes = entry->frame.host;
+    while (!bytes && !(bytes = destination->kind->mirrored(destination, entry->slot))) {
+        TRY(report(recorder));
+        os_clock_sleep_ns(MIRROR_PAUSE_NS);
+    }
+    return recording_append(&recorder->recording, &entry->frame, bytes);
+}
+
+/* NULL once the recorder is closing and nothing is left. The entry stays queued meanwhile. */
+static const struct entry *await_entry(gfy_recorder *recorder)
+{
+    os_mutex_lock(&recorder->lock);
+    while (!recorder->count && !recorder->closing)
+        os_condition_wait(&recorder->changed, &recorder->lock, OS_FOREVER);
+    const struct entry *entry = recorder->count ? &recorder->entries[recorder->first] : NULL;
+    os_mutex_unlock(&recorder->lock);
+    return entry;
+}
+
+static void run_writer(void *argument)
+{
+    gfy_recorder *recorder = argument;
+    struct ring *ring = &recorder->capture->ring;
+    gfy_status status = GFY_OK;
+    for (const struct entry *entry; (entry = await_entry(recorder));) {
+        struct frame_slot *slot = entry->slot;
+        if (status == GFY_OK)
+            status = write_entry(recorder, entry);
+        os_mutex_lock(&recorder->lock);
+        error_keep(&recorder->failure, status);
+        recorder->first = (recorder->first + 1) % ring->slot_count;
+        recorder->count--;
+        os_mutex_unlock(&recorder->lock);
+        ring_return(ring, slot, status == GFY_OK);
+    }
+}
+
+static void stop_writer(gfy_recorder *recorder)
+{
+    os_mutex_lock(&recorder->lock);
+    recorder->closing = true;
+    os_condition_broadcast(&recorder->changed);
+    os_mutex_unlock(&recorder->lock);
+    os_thread_join(recorder->writer);
+}
+
+/* The files come last, so that no other failure can follow their overwriting. */
+static gfy_status start(gfy_recorder *recorder, const char *name, bool overwrite)
+{
+    gfy_capture *capture = recorder->capture;
+    if (capture->info.route == GFY_CAPTURE_DIRECT)
+        TRY(capture->destination->kind->prepare_mirrors(capture->destination));
+    recorder->writer = os_thread_start("gpuferry-record", run_writer, recorder);
+    if (!recorder->writer)
+        return error_no_memory("a recorder's thread");
+    gfy_status status = recording_open(&recorder->recording, capture, name, overwrite);
+    if (status != GFY_OK)
+        stop_writer(recorder);
+    return status;
+}
+
+gfy_status gfy_recorder_open(gfy_capture *capture, const char *name, unsigned flags,
+                             gfy_recorder **recorder)
+{
+    if (!recorder)
+        return error_set(GFY_ERROR_ARGUMENT, "the place for the recorder is NULL");
+    *recorder = NULL;
+    TRY(capture_check(capture));
+    if (!name)
+        return error_set(GFY_ERROR_ARGUMENT, "the recording's name is NULL");
+    if (flags & ~(unsigned)GFY_RECORD_OVERWRITE)
+        return error_set(GFY_ERROR_ARGUMENT, "the recorder's flags 0x%x are unknown", flags);
+    gfy_recorder *opened =
+        calloc(1, sizeof *opened + capture->ring.slot_count * sizeof *opened->entries);
+    if (!opened)
+        return error_no_memory("a recorder");
+    opened->capture = capture;
+    gfy_status status = start(opened, name, flags & GFY_RECORD_OVERWRITE);
+    if (status != GFY_OK) {
+        free(opened);
+        return status;
+    }
+    atomic_fetch_add(&capture->recorders, 1);
+    *recorder = opened;
+    return GFY_OK;
+}
+
+gfy_status gfy_record(gfy_recorder *recorder, const gfy_frame *frame, gfy_stream stream)
+{
+    if (!recorder)
+        return error_set(GFY_ERROR_ARGUMENT, "the recorder is NULL");
+    gfy_capture *capture = recorder->capture;
+    struct destination *destination = capture->destination;
+    struct frame_slot *slot;
+    TRY(capture_check(capture));
+    TRY(report(recorder));
+    if (capture->info.route == GFY_CAPTURE_DIRECT)
+        TRY(capture_admit(capture, stream));
+    TRY(ring_borrow(&capture->ring, frame, &slot));
+    /* A recorder that failed may have left this frame's copy on its way. That one serves, since a
+     * second in another stream could overtake it. */
+    bool needs_copy = !frame->host && destination->kind->mirrored(destination, slot);
+    gfy_status status = needs_copy ? destination->kind->mirror(destination, slot, stream) : GFY_OK;
+    if (status != GFY_OK) {
+        ring_return(&capture->ring, slot, false);
+        return status;
+    }
+    os_mutex_lock(&recorder->lock);
+    size_t place = (recorder->first + recorder->count++) % capture->ring.slot_count;
+    recorder->entries[place] = (struct entry){slot, *frame};
+    os_condition_broadcast(&recorder->changed);
+    os_mutex_unlock(&recorder->lock);
+    return GFY_OK;
+}
+
+static bool is_idle(void *argument)
+{
+    gfy_recorder *recorder = argument;
+    os_mutex_lock(&recorder->lock);
+    bool idle = !recorder->count;
+    os_mutex_unlock(&recorder->lock);
+    return idle;
+}
+
+gfy_status gfy_recorder_close(gfy_recorder *recorder)
+{
+    if (!recorder)
+        return GFY_OK;
+    gfy_capture *capture = recorder->capture;
+    TRY(capture_check(capture));
+    /* The writer calls no driver, so only this thread can learn that a mirror will never come. */
+    if (capture->info.route == GFY_CAPTURE_DIRECT)
+        note(recorder, capture_await(capture, is_idle, recorder));
+    stop_writer(recorder);
+    note(recorder, recording_close(&recorder->recording));
+    gfy_status status = report(recorder);
+    atomic_fetch_sub(&capture->recorders, 1);
+    free(recorder);
+    return status;
+}

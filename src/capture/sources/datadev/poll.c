@@ -1,0 +1,116 @@
+/* Waiting for a card that raises no interrupt, and reading what it wrote into GPU memory.
+ *
+ * No stream ever waits for the card: one parked on a header would hang the application's
+ * cudaDeviceSynchronize and cudaFree for as long as the card is silent.
+ */
+#include "capture/sources/datadev/datadev.h"
+
+#include "os/clock.h"
+
+/* A nap is a share of the time that nothing has happened, which bounds the delay that it adds. */
+#define SHORTEST_NAP_NS (5 * OS_MICROSECOND)
+#define LONGEST_NAP_NS (250 * OS_MICROSECOND)
+#define NAP_SHARE 32
+/* A small copy takes 10 us, or as long as a large one that is ahead of it. */
+#define COPY_NS (200 * OS_MICROSECOND)
+#define CHECK_PERIOD_NS (10 * OS_MILLISECOND)
+
+gfy_status survey_open(struct datadev *datadev, struct survey *survey, CUstream stream)
+{
+    struct cuda_destination *gpu = datadev->gpu;
+    survey->stream = stream;
+    return pinned_create(&gpu->cuda, datadev->core.slots * sizeof(struct core_header),
+                         gpu->station->info.numa_node, &survey->block);
+}
+
+void survey_close(struct datadev *datadev, struct survey *survey)
+{
+    pinned_destroy(&datadev->gpu->cuda, &survey->block);
+}
+
+gfy_status survey_begin(struct datadev *datadev, struct survey *survey, const uint8_t *slots,
+                        size_t stride)
+{
+    CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                          .srcDevice = cuda_address(slots),
+                          .srcPitch = stride,
+                          .dstMemoryType = CU_MEMORYTYPE_HOST,
+                          .dstHost = survey->block.host,
+                          .dstPitch = sizeof(struct core_header),
+                          .WidthInBytes = sizeof(struct core_header),
+                          .Height = datadev->core.slots};
+    TRY(CUDA_CALL(&datadev->gpu->cuda, cuMemcpy2DAsync, &copy, survey->stream));
+    survey->running = true;
+    return GFY_OK;
+}
+
+gfy_status survey_finish(struct datadev *datadev, struct survey *survey)
+{
+    const struct cuda_driver *cuda = &datadev->gpu->cuda;
+    CUresult result = cuda->cuStreamQuery(survey->stream);
+    if (result == CUDA_ERROR_NOT_READY)
+        return GFY_PENDING;
+    survey->running = result != CUDA_SUCCESS;
+    return cuda_check(cuda, result, "cuStreamQuery");
+}
+
+gfy_status datadev_zero_word(struct datadev *datadev, CUdeviceptr word, CUstream stream)
+{
+    const struct cuda_destination *gpu = datadev->gpu;
+    if (gpu->station->has_waits)
+        return CUDA_CALL(&gpu->cuda, cuStreamWriteValue32, stream, word, 0, 0);
+    return CUDA_CALL(&gpu->cuda, cuMemsetD8Async, word, 0, sizeof(uint32_t), stream);
+}
+
+uint64_t datadev_nap_ns(uint64_t idle_ns)
+{
+    return size_clamp(idle_ns / NAP_SHARE, SHORTEST_NAP_NS, LONGEST_NAP_NS);
+}
+
+gfy_status datadev_call(struct datadev *datadev, gfy_status (*step)(struct datadev *, void *),
+                        void *argument)
+{
+    if (!datadev->gpu)
+        return step(datadev, argument);
+    struct scope scope;
+    gfy_status status = cuda_destination_enter(datadev->gpu, &scope);
+    if (status == GFY_OK)
+        status = step(datadev, argument);
+    scope_leave(&scope);
+    return status;
+}
+
+void datadev_unregister(struct datadev *datadev, void *address)
+{
+    struct scope scope;
+    if (cuda_destination_enter(datadev->gpu, &scope) != GFY_ERROR_GPU_FAULT)
+        datadev->gpu->cuda.cuMemHostUnregister(address);
+    scope_leave(&scope);
+}
+
+gfy_status datadev_poll(struct datadev *datadev, uint64_t deadline_ns,
+                        gfy_status (*step)(struct datadev *, void *), void *argument)
+{
+    struct ring *ring = &datadev->capture->ring;
+    uint64_t start_ns = os_clock_ns();
+    uint64_t checked_ns = start_ns;
+    for (;;) {
+        if (ring_sleep(ring, 0) != GFY_OK)
+            return ring_explain_stop(ring);
+        gfy_status status = datadev_call(datadev, step, argument);
+        if (status != GFY_PENDING)
+            return status;
+        uint64_t now_ns = os_clock_ns();
+        if (now_ns - start_ns < COPY_NS) {
+            os_thread_yield();
+            continue;
+        }
+        if (now_ns >= deadline_ns)
+            return GFY_ERROR_TIMEOUT;
+        if (now_ns - checked_ns > CHECK_PERIOD_NS) {
+            TRY(capture_check_destination(datadev->capture));
+            checked_ns = now_ns;
+        }
+        os_clock_sleep_ns(datadev_nap_ns(now_ns - start_ns));
+    }
+}

@@ -1,0 +1,85 @@
+/* The source "pattern": numbered frames whose every byte can be checked. */
+#include "capture/sources/source.h"
+
+#include "capture/format.h"
+#include "kernels/workloads.h"
+
+#include <stdio.h>
+
+struct pattern {
+    struct source_pace pace;
+    uint64_t frames; /* 0 for no end */
+};
+
+static void fill(uint8_t *slot, size_t bytes, uint64_t sequence)
+{
+    uint64_t *words = (uint64_t *)slot;
+    for (size_t n = 0; n < bytes / 8; n++)
+        words[n] = WORKLOAD_WORD(sequence, n);
+    for (size_t i = bytes / 8 * 8; i < bytes; i++)
+        slot[i] = WORKLOAD_BYTE(sequence, i);
+}
+
+static gfy_status run(gfy_capture *capture)
+{
+    struct pattern *pattern = capture->source;
+    for (uint64_t sequence = 0; !pattern->frames || sequence < pattern->frames; sequence++) {
+        struct frame_slot *slot;
+        TRY(source_await_turn(capture, &pattern->pace, sequence, &slot));
+        if (!slot)
+            continue;
+        gfy_frame frame = {
+            .bytes = capture->info.slot_bytes, .sequence = sequence, .image = capture->info.image};
+        fill(slot->host, frame.bytes, sequence);
+        source_commit(capture, slot, 0, &frame);
+    }
+    return GFY_END;
+}
+
+static gfy_status settle_shape(gfy_image *image, size_t *bytes)
+{
+    if (*bytes && (image->width || image->height || image->format))
+        return error_set(GFY_ERROR_ARGUMENT,
+                         "a pattern has either bytes, or a width, height and format, but not both");
+    if (*bytes)
+        return GFY_OK;
+    image->width = image->width ? image->width : 640;
+    image->height = image->height ? image->height : 480;
+    image->format = image->format ? image->format : GFY_FOURCC('G', 'R', 'E', 'Y');
+    *bytes = format_lay_out(image, 0);
+    if (*bytes)
+        return GFY_OK;
+    return error_set(GFY_ERROR_UNSUPPORTED,
+                     "the pattern has no format %s. It offers GREY, Y16, RGB3, BGR3, AB24, YUYV, "
+                     "UYVY, NV12, YU12, RGGB and their kin",
+                     format_name(image->format).text);
+}
+
+static gfy_status open_pattern(gfy_capture *capture, struct source_name *name)
+{
+    struct pattern *pattern = capture->source;
+    gfy_image *image = &capture->info.image;
+    size_t bytes = 0;
+    pattern->pace.rate = (struct source_rate){30, 1};
+    const struct source_rule rules[] = {{"width", source_read_side, &image->width},
+                                        {"height", source_read_side, &image->height},
+                                        {"format", source_read_format, &image->format},
+                                        {"bytes", source_read_bytes, &bytes},
+                                        {"fps", source_read_rate, &pattern->pace.rate},
+                                        {"frames", source_read_count, &pattern->frames},
+                                        {0}};
+    TRY(source_name_read(name, rules));
+    TRY(settle_shape(image, &bytes));
+    TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT, "the CPU makes the pattern"));
+    TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots, bytes));
+    ring_set_numbering(&capture->ring, NUMBERING_LOSSLESS);
+    capture->info.frames_per_second = source_rate_value(pattern->pace.rate);
+    snprintf(capture->device, sizeof capture->device, "the test pattern");
+    return GFY_OK;
+}
+
+const struct source_kind pattern_source = {.name = "pattern",
+                                           .example = "pattern,width=640,height=480,fps=100",
+                                           .state_bytes = sizeof(struct pattern),
+                                           .open = open_pattern,
+                                           .run = run};

@@ -1,0 +1,5 @@
+/* The sources that only Linux has. */
+#include "capture/sources/datadev/datadev.h"
+#include "capture/sources/v4l2/v4l2.h"
+
+const struct source_kind *const platform_sources[] = {&v4l2_source, &datadev_source, NULL};

@@ -1,0 +1,81 @@
+/* A source: what a kind of source defines, and what the capture does for it. */
+#ifndef CAPTURE_SOURCES_SOURCE_H
+#define CAPTURE_SOURCES_SOURCE_H
+
+#include "capture/capture.h"
+#include "capture/sources/name.h"
+#include "os/file.h"
+
+struct source_kind {
+    const char *name;
+    const char *example; /* with a NAME, if and only if the kind needs one */
+    size_t state_bytes;  /* `capture->source` is this many zeroed bytes */
+    /* On the application's thread: reads the options, settles on a route with source_provide, and
+     * fills in `info.image`, `info.frames_per_second` and `device`. */
+    gfy_status (*open)(gfy_capture *capture, struct source_name *name);
+
+    /* The rest may be NULL. */
+
+    /* On a thread of its own, until the ring is cancelled. Returns why the frames ended. */
+    gfy_status (*run)(gfy_capture *capture);
+    /* On the consumer's thread, after ring_prompt: commits frames that only a call to the GPU's
+     * driver can find. Waits only for moments. A failure is final. */
+    gfy_status (*collect)(gfy_capture *capture);
+    /* On the consumer's thread, before the destination's own: queues a slot's return in `order`. */
+    gfy_status (*release)(gfy_capture *capture, struct frame_slot *slot, void *order);
+    /* A source that sends has all three, and sets `most_sent_bytes`. `finish` comes before the
+     * capture closes, and gives up on a card that takes nothing. */
+    gfy_status (*send)(gfy_capture *capture, const void *src, size_t bytes, const uint32_t *tags,
+                       uint64_t deadline_ns, void *order);
+    gfy_status (*flush)(gfy_capture *capture, uint64_t deadline_ns);
+    gfy_status (*finish)(gfy_capture *capture);
+    /* Stops every write to the slots. Called after `run`, and after a failed `open`. */
+    void (*stop)(gfy_capture *capture);
+    /* Called after `stop`, once nothing reads the source's own buffers. */
+    void (*close)(gfy_capture *capture);
+    /* Whether the frames come from this file, which must then not be recorded over. */
+    bool (*reads)(gfy_capture *capture, os_file *file);
+    void (*list)(capture_visitor *visit, void *context);
+};
+
+extern const struct source_kind pattern_source, feed_source, replay_source, aravis_source;
+/* Those that only this platform has. Ends with NULL. */
+extern const struct source_kind *const platform_sources[];
+
+/* Choosing a route. A source tries them best first, and passes over each that fails. */
+
+/* Makes the ring, and has the destination give its slots memory. On GFY_CAPTURE_STAGED the source
+ * sets each slot's `host` itself. A failure leaves nothing behind. */
+gfy_status source_provide(gfy_capture *capture, gfy_capture_route route, size_t slots,
+                          size_t slot_bytes);
+/* Reports another route than the one provided for, as a source must that stages by itself. */
+void source_name_route(gfy_capture *capture, gfy_capture_route route);
+/* Undoes source_provide, if it succeeded. */
+void source_withdraw(gfy_capture *capture);
+/* Notes why a route is not taken. Fails if it is the direct one and the caller insisted. */
+gfy_status source_pass_over(gfy_capture *capture, gfy_capture_route route, const char *why);
+/* On GFY_CAPTURE_STAGED, tries to register each slot's `host`, which makes the route pinned. */
+void source_adopt(gfy_capture *capture);
+/* On the direct route, checks that the card's writes reached a slot with a good frame, and sets
+ * `proven`. A frame that cannot show it passes. Only for the application's threads. */
+gfy_status source_prove(gfy_capture *capture, struct frame_slot *slot, size_t offset, size_t bytes);
+
+/* Producing frames. */
+
+/* Queues a frame that begins `offset` bytes into a claimed slot. Marks it damaged if its length or
+ * planes are impossible, and fills in `host`, `arrival_ns` and a monotonic timestamp of 0. */
+void source_commit(gfy_capture *capture, struct frame_slot *slot, size_t offset, gfy_frame *frame);
+
+/* The clock of a source that makes its own frames. Zeroed has no rate: it waits for free slots. */
+struct source_pace {
+    struct source_rate rate;
+    uint64_t start_ns;
+    uint64_t ticks;
+};
+
+/* Waits until the next frame is due, and claims a slot for it. With none free, counts the frame as
+ * an overrun and gives NULL. Fails only with GFY_ERROR_CANCELLED. */
+gfy_status source_await_turn(gfy_capture *capture, struct source_pace *pace, uint64_t sequence,
+                             struct frame_slot **slot);
+
+#endif

@@ -1,0 +1,242 @@
+/* The source "v4l2": chooses a route, and turns the driver's buffers into frames. */
+#include "capture/sources/v4l2/v4l2.h"
+
+#include "base/number.h"
+#include "os/clock.h"
+
+#include <errno.h>
+#include <poll.h>
+
+/* Older kernels do not wake a poll when its device is unplugged. */
+#define LONGEST_POLL_NS (500 * OS_MILLISECOND)
+/* How long the direct route waits for the frame that proves it: a camera's start, and some frames.
+ */
+#define PROOF_NS (2 * OS_SECOND)
+#define PROOF_FRAMES 3
+
+struct arrival {
+    struct frame_slot *slot; /* NULL if no buffer was ready */
+    size_t offset;
+    gfy_frame frame;
+};
+
+/* What the driver says of one part, in the form that has room for all of it. */
+static struct v4l2_plane report_of(const struct camera *camera, const struct camera_buffer *done,
+                                   size_t index)
+{
+    if (camera_is_multiplanar(camera))
+        return done->planes[index];
+    return (struct v4l2_plane){.bytesused = done->buffer.bytesused, .length = done->buffer.length};
+}
+
+static void place_bytes(const struct camera *camera, const struct camera_buffer *done,
+                        struct arrival *arrival)
+{
+    gfy_frame *frame = &arrival->frame;
+    bool cut = false;
+    arrival->offset = report_of(camera, done, 0).data_offset;
+    for (size_t i = 0; i < camera->part_count; i++) {
+        const struct camera_part *part = &camera->parts[i];
+        struct v4l2_plane report = report_of(camera, done, i);
+        /* A buffer can be longer than the format needs, and some drivers call all of it used. */
+        size_t end = size_min(report.bytesused, part->bytes);
+        if (report.bytesused > size_max(report.length, part->bytes) || report.data_offset > end) {
+            frame->bytes = SIZE_MAX;
+            return;
+        }
+        frame->bytes = part->start + end - arrival->offset;
+        cut |= end < report.bytesused && !frame->image.plane_count;
+        if (camera->part_count == 1)
+            continue;
+        gfy_plane *plane = &frame->image.planes[i];
+        plane->offset = part->start + report.data_offset - arrival->offset;
+        plane->bytes = plane->bytes ? plane->bytes : end - report.data_offset;
+        cut |= plane->bytes > end - report.data_offset;
+    }
+    if ((cut || !frame->bytes) && frame->status == GFY_FRAME_GOOD)
+        frame->status = GFY_FRAME_INCOMPLETE;
+}
+
+static uint64_t extend_sequence(struct camera *camera, uint32_t number)
+{
+    uint32_t step = camera->restarted ? 1 : number - camera->number;
+    camera->restarted = false;
+    camera->number = number;
+    camera->sequence = step <= INT32_MAX ? camera->sequence + step : number;
+    return camera->sequence;
+}
+
+/* EIO may pass, as when a signal is lost. But the driver may have dropped a buffer, or stopped, and
+ * only a restart makes sure of both. A failure that lasts, as every one from videobuf2 does, also
+ * shows in poll. */
+static bool may_pass(const struct camera *camera, int error)
+{
+    struct pollfd state = {.fd = camera->descriptor, .events = POLLIN};
+    return error == EIO && poll(&state, 1, 0) >= 0 && !(state.revents & (POLLERR | POLLHUP));
+}
+
+static gfy_status dequeue(gfy_capture *capture, struct arrival *arrival)
+{
+    struct camera *camera = capture->source;
+    struct camera_buffer done;
+    const struct v4l2_buffer *buffer = &done.buffer;
+    camera_begin_buffer(camera, 0, &done);
+    int error = camera_ask(camera, VIDIOC_DQBUF, &done.buffer);
+    if (error == EAGAIN)
+        return GFY_OK;
+    if (may_pass(camera, error))
+        return camera_restart(capture);
+    TRY(camera_check(camera, error, "take a frame"));
+    if (buffer->index >= capture->ring.slot_count || !camera->is_queued[buffer->index])
+        return error_set(GFY_ERROR_IO, "%s returned buffer %u, which it did not have", camera->path,
+                         buffer->index);
+    camera->queued--;
+    camera->is_queued[buffer->index] = false;
+    bool monotonic =
+        (buffer->flags & V4L2_BUF_FLAG_TIMESTAMP_MASK) == V4L2_BUF_FLAG_TIMESTAMP_MONOTONIC;
+    arrival->slot = &capture->ring.slots[buffer->index];
+    arrival->frame = (gfy_frame){
+        .sequence = extend_sequence(camera, buffer->sequence),
+        .timestamp_ns = (uint64_t)buffer->timestamp.tv_sec * OS_SECOND +
+                        (uint64_t)buffer->timestamp.tv_usec * OS_MICROSECOND,
+        .clock = monotonic ? GFY_CLOCK_MONOTONIC : GFY_CLOCK_DEVICE,
+        .status = buffer->flags & V4L2_BUF_FLAG_ERROR ? GFY_FRAME_DAMAGED : GFY_FRAME_GOOD,
+        .image = capture->info.image,
+        .tags = {buffer->flags, buffer->field}};
+    place_bytes(camera, &done, arrival);
+    return GFY_OK;
+}
+
+/* Waits for a buffer, or until `other`, unless it is -1, is readable. */
+static gfy_status await_buffer(gfy_capture *capture, int other, uint64_t timeout_ns,
+                               struct arrival *arrival)
+{
+    const struct camera *camera = capture->source;
+    /* Some drivers report an error to a poll with no buffer queued. */
+    struct pollfd wanted[] = {{.fd = camera->queued ? camera->descriptor : -1, .events = POLLIN},
+                              {.fd = other, .events = POLLIN}};
+    struct timespec timeout = {0, (long)size_min(timeout_ns, LONGEST_POLL_NS)};
+    arrival->slot = NULL;
+    if (ppoll(wanted, COUNT_OF(wanted), &timeout, NULL) < 0 && errno != EINTR)
+        return camera_check(camera, errno, "wait for a frame");
+    if (!wanted[0].revents)
+        return GFY_OK;
+    TRY(dequeue(capture, arrival));
+    bool failed = !arrival->slot && wanted[0].revents & (POLLERR | POLLHUP);
+    return camera_check(camera, failed ? EIO : 0, "take a frame");
+}
+
+static gfy_status run(gfy_capture *capture)
+{
+    intptr_t has_slots;
+    TRY(ring_source_descriptor(&capture->ring, &has_slots));
+    for (;;) {
+        struct arrival arrival;
+        TRY(camera_queue_free_slots(capture));
+        TRY(await_buffer(capture, (int)has_slots, ring_source_nap_ns(&capture->ring), &arrival));
+        if (arrival.slot)
+            source_commit(capture, arrival.slot, arrival.offset, &arrival.frame);
+    }
+}
+
+/* The first frames of a stream are often damaged, and prove nothing. They are not delivered. */
+static gfy_status prove(gfy_capture *capture)
+{
+    double rate = capture->info.frames_per_second;
+    uint64_t patience_ns = PROOF_NS + (rate > 0 ? (uint64_t)(PROOF_FRAMES * OS_SECOND / rate) : 0);
+    struct arrival arrival = {0};
+    for (uint64_t start_ns = os_clock_ns(); !capture->proven;) {
+        if (arrival.slot)
+            TRY(camera_queue_slot(capture->source, arrival.slot));
+        if (os_clock_ns() - start_ns > patience_ns)
+            return error_set(GFY_ERROR_UNSUPPORTED,
+                             "no good frame came within %u s to prove that writes arrive",
+                             (unsigned)(patience_ns / OS_SECOND));
+        TRY(await_buffer(capture, -1, LONGEST_POLL_NS, &arrival));
+        if (arrival.slot && arrival.frame.status == GFY_FRAME_GOOD &&
+            arrival.frame.bytes <= capture->info.slot_bytes)
+            TRY(source_prove(capture, arrival.slot, arrival.offset, arrival.frame.bytes));
+    }
+    source_commit(capture, arrival.slot, arrival.offset, &arrival.frame);
+    return GFY_OK;
+}
+
+/* Sets `final` if the failure would be the same on every route. */
+static gfy_status try_route(gfy_capture *capture, bool *final)
+{
+    struct camera *camera = capture->source;
+    int type = (int)camera->type;
+    bool direct = camera->memory == V4L2_MEMORY_DMABUF;
+    if (direct && capture->destination->on_host)
+        return error_set(GFY_ERROR_UNSUPPORTED, "%s", capture->destination->on_host);
+    TRY(camera_provide(capture));
+    ring_set_numbering(&capture->ring, NUMBERING_QUEUED);
+    TRY(camera_queue_free_slots(capture));
+    int error = camera_ask(camera, VIDIOC_STREAMON, &type);
+    *final |= error != 0;
+    TRY(camera_check(camera, error, "start the stream"));
+    return direct ? prove(capture) : GFY_OK;
+}
+
+static void stop(gfy_capture *capture)
+{
+    camera_stop(capture->source);
+}
+
+static void close_camera(gfy_capture *capture)
+{
+    camera_unmap(capture->source);
+    camera_close(capture->source);
+}
+
+/* `only` is a route plus one, or 0 for the best that works. */
+static gfy_status choose_route(gfy_capture *capture, size_t only)
+{
+    static const enum v4l2_memory memories[] = {[GFY_CAPTURE_DIRECT] = V4L2_MEMORY_DMABUF,
+                                                [GFY_CAPTURE_PINNED] = V4L2_MEMORY_USERPTR,
+                                                [GFY_CAPTURE_STAGED] = V4L2_MEMORY_MMAP};
+    struct camera *camera = capture->source;
+    struct error failure = {0};
+    for (gfy_capture_route route = 0; route < COUNT_OF(memories); route++) {
+        if (only && route != only - 1) {
+            TRY(source_pass_over(capture, route, "the option io asks for another"));
+            continue;
+        }
+        bool final = only || route == GFY_CAPTURE_STAGED;
+        camera->memory = memories[route];
+        failure.status = GFY_OK;
+        error_keep(&failure, try_route(capture, &final));
+        if (failure.status == GFY_OK || failure.status == GFY_ERROR_BUSY || final)
+            break;
+        camera_stop(camera);
+        source_withdraw(capture);
+        TRY(source_pass_over(capture, route, failure.message));
+    }
+    return error_raise(&failure);
+}
+
+static gfy_status open_camera(gfy_capture *capture, struct source_name *name)
+{
+    static const char *const ways[] = {"auto", "dmabuf", "userptr", "mmap", NULL};
+    struct source_choice io = {.names = ways};
+    struct camera_wish wish = {0};
+    const struct source_rule rules[] = {{"width", source_read_side, &wish.width},
+                                        {"height", source_read_side, &wish.height},
+                                        {"format", source_read_format, &wish.format},
+                                        {"fps", source_read_rate, &wish.rate},
+                                        {"io", source_read_choice, &io},
+                                        {0}};
+    TRY(source_name_read(name, rules));
+    TRY(camera_open(capture->source, name->name, capture->device, sizeof capture->device));
+    TRY(camera_agree(capture->source, &wish, &capture->info));
+    return choose_route(capture, io.index);
+}
+
+const struct source_kind v4l2_source = {.name = "v4l2",
+                                        .example = "v4l2:/dev/video0",
+                                        .state_bytes = sizeof(struct camera),
+                                        .open = open_camera,
+                                        .run = run,
+                                        .stop = stop,
+                                        .close = close_camera,
+                                        .list = camera_list};

@@ -1,4 +1,0 @@
-/* Windows has no source of its own. */
-#include "capture/source.h"
-
-const struct source_kind *const platform_sources[] = {NULL};

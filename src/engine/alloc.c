@@ -1,0 +1,228 @@
+/* Allocates and frees memory for the caller. */
+#include "gpuferry/memory.h"
+
+#include "base/number.h"
+#include "engine/context_guard.h"
+#include "memory/rdma.h"
+
+#include <stdlib.h>
+
+#define FIRST_BUCKETS 64
+
+struct allocation {
+    struct allocation *next;
+    void *address;
+    struct station *station;
+    struct pinned_block pinned;
+    CUdeviceptr device;           /* what cuMemAlloc gave */
+    unsigned long long buffer_id; /* tells it from a later allocation at the same address */
+};
+
+static struct allocation **bucket_of(const struct allocations *table, const void *address)
+{
+    uint64_t hash = (uintptr_t)address * UINT64_C(0x9E3779B97F4A7C15);
+    return &table->buckets[(hash >> 32) % table->bucket_count];
+}
+
+static void insert(struct allocations *table, struct allocation *allocation)
+{
+    struct allocation **bucket = bucket_of(table, allocation->address);
+    allocation->next = *bucket;
+    *bucket = allocation;
+}
+
+static bool grow(struct allocations *table)
+{
+    struct allocations larger = {.bucket_count = size_max(2 * table->bucket_count, FIRST_BUCKETS)};
+    larger.buckets = calloc(larger.bucket_count, sizeof(struct allocation *));
+    if (!larger.buckets)
+        return false;
+    for (size_t i = 0; i < table->bucket_count; i++) {
+        for (struct allocation *each = table->buckets[i], *next; each; each = next) {
+            next = each->next;
+            insert(&larger, each);
+        }
+    }
+    free(table->buckets);
+    table->buckets = larger.buckets;
+    table->bucket_count = larger.bucket_count;
+    return true;
+}
+
+static gfy_status remember(struct allocations *table, struct allocation *allocation)
+{
+    os_mutex_lock(&table->lock);
+    bool has_room = table->count < table->bucket_count || grow(table);
+    if (has_room) {
+        insert(table, allocation);
+        table->count++;
+    }
+    os_mutex_unlock(&table->lock);
+    return has_room ? GFY_OK : error_no_memory("the list of allocations");
+}
+
+static struct allocation *forget(struct allocations *table, const void *address)
+{
+    struct allocation *found = NULL;
+    os_mutex_lock(&table->lock);
+    struct allocation **link = table->count ? bucket_of(table, address) : &found;
+    while (*link && (*link)->address != address)
+        link = &(*link)->next;
+    found = *link;
+    if (found) {
+        *link = found->next;
+        table->count--;
+    }
+    os_mutex_unlock(&table->lock);
+    return found;
+}
+
+static CUresult find_buffer_id(const struct cuda_driver *cuda, CUdeviceptr address,
+                               unsigned long long *id)
+{
+    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_BUFFER_ID;
+    void *answer = id;
+    *id = 0;
+    return cuda->cuPointerGetAttributes(1, &asked, &answer, address);
+}
+
+/* A reset, or the caller's own cudaFree, may have taken the memory away already. */
+static bool is_still_ours(const struct cuda_driver *cuda, const struct allocation *allocation)
+{
+    unsigned long long id;
+    return station_is_alive(allocation->station) &&
+           (!allocation->buffer_id || find_buffer_id(cuda, allocation->device, &id) ||
+            id == allocation->buffer_id);
+}
+
+static void release(const struct cuda_driver *cuda, struct allocation *allocation)
+{
+    if (allocation->device && is_still_ours(cuda, allocation)) {
+        CUcontext context = allocation->station->context;
+        bool pushed = cuda->cuCtxPushCurrent(context) == CUDA_SUCCESS;
+        cuda->cuMemFree(allocation->device);
+        if (pushed)
+            cuda->cuCtxPopCurrent(&context);
+    }
+    pinned_destroy(cuda, &allocation->pinned);
+    free(allocation);
+}
+
+void allocations_destroy(struct allocations *allocations, const struct cuda_driver *cuda)
+{
+    for (size_t i = 0; i < allocations->bucket_count; i++) {
+        for (struct allocation *each = allocations->buckets[i], *next; each; each = next) {
+            next = each->next;
+            release(cuda, each);
+        }
+    }
+    free(allocations->buckets);
+}
+
+static gfy_status allocate_device(struct allocation *allocation, size_t bytes)
+{
+    const struct cuda_driver *cuda = allocation->station->cuda;
+    CUresult result = cuda->cuMemAlloc(&allocation->device, bytes);
+    size_t free_bytes;
+    size_t all_bytes;
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && !cuda->cuMemGetInfo(&free_bytes, &all_bytes))
+        return error_set(GFY_ERROR_NO_MEMORY,
+                         "out of GPU memory: %zu bytes were asked for, and GPU %d has %zu of %zu "
+                         "free",
+                         bytes, allocation->station->gpu, free_bytes, all_bytes);
+    TRY(cuda_check(cuda, result, "cuMemAlloc"));
+    allocation->address = cuda_pointer(allocation->device);
+    return cuda_check(cuda, find_buffer_id(cuda, allocation->device, &allocation->buffer_id),
+                      "cuPointerGetAttributes");
+}
+
+static gfy_status allocate_pinned(struct allocation *allocation, size_t bytes)
+{
+    const struct station *station = allocation->station;
+    TRY(pinned_create(station->cuda, bytes, station->info.numa_node, &allocation->pinned));
+    allocation->address = allocation->pinned.host;
+    return GFY_OK;
+}
+
+/* cuMemAlloc promises only 256 bytes of alignment. */
+static gfy_status allocate_rdma(struct allocation *allocation, size_t bytes)
+{
+    const struct cuda_driver *cuda = allocation->station->cuda;
+    bytes = size_round_up(bytes, RDMA_ALIGNMENT);
+    TRY(rdma_check_room(cuda, bytes));
+    TRY(allocate_device(allocation, bytes + RDMA_ALIGNMENT));
+    allocation->address = cuda_pointer(size_round_up(allocation->device, RDMA_ALIGNMENT));
+    return rdma_prepare(cuda, allocation->device);
+}
+
+static gfy_status allocate_kind(struct allocation *allocation, gfy_memory kind, size_t bytes)
+{
+    if (kind == GFY_MEMORY_PINNED)
+        return allocate_pinned(allocation, bytes);
+    if (kind == GFY_MEMORY_RDMA)
+        return allocate_rdma(allocation, bytes);
+    return allocate_device(allocation, bytes);
+}
+
+static gfy_status allocate(struct scope *scope, gfy_memory kind, int gpu, size_t bytes,
+                           void **address)
+{
+    if ((unsigned)kind > GFY_MEMORY_RDMA)
+        return error_set(GFY_ERROR_ARGUMENT, "kind is %d, which is no gfy_memory", (int)kind);
+    if (bytes > PTRDIFF_MAX)
+        return error_set(GFY_ERROR_ARGUMENT, "bytes is %zu. Is the size negative?", bytes);
+    TRY(engine_check_gpu(scope->engine, "gpu", gpu));
+    if (!bytes)
+        return GFY_OK;
+    TRY(scope_use_gpu(scope, gpu));
+    struct allocation *allocation = calloc(1, sizeof *allocation);
+    if (!allocation)
+        return error_no_memory("an allocation's record");
+    allocation->station = scope->station;
+    gfy_status status = allocate_kind(allocation, kind, bytes);
+    if (status == GFY_OK)
+        status = remember(&scope->engine->allocations, allocation);
+    if (status == GFY_OK)
+        *address = allocation->address;
+    else
+        release(scope->cuda, allocation);
+    return status;
+}
+
+gfy_status gfy_alloc(gfy_engine *engine, gfy_memory kind, int gpu, size_t bytes, void **address)
+{
+    if (!address)
+        return error_set(GFY_ERROR_ARGUMENT, "address is NULL");
+    *address = NULL;
+    struct scope scope;
+    gfy_status status = scope_enter(&scope, engine);
+    if (status == GFY_OK)
+        status = allocate(&scope, kind, gpu, bytes, address);
+    scope_leave(&scope);
+    return status;
+}
+
+static gfy_status free_address(gfy_engine *engine, void *address)
+{
+    struct allocation *allocation = forget(&engine->allocations, address);
+    if (!allocation)
+        return error_set(GFY_ERROR_ARGUMENT,
+                         "address (%p) did not come from this engine's gfy_alloc, or is freed "
+                         "already",
+                         address);
+    gfy_status status = allocation->device
+                            ? stations_finish_all(&engine->stations)
+                            : stations_finish(&engine->stations, address, allocation->pinned.bytes);
+    release(&engine->cuda, allocation);
+    return status;
+}
+
+gfy_status gfy_free(gfy_engine *engine, void *address)
+{
+    struct scope scope;
+    gfy_status status = scope_enter(&scope, engine);
+    if (status == GFY_OK && address)
+        status = free_address(engine, address);
+    scope_leave(&scope);
+    return status;
+}

@@ -1,0 +1,18 @@
+/* The memory that gfy_alloc has handed out. */
+#ifndef ENGINE_ALLOC_H
+#define ENGINE_ALLOC_H
+
+#include "cuda/driver.h"
+#include "os/thread.h"
+
+/* A hash table by address. Zeroed is empty. */
+struct allocations {
+    os_mutex lock; /* a leaf */
+    struct allocation **buckets;
+    size_t bucket_count, count;
+};
+
+/* Frees what the caller has not. No transfer is queued. */
+void allocations_destroy(struct allocations *allocations, const struct cuda_driver *cuda);
+
+#endif

@@ -1,0 +1,47 @@
+/* A public call that queues transfers on a stream.
+ *
+ * Work on another context's memory runs on a branch: a side stream of that context, which starts
+ * after the caller's stream has got this far, and which that stream waits for when the call ends.
+ */
+#ifndef ENGINE_CALL_H
+#define ENGINE_CALL_H
+
+#include "engine/context_guard.h"
+#include "memory/address.h"
+#include "staging/submission.h"
+
+struct branch {
+    struct branch *next;
+    struct side *side;
+    struct queue queue;
+    unsigned joined; /* how many of its entries the caller's stream waits for */
+};
+
+struct call {
+    struct scope scope;
+    struct queue queue; /* on the caller's stream */
+    struct branch *branches;
+};
+
+/* Leaves the stream's context current. Call call_end whatever the result. */
+gfy_status call_begin(struct call *call, gfy_engine *engine, CUstream stream);
+/* Passes on `status`. If that is a failure, no worker touches the call's buffers again. */
+gfy_status call_end(struct call *call, gfy_status status);
+
+/* The station whose context owns a region of device memory, prepared if need be. For any other
+ * memory, which every GPU reaches alike, NULL. Leaves the stream's context current. */
+gfy_status call_find_owner(struct call *call, const struct address_region *region,
+                           struct station **owner);
+/* The same for memory of which only the GPU is known. */
+gfy_status call_find_gpu(struct call *call, int gpu, struct station **owner);
+
+/* Makes a station's context current, and gives the call's queue there: the caller's stream, or a
+ * branch. NULL means the stream's own station. */
+gfy_status call_enter(struct call *call, struct station *station, struct queue **queue);
+/* The same with a branch, even in the stream's own context, that also waits for what the call has
+ * queued on the caller's stream so far. */
+gfy_status call_fork(struct call *call, struct station *station, struct branch **branch);
+/* Makes the caller's stream wait for the branches so far, and its context current. */
+gfy_status call_join(struct call *call);
+
+#endif

@@ -1,0 +1,156 @@
+/* Opens and closes the engine. */
+#include "engine/engine.h"
+
+#include "engine/context_guard.h"
+#include "engine/options.h"
+#include "os/process.h"
+#include "peer/peers.h"
+
+#include <stdlib.h>
+
+static struct {
+    os_mutex lock; /* a leaf */
+    os_condition visit_ended;
+    gfy_engine *first;
+} engines;
+
+gfy_status engine_check(const gfy_engine *engine)
+{
+    if (!engine)
+        return error_set(GFY_ERROR_ARGUMENT, "engine is NULL");
+    if (engine->process != os_process_id())
+        return error_set(GFY_ERROR_FORKED,
+                         "the engine was opened before this process was forked, and CUDA does not "
+                         "survive a fork. Open it after the fork, or start a new program");
+    return GFY_OK;
+}
+
+gfy_status engine_check_gpu(const gfy_engine *engine, const char *name, int gpu)
+{
+    if (gpu >= 0 && gpu < engine->cuda.gpus)
+        return GFY_OK;
+    return error_set(GFY_ERROR_ARGUMENT, "%s is %d, but the last GPU is number %d", name, gpu,
+                     engine->cuda.gpus - 1);
+}
+
+void engine_attach(gfy_engine *engine, struct engine_member *member)
+{
+    os_mutex_lock(&engine->members_lock);
+    member->next = engine->members;
+    member->link = &engine->members;
+    if (member->next)
+        member->next->link = &member->next;
+    engine->members = member;
+    os_mutex_unlock(&engine->members_lock);
+}
+
+void engine_detach(gfy_engine *engine, struct engine_member *member)
+{
+    os_mutex_lock(&engine->members_lock);
+    *member->link = member->next;
+    if (member->next)
+        member->next->link = member->link;
+    os_mutex_unlock(&engine->members_lock);
+}
+
+void engine_visit_all(void (*visit)(gfy_engine *engine, void *state), void *state)
+{
+    os_mutex_lock(&engines.lock);
+    for (gfy_engine *engine = engines.first; engine; engine = engine->next_open) {
+        engine->visitors++;
+        os_mutex_unlock(&engines.lock);
+        visit(engine, state);
+        os_mutex_lock(&engines.lock);
+        engine->visitors--;
+        os_condition_broadcast(&engines.visit_ended);
+    }
+    os_mutex_unlock(&engines.lock);
+}
+
+static void list(gfy_engine *engine)
+{
+    os_mutex_lock(&engines.lock);
+    engine->next_open = engines.first;
+    engines.first = engine;
+    os_mutex_unlock(&engines.lock);
+}
+
+/* An engine that failed to open was never listed. */
+static void unlist(gfy_engine *engine)
+{
+    os_mutex_lock(&engines.lock);
+    while (engine->visitors)
+        os_condition_wait(&engines.visit_ended, &engines.lock, OS_FOREVER);
+    gfy_engine **link = &engines.first;
+    while (*link && *link != engine)
+        link = &(*link)->next_open;
+    if (*link)
+        *link = engine->next_open;
+    os_mutex_unlock(&engines.lock);
+}
+
+static gfy_status destroy(gfy_engine *engine)
+{
+    struct error first = {0};
+    struct scope scope;
+    scope_enter(&scope, engine);
+    error_keep(&first, stations_finish_all(&engine->stations));
+    while (engine->members)
+        error_keep(&first, engine->members->close(engine->members));
+    unlist(engine);
+    error_keep(&first, stations_report(&engine->stations));
+    allocations_destroy(&engine->allocations, &engine->cuda);
+    peers_destroy(engine->peers);
+    stations_destroy(&engine->stations);
+    scope_leave(&scope);
+    free(engine);
+    return error_raise(&first);
+}
+
+static gfy_status start(gfy_engine *engine, const gfy_options *options)
+{
+    struct scope scope;
+    TRY(peers_create(&engine->cuda, options->peers, &engine->peers));
+    TRY(stations_init(&engine->stations, &engine->cuda, options));
+    gfy_status status = scope_enter(&scope, engine);
+    if (status == GFY_OK)
+        status = scope_use_stream(&scope, NULL);
+    if (status == GFY_OK)
+        engine->stations.home = scope.station;
+    scope_leave(&scope);
+    return status;
+}
+
+gfy_status gfy_open(const gfy_options *options, gfy_engine **engine)
+{
+    if (!engine)
+        return error_set(GFY_ERROR_ARGUMENT, "engine is NULL");
+    *engine = NULL;
+    gfy_options chosen;
+    struct cuda_driver cuda;
+    TRY(options_read(options, &chosen));
+    TRY(cuda_driver_load(&cuda));
+    gfy_engine *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return error_no_memory("the engine");
+    opened->cuda = cuda;
+    opened->process = os_process_id();
+
+    struct error failure = {0};
+    error_keep(&failure, start(opened, &chosen));
+    if (failure.status == GFY_OK) {
+        list(opened);
+        *engine = opened;
+    } else {
+        destroy(opened);
+    }
+    return error_raise(&failure);
+}
+
+gfy_status gfy_close(gfy_engine *engine)
+{
+    if (!engine)
+        return GFY_OK;
+    TRY(engine_check(engine));
+    return destroy(engine);
+}

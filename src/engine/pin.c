@@ -1,0 +1,146 @@
+/* A pin's handle, and the transfers that it must outlast. */
+#include "gpuferry/pin.h"
+
+#include "engine/context_guard.h"
+#include "memory/pins.h"
+
+#include <stdlib.h>
+
+#define PIN_FLAGS ((unsigned)GFY_PIN_READ_ONLY | GFY_PIN_IO_MEMORY)
+
+struct gfy_pinned {
+    struct engine_member member; /* first, so that a member is its pin */
+    gfy_engine *engine;
+    void *address;
+    size_t bytes;
+};
+
+/* A registration that is about to end. */
+struct ending {
+    const gfy_engine *pinner;
+    const void *address;
+    size_t bytes;
+    struct error failure;
+};
+
+/* A call on another thread may have found the range pinned, and not have queued its copy yet.
+ * Another engine's failure is left for that one to report. */
+static void finish_in(gfy_engine *engine, void *state)
+{
+    struct ending *ending = state;
+    for (struct station *station = engine->stations.first; station; station = station->next)
+        tracks_await_calls(&station->tracks);
+    gfy_status status = stations_finish(&engine->stations, ending->address, ending->bytes);
+    if (engine == ending->pinner)
+        error_keep(&ending->failure, status);
+}
+
+/* A pin serves every engine of the process. */
+static gfy_status finish_users(void *pinner, const void *address, size_t bytes)
+{
+    struct ending ending = {.pinner = pinner, .address = address, .bytes = bytes};
+    engine_visit_all(finish_in, &ending);
+    return error_raise(&ending.failure);
+}
+
+static struct pins_owner owner_of(gfy_engine *engine)
+{
+    return (struct pins_owner){&engine->cuda, finish_users, engine};
+}
+
+static gfy_status close_member(struct engine_member *member)
+{
+    gfy_pinned *pinned = (gfy_pinned *)member;
+    gfy_engine *engine = pinned->engine;
+    struct error first = {0};
+    engine_detach(engine, member);
+    error_keep(&first, stations_finish(&engine->stations, pinned->address, pinned->bytes));
+    error_keep(&first, pins_remove(owner_of(engine), pinned->address, pinned->bytes));
+    free(pinned);
+    return error_raise(&first);
+}
+
+static gfy_status check_range(const void *address, size_t bytes)
+{
+    if (!address)
+        return error_set(GFY_ERROR_ARGUMENT, "address is NULL");
+    if (bytes >= UINTPTR_MAX - (uintptr_t)address || bytes > PTRDIFF_MAX)
+        return error_set(GFY_ERROR_ARGUMENT,
+                         "%zu bytes from %p wrap around the address space. Is the size negative?",
+                         bytes, address);
+    return GFY_OK;
+}
+
+/* A registration ends with its context, so it is made in the engine's and not the caller's. */
+static gfy_status pin(struct scope *scope, void *address, size_t bytes, unsigned flags,
+                      gfy_pinned **made)
+{
+    gfy_engine *engine = scope->engine;
+    if (flags & ~PIN_FLAGS)
+        return error_set(GFY_ERROR_ARGUMENT, "flags is %#x, of which %#x has no meaning here",
+                         flags, flags & ~PIN_FLAGS);
+    if (!bytes)
+        return GFY_OK;
+    TRY(check_range(address, bytes));
+    CUcontext context;
+    TRY(stations_context_on(&engine->stations, engine->stations.home->gpu, &context));
+    TRY(scope_switch(scope, context));
+    gfy_pinned *pinned = malloc(sizeof *pinned);
+    if (!pinned)
+        return error_no_memory("a pin");
+    gfy_status status = pins_add(owner_of(engine), address, bytes, flags);
+    if (status != GFY_OK) {
+        free(pinned);
+        return status;
+    }
+    *pinned = (gfy_pinned){{.close = close_member}, engine, address, bytes};
+    engine_attach(engine, &pinned->member);
+    *made = pinned;
+    return GFY_OK;
+}
+
+gfy_status gfy_pin(gfy_engine *engine, void *address, size_t bytes, unsigned flags,
+                   gfy_pinned **pinned)
+{
+    if (!pinned)
+        return error_set(GFY_ERROR_ARGUMENT, "pinned is NULL");
+    *pinned = NULL;
+    struct scope scope;
+    gfy_status status = scope_enter(&scope, engine);
+    if (status == GFY_OK)
+        status = pin(&scope, address, bytes, flags, pinned);
+    scope_leave(&scope);
+    return status;
+}
+
+gfy_status gfy_unpin(gfy_pinned *pinned)
+{
+    if (!pinned)
+        return GFY_OK;
+    TRY(engine_check(pinned->engine));
+    struct scope scope;
+    /* Whatever the driver says to this, the pin can be released. */
+    scope_enter(&scope, pinned->engine);
+    gfy_status status = close_member(&pinned->member);
+    scope_leave(&scope);
+    return status;
+}
+
+gfy_status gfy_pinned_address(gfy_pinned *pinned, void **device_address)
+{
+    if (!device_address)
+        return error_set(GFY_ERROR_ARGUMENT, "device_address is NULL");
+    *device_address = NULL;
+    if (!pinned)
+        return GFY_OK;
+    struct scope scope;
+    CUdeviceptr found = 0;
+    gfy_status status = scope_enter(&scope, pinned->engine);
+    if (status == GFY_OK)
+        status = scope_switch_to_stream(&scope, NULL);
+    if (status == GFY_OK)
+        status = pins_locate(scope.cuda, pinned->address, pinned->bytes, &found);
+    scope_leave(&scope);
+    *device_address = cuda_pointer(found);
+    return status;
+}

@@ -1,0 +1,109 @@
+/* Each look-up is listed while it runs, and a change waits for those in its range. */
+#include "memory/lookup_guard.h"
+
+#include "os/thread.h"
+
+struct lookup {
+    uintptr_t address;
+    struct lookup *next;
+};
+
+static struct {
+    os_mutex lock; /* guards the rest; a leaf, never held across a call to the driver */
+    os_condition news;
+    struct lookup *lookups;
+    uintptr_t start, end; /* of the range that is changing */
+    bool registering;
+} fence;
+
+static bool is_changing(uintptr_t address)
+{
+    return address >= fence.start && address < fence.end;
+}
+
+static bool is_range_in_use(void)
+{
+    const struct lookup *lookup = fence.lookups;
+    while (lookup && !is_changing(lookup->address))
+        lookup = lookup->next;
+    return lookup != NULL;
+}
+
+static void begin_change(uintptr_t start, uintptr_t end, bool registering)
+{
+    os_mutex_lock(&fence.lock);
+    fence.start = start;
+    fence.end = end;
+    fence.registering = registering;
+    while (is_range_in_use())
+        os_condition_wait(&fence.news, &fence.lock, OS_FOREVER);
+    os_mutex_unlock(&fence.lock);
+}
+
+static CUresult end_change(CUresult result)
+{
+    os_mutex_lock(&fence.lock);
+    fence.start = fence.end = 0;
+    os_condition_broadcast(&fence.news);
+    os_mutex_unlock(&fence.lock);
+    return result;
+}
+
+/* False if the address is being unregistered. */
+static bool enter(struct lookup *lookup)
+{
+    os_mutex_lock(&fence.lock);
+    while (is_changing(lookup->address) && fence.registering)
+        os_condition_wait(&fence.news, &fence.lock, OS_FOREVER);
+    bool admitted = !is_changing(lookup->address);
+    if (admitted) {
+        lookup->next = fence.lookups;
+        fence.lookups = lookup;
+    }
+    os_mutex_unlock(&fence.lock);
+    return admitted;
+}
+
+static CUresult leave(const struct lookup *lookup, CUresult result)
+{
+    os_mutex_lock(&fence.lock);
+    struct lookup **link = &fence.lookups;
+    while (*link != lookup)
+        link = &(*link)->next;
+    *link = lookup->next;
+    if (is_changing(lookup->address))
+        os_condition_broadcast(&fence.news);
+    os_mutex_unlock(&fence.lock);
+    return result;
+}
+
+CUresult fence_register(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end,
+                        unsigned flags)
+{
+    begin_change(start, end, true);
+    return end_change(cuda->cuMemHostRegister(cuda_pointer(start), end - start, flags));
+}
+
+CUresult fence_unregister(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end)
+{
+    begin_change(start, end, false);
+    return end_change(cuda->cuMemHostUnregister(cuda_pointer(start)));
+}
+
+CUresult fence_get_attributes(const struct cuda_driver *cuda, unsigned count,
+                              CUpointer_attribute *asked, void **answers, uintptr_t address)
+{
+    struct lookup lookup = {.address = address};
+    if (!enter(&lookup))
+        return CUDA_SUCCESS;
+    return leave(&lookup, cuda->cuPointerGetAttributes(count, asked, answers, address));
+}
+
+CUresult fence_upload(const struct cuda_driver *cuda, CUdeviceptr dst, const void *src,
+                      size_t bytes, CUstream stream)
+{
+    struct lookup lookup = {.address = (uintptr_t)src};
+    if (!enter(&lookup))
+        return CUDA_ERROR_INVALID_VALUE;
+    return leave(&lookup, cuda->cuMemcpyHtoDAsync(dst, src, bytes, stream));
+}

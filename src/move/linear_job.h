@@ -1,0 +1,11 @@
+/* Copies of a box that need the workers. */
+#ifndef MOVE_LINEAR_JOB_H
+#define MOVE_LINEAR_JOB_H
+
+#include "move/box.h"
+#include "staging/submission.h"
+
+/* The boxes have one extent. At least one is in host memory, and the GPU reaches any other. */
+gfy_status staged_copy(struct queue *queue, const struct box *dst, const struct box *src);
+
+#endif

@@ -1,0 +1,259 @@
+/* Jobs for lists: the workers write each slot's moves, and stage the bytes that need it. */
+#include "move/list_job.h"
+
+#include "base/number.h"
+#include "move/dma.h"
+#include "move/slot_packer.h"
+#include "move/tuning.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Scattered moves wait for the link more often than a box's, so more blocks take turns. */
+#define LINK_BLOCKS 16
+#define FIRST_ROOM 64
+
+struct list_job {
+    struct job job;
+    struct list list;
+    struct list_store *store;
+    enum move_style style;
+    struct walk_cursor *starts; /* one for each piece */
+};
+
+static bool is_on_host(enum list_way way)
+{
+    return way == LIST_LOAD || way == LIST_SAVE;
+}
+
+static struct walk walk_of(const struct job *job, uint32_t piece)
+{
+    const struct list_job *list = (const struct list_job *)job;
+    size_t alignment = list->store ? list->store->alignment : 0;
+    return walk_from(job, &list->list, alignment, list->starts[piece]);
+}
+
+static void *room_of(const struct walk_segment *segment, struct slot slot)
+{
+    return segment->room_at ? slot.host + segment->room_at : NULL;
+}
+
+static gfy_status load(const struct list_job *job, const struct walk_segment *segment,
+                       struct slot slot, enum move_style slot_style)
+{
+    const struct list_item *item = &segment->item;
+    bool staged = list_is_staged(item->way);
+    void *to = staged ? slot.host + segment->staged_at : cuda_pointer(item->dst);
+    if (job->store)
+        return job->store->load(job->store, to, item->src, item->bytes, room_of(segment, slot));
+    move_bytes(to, cuda_pointer(item->src), item->bytes, staged ? slot_style : job->style);
+    return GFY_OK;
+}
+
+static gfy_status save(const struct list_job *job, const struct walk_segment *segment,
+                       struct slot slot)
+{
+    const struct list_item *item = &segment->item;
+    void *from =
+        list_is_staged(item->way) ? slot.host + segment->staged_at : cuda_pointer(item->src);
+    if (job->store)
+        return job->store->save(job->store, item->dst, from, item->bytes, room_of(segment, slot));
+    move_bytes(cuda_pointer(item->dst), from, item->bytes, job->style);
+    return GFY_OK;
+}
+
+/* The GPU's part of a segment. */
+static struct list_item on_gpu(const struct walk_segment *segment, struct slot slot)
+{
+    struct list_item item = segment->item;
+    if (item.way == LIST_UP)
+        item.src = slot.device + segment->staged_at;
+    if (item.way == LIST_DOWN)
+        item.dst = slot.device + segment->staged_at;
+    return item;
+}
+
+static struct pump_move *write_moves(struct pump_move *move, struct list_item item)
+{
+    for (uint64_t done = 0; done < item.bytes; done += PUMP_MOST_MOVE_BYTES) {
+        uint64_t bytes = size_min(item.bytes - done, PUMP_MOST_MOVE_BYTES);
+        *move++ = (struct pump_move){(item.dst + done) | bytes >> 8 << PUMP_ADDRESS_BITS,
+                                     (item.src + done) | bytes << PUMP_ADDRESS_BITS};
+    }
+    return move;
+}
+
+static gfy_status fill(struct job *job, const struct portion *portion)
+{
+    const struct list_job *list = (const struct list_job *)job;
+    struct slot slot = portion->slot;
+    struct walk walk = walk_of(job, portion->piece);
+    enum move_style style = pace_fill_style(job);
+    struct pump_move *header = (struct pump_move *)slot.host;
+    struct pump_move *move = header + 1;
+    for (struct walk_segment segment; walk_on(&walk, &segment);) {
+        const struct list_item *item = &segment.item;
+        if (item->way == LIST_UP || item->way == LIST_LOAD)
+            TRY(load(list, &segment, slot, style));
+        if (item->way == LIST_SAVE)
+            TRY(save(list, &segment, slot));
+        if (!is_on_host(item->way))
+            move = write_moves(move, on_gpu(&segment, slot));
+    }
+    *header = (struct pump_move){.dst = (uint64_t)(move - header - 1)};
+    move_finish();
+    return GFY_OK;
+}
+
+static gfy_status drain(struct job *job, const struct portion *portion)
+{
+    const struct list_job *list = (const struct list_job *)job;
+    struct slot slot = portion->slot;
+    struct walk walk = walk_of(job, portion->piece);
+    for (struct walk_segment segment; walk_on(&walk, &segment);)
+        if (segment.item.way == LIST_DOWN)
+            TRY(save(list, &segment, slot));
+    move_finish();
+    return GFY_OK;
+}
+
+static gfy_status queue_segment(struct queue *queue, const struct walk_segment *segment,
+                                struct slot slot)
+{
+    struct list_item item = on_gpu(segment, slot);
+    char *staged = list_is_staged(item.way) ? slot.host + segment->staged_at : NULL;
+    struct slot dst = {item.way == LIST_DOWN ? staged : NULL, item.dst};
+    struct slot src = {item.way == LIST_UP ? staged : NULL, item.src};
+    return dma_copy(queue, box_span(dst, item.bytes), box_span(src, item.bytes));
+}
+
+/* Where there is no pump, each segment takes a call of its own. */
+static gfy_status queue_segments(struct job *job, struct queue *queue, uint32_t first,
+                                 uint32_t count, struct slot slot)
+{
+    for (uint32_t piece = first; piece < first + count; piece++) {
+        struct walk walk = walk_of(job, piece);
+        for (struct walk_segment segment; walk_on(&walk, &segment);)
+            if (!is_on_host(segment.item.way))
+                TRY(queue_segment(queue, &segment, slot));
+        slot = slot_after(slot, job->piece_bytes);
+    }
+    return GFY_OK;
+}
+
+void list_store_release(struct list_store *store)
+{
+    if (store && atomic_fetch_sub(&store->references, 1) == 1)
+        store->destroy(store);
+}
+
+static void destroy(struct job *job)
+{
+    struct list_job *list = (struct list_job *)job;
+    list_store_release(list->store);
+    list_clear(&list->list);
+    free(list->starts);
+    free(list);
+}
+
+static const struct job_type one_way = {.fill = fill, .queue = queue_segments, .destroy = destroy};
+static const struct job_type both_ways = {
+    .fill = fill, .drain = drain, .queue = queue_segments, .destroy = destroy};
+static const struct job_type on_host = {.fill = fill, .destroy = destroy};
+
+static gfy_status find_starts(struct list_job *job)
+{
+    size_t pieces = 0;
+    size_t room = 0;
+    for (struct walk_cursor start = {0}; start.item < job->list.count && pieces <= JOB_MOST_PIECES;
+         pieces++) {
+        if (pieces == room) {
+            room = size_max(2 * room, FIRST_ROOM);
+            struct walk_cursor *starts = realloc(job->starts, room * sizeof *starts);
+            if (!starts)
+                return error_no_memory("a batch");
+            job->starts = starts;
+        }
+        job->starts[pieces] = start;
+        struct walk walk = walk_of(&job->job, (uint32_t)pieces);
+        for (struct walk_segment segment; walk_on(&walk, &segment);)
+            continue;
+        start = walk.next;
+    }
+    return job_set_pieces(&job->job, pieces);
+}
+
+static gfy_status plan(struct list_job *list, const struct station *station)
+{
+    struct job *job = &list->job;
+    const size_t *bytes_by_way = list->list.bytes_by_way;
+    size_t host_bytes = bytes_by_way[LIST_LOAD] + bytes_by_way[LIST_SAVE];
+    size_t cpu_bytes = host_bytes + bytes_by_way[LIST_UP] + bytes_by_way[LIST_DOWN];
+
+    job->bytes = list->list.bytes;
+    job->piece_bytes = pace_piece_bytes(station, job->bytes, job->bytes);
+    pace_workers(job, pace_list_cost(cpu_bytes, list->list.count), false);
+    if (list->store && list->store->blocking)
+        pace_file(job, station, list->list.count);
+    list->style = pace_store_style(cpu_bytes);
+    if (host_bytes == job->bytes) {
+        job->type = &on_host;
+    } else {
+        job->type = bytes_by_way[LIST_DOWN] ? &both_ways : &one_way;
+        job->pump_kind = PUMP_LIST;
+        job->prefers_pump = true;
+        job->pump_blocks =
+            bytes_by_way[LIST_ON_GPU] > job->bytes / 2 ? station->multiprocessors : LINK_BLOCKS;
+    }
+    /* Refuses an absurd size before the walk would take minutes over it. */
+    TRY(job_set_pieces(job, job->bytes / WALK_ON_GPU_FRACTION / job->piece_bytes));
+    return find_starts(list);
+}
+
+gfy_status list_queue(struct queue *queue, struct list *list, struct list_store *store)
+{
+    if (!list->count)
+        return GFY_OK;
+    struct list_job *job = calloc(1, sizeof *job);
+    if (!job) {
+        list_clear(list);
+        return error_no_memory("a batch");
+    }
+    job->list = *list;
+    *list = (struct list){.counted = list->counted};
+    job->job.counted = list->counted;
+    job->store = store;
+    if (store)
+        store->references++;
+    gfy_status status = plan(job, queue->station);
+    if (status == GFY_OK)
+        return queue_job(queue, &job->job);
+    destroy(&job->job);
+    return status;
+}
+
+gfy_status list_reserve(struct list *list, size_t room)
+{
+    struct list_item *items = realloc(list->items, room * sizeof *items);
+    if (!items)
+        return error_no_memory("a batch");
+    list->items = items;
+    list->room = room;
+    return GFY_OK;
+}
+
+gfy_status list_add(struct list *list, struct list_item item)
+{
+    if (list->bytes > PTRDIFF_MAX || item.bytes > PTRDIFF_MAX - list->bytes)
+        return error_set(GFY_ERROR_ARGUMENT, "the sum of the pieces' bytes overflows");
+    if (list->count == list->room)
+        TRY(list_reserve(list, size_max(2 * list->room, FIRST_ROOM)));
+    list_put(list, item);
+    return GFY_OK;
+}
+
+void list_clear(struct list *list)
+{
+    free(list->items);
+    *list = (struct list){0};
+}

@@ -1,0 +1,24 @@
+/* Deals a box out among several cores, in stripes.
+ *
+ * The GPU's copy engine goes through a slot in order, with some tens of KiB in flight. Lines that
+ * are in one core's own cache cross the link at about 20 GB/s, whether they are read or
+ * overwritten. So the cores that fill or drain a slot take turns within that distance, and their
+ * rates add up.
+ */
+#ifndef MOVE_STRIPE_H
+#define MOVE_STRIPE_H
+
+#include "move/box.h"
+
+struct weave {
+    unsigned strand, strands;
+};
+
+/* Whether the CPU copies rows of that width fast enough for the GPU's rate to matter. */
+bool weave_suits(const struct box *box);
+
+/* As box_move, but only one strand's stripes. The strands together move each byte once. */
+void weave_move(const struct box *dst, const struct box *src, struct weave weave,
+                enum move_style style);
+
+#endif

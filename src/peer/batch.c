@@ -1,0 +1,101 @@
+/* Passes a list through ordinary memory, in rounds. */
+#include "peer/batch.h"
+
+#include "base/number.h"
+#include "os/pages.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A round takes a few queue entries, and its buffer is held until the last round is over. */
+#define MOST_ROUND_BYTES (128 * MIB)
+
+struct buffer {
+    struct list_store store;
+    char *start;
+    size_t bytes;
+};
+
+struct round {
+    struct list down, up;
+};
+
+static gfy_status load(struct list_store *store, void *to, uint64_t position, size_t bytes,
+                       void *room)
+{
+    (void)room;
+    memcpy(to, ((struct buffer *)store)->start + position, bytes);
+    return GFY_OK;
+}
+
+static gfy_status save(struct list_store *store, uint64_t position, const void *from, size_t bytes,
+                       void *room)
+{
+    (void)room;
+    memcpy(((struct buffer *)store)->start + position, from, bytes);
+    return GFY_OK;
+}
+
+static void destroy(struct list_store *store)
+{
+    struct buffer *buffer = (struct buffer *)store;
+    os_pages_unmap(buffer->start, buffer->bytes);
+    free(buffer);
+}
+
+static gfy_status create_buffer(size_t bytes, struct buffer **created)
+{
+    struct buffer *buffer = malloc(sizeof *buffer);
+    char *start = buffer ? os_pages_map(bytes, OS_PAGES_HUGE, -1) : NULL;
+    if (!start) {
+        free(buffer);
+        return error_no_memory("a batch between GPUs");
+    }
+    *buffer = (struct buffer){{load, save, destroy, .references = 1}, start, bytes};
+    *created = buffer;
+    return GFY_OK;
+}
+
+static gfy_status queue_half(struct call *call, struct station *station, struct list *list,
+                             struct buffer *buffer)
+{
+    struct branch *branch;
+    TRY(call_fork(call, station, &branch));
+    TRY(list_queue(&branch->queue, list, &buffer->store));
+    return call_join(call);
+}
+
+static gfy_status queue_rounds(struct call *call, struct station *to, struct station *from,
+                               const struct list *list, struct buffer *buffer, struct round *round)
+{
+    uint64_t done = 0;
+    for (size_t i = 0; i < list->count;) {
+        const struct list_item *item = &list->items[i];
+        size_t used = round->down.bytes;
+        size_t bytes = size_min(item->bytes - done, buffer->bytes - used);
+        TRY(list_add(&round->down, (struct list_item){used, item->src + done, bytes, LIST_DOWN}));
+        TRY(list_add(&round->up, (struct list_item){item->dst + done, used, bytes, LIST_UP}));
+        done = (done + bytes) % item->bytes;
+        i += !done;
+        if (used + bytes < buffer->bytes && i < list->count)
+            continue;
+        TRY(queue_half(call, from, &round->down, buffer));
+        TRY(queue_half(call, to, &round->up, buffer));
+    }
+    return GFY_OK;
+}
+
+gfy_status bounce_copy(struct call *call, struct station *to, struct station *from,
+                       const struct list *list)
+{
+    struct buffer *buffer;
+    struct round round = {.down.counted = true, .up.counted = true};
+    TRY(create_buffer(size_min(list->bytes, MOST_ROUND_BYTES), &buffer));
+    gfy_status status = queue_rounds(call, to, from, list, buffer, &round);
+    list_clear(&round.down);
+    list_clear(&round.up);
+    list_store_release(&buffer->store);
+    if (status == GFY_OK)
+        queue_count(&call->queue, GFY_ROUTE_PEER_STAGED, list->bytes);
+    return status;
+}

@@ -1,0 +1,18 @@
+/* The test of a direct path between two GPUs. */
+#ifndef PEER_PROBE_H
+#define PEER_PROBE_H
+
+#include "cuda/driver.h"
+
+#define PEER_REASON_BYTES 320
+
+struct peer_finding {
+    bool passed;
+    char reason[PEER_REASON_BYTES];
+};
+
+/* Sends fresh bytes each way, pushed and pulled, and reads them back through the host. It uses a
+ * thread and two contexts of its own, and abandons them if they are not done within seconds. */
+void peer_probe(const struct cuda_driver *cuda, int a, int b, struct peer_finding *finding);
+
+#endif

@@ -1,0 +1,10 @@
+/* The lists of cases on files. */
+#ifndef FILE_CASES_H
+#define FILE_CASES_H
+
+#include "support/harness.h"
+
+extern const struct test_case range_cases[], opening_cases[], order_cases[], fault_cases[],
+    sweep_cases[];
+
+#endif

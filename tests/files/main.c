@@ -1,4 +1,0 @@
-/* Reading and writing files. */
-#include "files/cases.h"
-
-TEST_MAIN(range_cases, opening_cases, order_cases, fault_cases, sweep_cases)

@@ -1,4 +1,0 @@
-/* Tests of boxes, arrays and batches. */
-#include "shapes/cases.h"
-
-TEST_MAIN(box_cases, array_cases, batch_cases, limit_cases)

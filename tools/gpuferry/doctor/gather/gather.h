@@ -1,0 +1,21 @@
+/* Collects the facts of a host. Each operating system has its own way. */
+#ifndef DOCTOR_GATHER_GATHER_H
+#define DOCTOR_GATHER_GATHER_H
+
+#include "base/error.h"
+#include "doctor/facts.h"
+
+struct gather_options {
+    const char *root;     /* a copied tree to read instead of this host, or NULL */
+    const char *snapshot; /* where to copy what is read, or NULL */
+    /* Devices to judge as cards, in the kernel's form. */
+    const char (*cards)[ADDRESS_BYTES];
+    size_t card_count;
+    bool probe;
+    uint64_t patience_ns; /* how long the CUDA driver may take over one step */
+};
+
+/* On success, the caller frees the facts. GFY_ERROR_ARGUMENT blames an option. */
+gfy_status gather_facts(const struct gather_options *options, struct facts **facts);
+
+#endif

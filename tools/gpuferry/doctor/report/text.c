@@ -1,0 +1,138 @@
+/* Prints the verdicts and the checks for people. */
+#include "doctor/report/report.h"
+
+#include "base/number.h"
+#include "doctor/parse/scan.h"
+#include "os/terminal.h"
+#include "text.h"
+
+#include <string.h>
+
+#define WIDEST_LINE 100
+#define NARROWEST_LINE 60
+/* Where the text begins, after a status and a name. */
+#define MARGIN "                           "
+/* A host with many GPUs repeats itself. --json has every finding. */
+#define MOST_GOOD_FINDINGS 4
+#define MOST_BAD_FINDINGS 16
+
+void report_wrapped(FILE *file, const char *first, const char *later, const char *text)
+{
+    size_t columns = os_terminal_columns(file);
+    size_t width = columns ? size_clamp(columns, NARROWEST_LINE, WIDEST_LINE) : WIDEST_LINE;
+    size_t column = strlen(first);
+    struct slice rest = slice_of(text);
+    struct slice word;
+    fputs(first, file);
+    for (const char *gap = ""; scan_word(&rest, &word); gap = " ") {
+        char copy[2 * SENTENCE_BYTES];
+        if (*gap && column + 1 + word.length > width) {
+            fprintf(file, "\n%s", later);
+            column = strlen(later);
+            gap = "";
+        }
+        slice_copy(word, copy, sizeof copy);
+        fputs(gap, file);
+        text_put(file, copy);
+        column += strlen(gap) + word.length;
+    }
+    fputc('\n', file);
+}
+
+static struct heading {
+    char text[sizeof MARGIN + WORD_BYTES];
+} make_heading(const char *status, const char *name)
+{
+    struct heading heading;
+    snprintf(heading.text, sizeof heading.text, "  %-8s %-15s ", status, name);
+    return heading;
+}
+
+static void append(char *text, size_t text_bytes, const char *one, const char *other)
+{
+    size_t used = strlen(text);
+    snprintf(text + used, text_bytes - used, "%s%s", one, other);
+}
+
+static void print_verdict(FILE *file, const struct verdict *verdict)
+{
+    static const char *const titles[] = {"Fast copies", "Peer copies", "RDMA", "dma-buf"};
+    char text[2 * SENTENCE_BYTES] = "";
+    if (verdict->card)
+        append(text, sizeof text, "From card ", verdict->card->address);
+    if (verdict->gpu)
+        append(text, sizeof text, " to GPU ", verdict->gpu->address);
+    append(text, sizeof text, verdict->card ? ". " : "", verdict->detail);
+    const char *separator = " See ";
+    for (unsigned check = 0; check < CHECK_COUNT; check++) {
+        if (!(verdict->causes >> check & 1))
+            continue;
+        append(text, sizeof text, separator, check_id((enum check)check));
+        separator = ", ";
+    }
+    append(text, sizeof text, verdict->causes ? "." : "", "");
+    report_wrapped(file,
+                   make_heading(outcome_name(verdict->outcome), titles[verdict->capability]).text,
+                   MARGIN, text);
+}
+
+/* The worst come first. */
+static void print_findings(FILE *file, const struct judgement *judgement, enum check check)
+{
+    enum status worst = judgement->statuses[check];
+    struct heading heading = make_heading(status_name(worst), check_id(check));
+    size_t shown = 0;
+    size_t left_out = 0;
+    for (int status = (int)worst; status >= 0; status--) {
+        size_t most = status > STATUS_OK ? MOST_BAD_FINDINGS : MOST_GOOD_FINDINGS;
+        for (size_t i = 0; i < judgement->finding_count; i++) {
+            const struct finding *finding = &judgement->findings[i];
+            if (finding->check != check || (int)finding->status != status)
+                continue;
+            if (shown >= most)
+                left_out++;
+            else
+                report_wrapped(file, shown++ ? MARGIN : heading.text, MARGIN, finding->seen);
+        }
+    }
+    if (left_out > 0)
+        fprintf(file, MARGIN "And %zu more, which --json lists.\n", left_out);
+}
+
+static void print_check(FILE *file, const struct judgement *judgement, enum check check)
+{
+    print_findings(file, judgement, check);
+    if (judgement->statuses[check] <= STATUS_OK)
+        return;
+    report_wrapped(file, MARGIN "Why: ", MARGIN "     ", check_reason(check));
+    for (size_t i = 0; i < judgement->finding_count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+        if (finding->check == check && judgement_first_advises(judgement, finding))
+            report_wrapped(file, MARGIN "Fix: ", MARGIN "     ", finding->advice->fix);
+    }
+}
+
+static bool has_scripted_fix(const struct judgement *judgement)
+{
+    for (size_t i = 0; i < judgement->finding_count; i++) {
+        const struct finding *finding = &judgement->findings[i];
+        if (finding->status > STATUS_OK && finding->advice->remedy != REMEDY_BY_HAND)
+            return true;
+    }
+    return false;
+}
+
+void report_text(FILE *file, const struct judgement *judgement)
+{
+    const struct facts *facts = judgement->facts;
+    fprintf(file, "Verdicts%s%s\n", facts->from_snapshot ? " on the snapshot" : "",
+            facts->virtual_machine == ANSWER_YES ? " (a virtual machine)" : "");
+    for (size_t i = 0; i < judgement->verdict_count; i++)
+        print_verdict(file, &judgement->verdicts[i]);
+    fputs("\nChecks\n", file);
+    for (int check = 0; check < CHECK_COUNT; check++)
+        print_check(file, judgement, (enum check)check);
+    report_tree(file, judgement);
+    if (has_scripted_fix(judgement))
+        fputs("\nWith --plan, the doctor prints these fixes as a script.\n", file);
+}
