@@ -25,7 +25,7 @@ from measure import median_seconds, print_table
 BYTES = 4096
 CALLS = 500
 ROUNDS = 15
-MOST_EXTRA_SECONDS = 5e-6
+MAX_EXTRA_SECONDS = 5e-6
 ROOT = Path(__file__).parents[1]
 C_LOOP = """
 #include <gpuferry.h>
@@ -99,9 +99,9 @@ def print_small_copies() -> bool:
         c_seconds, python_seconds = time_pair(repeat, dst, src, host)
         extra = python_seconds - c_seconds
         times = (
-            f"{t * 1e6:.1f} us" for t in (c_seconds, python_seconds, extra, MOST_EXTRA_SECONDS)
+            f"{t * 1e6:.1f} us" for t in (c_seconds, python_seconds, extra, MAX_EXTRA_SECONDS)
         )
-        rows.append([case, *times, "MISSED" if extra > MOST_EXTRA_SECONDS else ""])
+        rows.append([case, *times, "MISSED" if extra > MAX_EXTRA_SECONDS else ""])
     print_table(rows)
     return not any(row[-1] for row in rows)
 

@@ -15,7 +15,7 @@ from typing import BinaryIO, NamedTuple
 import gpuferry
 
 ALIGNMENT = 256  # as CUDA's allocators give, and fast kernels expect
-MOST_HEADER_BYTES = 100_000_000  # the format's own limit
+MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 # The format's name for a type: ours, and its bytes.
 DTYPES = {
     "BOOL": ("bool", 1),
@@ -44,7 +44,7 @@ def read_index(file: BinaryIO) -> list[Tensor]:
     """The file is a 64-bit length, that many bytes of JSON, and then the tensors' bytes."""
     file_bytes = os.fstat(file.fileno()).st_size
     length = int.from_bytes(file.read(8), "little")
-    if length > min(MOST_HEADER_BYTES, file_bytes - 8):
+    if length > min(MAX_HEADER_BYTES, file_bytes - 8):
         raise ValueError("it does not begin with the length of a header")
     tensors = []
     for name, fields in json.loads(file.read(length)).items():

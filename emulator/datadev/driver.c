@@ -37,7 +37,7 @@ static struct model_file *enter(int descriptor)
 {
     os_mutex_lock(&model_lock);
     model_pins_notice_frees();
-    for (size_t i = 0; i < MOST_FILES; i++)
+    for (size_t i = 0; i < MAX_FILES; i++)
         if (model->files[i].readable.open && model->files[i].readable.handle == descriptor)
             return &model->files[i];
     return NULL;
@@ -58,9 +58,9 @@ static int open_file(const char *path, const char *family)
     if (model->plan.open_error)
         return (int)leave(-model->plan.open_error);
     struct model_file *file = model->files;
-    while (file < model->files + MOST_FILES && file->readable.open)
+    while (file < model->files + MAX_FILES && file->readable.open)
         file++;
-    if (file == model->files + MOST_FILES || !os_pollable_open(&file->readable))
+    if (file == model->files + MAX_FILES || !os_pollable_open(&file->readable))
         return (int)leave(-EMFILE);
     model->counts.descriptors++;
     return (int)leave((long)file->readable.handle);
@@ -145,7 +145,7 @@ static long answer_for_gpu(unsigned long command, const void *argument)
     if (!usable)
         return NO_GPU_SUPPORT;
     if (command == 0x8007)
-        return plan->most_slots;
+        return plan->max_slots;
     return command == 0x8002 ? model_pins_add(argument) : model_pins_remove_all();
 }
 
@@ -192,7 +192,7 @@ static long lend(struct model_file *file, char *records, size_t bytes)
     size_t count = size_min(bytes / READ_RECORD_BYTES, file->count);
     for (size_t i = 0; i < count; i++) {
         char *record = records + i * READ_RECORD_BYTES;
-        uint32_t index = file->queue[file->first++ % MOST_BUFFERS];
+        uint32_t index = file->queue[file->first++ % MAX_BUFFERS];
         struct model_buffer *buffer = &model->buffers[index];
         if (get(record, 0) || get(record, 4))
             model_offend("a read asked for a copy, which the model does not make");
@@ -297,7 +297,7 @@ static int lock_file(int descriptor, enum os_device_lock lock)
     if (!file)
         return (int)leave(-EBADF);
     file->lock = OS_DEVICE_UNLOCKED;
-    for (size_t i = 0; lock && i < MOST_FILES; i++) {
+    for (size_t i = 0; lock && i < MAX_FILES; i++) {
         enum os_device_lock other = model->files[i].lock;
         if (other == OS_DEVICE_EXCLUSIVE || (other && lock == OS_DEVICE_EXCLUSIVE))
             return (int)leave(-EWOULDBLOCK);
@@ -345,7 +345,7 @@ static void fill_buffer(size_t index, struct model_file *file, const struct mode
         buffer->bytes = frame->forged_bytes ? frame->forged_bytes : buffer->bytes;
     }
     buffer->flags |= last ? frame->last_user << 8 : 0;
-    file->queue[(file->first + file->count++) % MOST_BUFFERS] = (uint32_t)index;
+    file->queue[(file->first + file->count++) % MAX_BUFFERS] = (uint32_t)index;
     os_pollable_set(&file->readable, true);
     model->delivered_bytes += bytes;
 }

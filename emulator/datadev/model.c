@@ -17,18 +17,18 @@ static _Atomic bool stopping;
 
 bool frame_queue_add(struct frame_queue *queue, struct queued_frame frame)
 {
-    if (queue->count == MODEL_MOST_WAITING) {
+    if (queue->count == MODEL_MAX_WAITING) {
         free(frame.owned);
         return false;
     }
-    queue->list[(queue->first + queue->count++) % MODEL_MOST_WAITING] = frame;
+    queue->list[(queue->first + queue->count++) % MODEL_MAX_WAITING] = frame;
     return true;
 }
 
 struct queued_frame frame_queue_take(struct frame_queue *queue)
 {
     struct queued_frame frame = queue->list[queue->first];
-    queue->first = (queue->first + 1) % MODEL_MOST_WAITING;
+    queue->first = (queue->first + 1) % MODEL_MAX_WAITING;
     queue->count--;
     return frame;
 }
@@ -72,7 +72,7 @@ static void fill_in_defaults(struct model_plan *plan)
     const struct {
         unsigned *field, value;
     } defaults[] = {{&plan->core, 4},          {&plan->interface, 6},
-                    {&plan->header_bytes, 32}, {&plan->most_slots, MOST_SLOTS},
+                    {&plan->header_bytes, 32}, {&plan->max_slots, MAX_SLOTS},
                     {&plan->buffers, 64},      {&plan->buffer_bytes, 128 * KIB}};
     for (size_t i = 0; i < COUNT_OF(defaults); i++)
         if (!*defaults[i].field)
@@ -82,13 +82,13 @@ static void fill_in_defaults(struct model_plan *plan)
 static void reset_registers(void)
 {
     const struct model_plan *plan = &model->plan;
-    register_write(AT_MOST_SLOTS, plan->most_slots);
+    register_write(AT_MAX_SLOTS, plan->max_slots);
     register_write(AT_BUS, plan->header_bytes << 16);
     register_write(AT_VERSION, plan->no_core ? 0 : plan->core);
     register_write(AT_STEERING, !plan->steered_to_host && !plan->no_core);
     register_write(AT_LIMIT, 0);
     register_write(AT_FRAMES, UINT32_MAX - 2); /* soon to wrap */
-    for (uint32_t i = 0; plan->marks_left && i < MOST_SLOTS; i++)
+    for (uint32_t i = 0; plan->marks_left && i < MAX_SLOTS; i++)
         register_write(AT_FREE_DOORBELLS + 4 * i, 1);
 }
 

@@ -10,7 +10,7 @@
 #include "gpuferry/engine.h"
 
 #define MODEL_PATH "/dev/datadev_0"
-#define MODEL_MOST_WAITING 4096
+#define MODEL_MAX_WAITING 4096
 
 enum model_pin_fault {
     MODEL_PIN_WORKS,
@@ -28,7 +28,7 @@ struct model_plan {
     unsigned core;          /* 4 */
     unsigned interface;     /* 6 */
     unsigned header_bytes;  /* 32 */
-    unsigned most_slots;    /* 1024 */
+    unsigned max_slots;     /* 1024 */
     unsigned buffers;       /* 64 for receiving, after 4 for sending */
     unsigned buffer_bytes;  /* 128 KiB */
     bool steered_to_host;   /* after reset */

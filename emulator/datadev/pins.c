@@ -69,7 +69,7 @@ static long append(bool writes, CUdeviceptr address, uint32_t bytes)
 {
     struct model_pins *pins = writes ? &model->write_pins : &model->read_pins;
     uint32_t limit = register_read(AT_LIMIT);
-    if (pins->count == model->plan.most_slots || (writes && limit > 1 && limit != bytes))
+    if (pins->count == model->plan.max_slots || (writes && limit > 1 && limit != bytes))
         return refuse(EINVAL);
     if (writes) {
         register_write(AT_WRITE_ADDRESSES + 8 * (uint32_t)pins->count, (uint32_t)address);

@@ -10,15 +10,15 @@
 #include "os/thread.h"
 
 #define SEND_BUFFERS 4
-#define MOST_BUFFERS 1028
-#define MOST_SLOTS 1024
-#define MOST_FILES 8
+#define MAX_BUFFERS 1028
+#define MAX_SLOTS 1024
+#define MAX_FILES 8
 #define DESTINATIONS 4096
 /* Writes that are queued at once, so that the link never idles between frames. */
 #define FLIGHTS 3
 
 #define REGISTER_BYTES 0x8000
-#define AT_MOST_SLOTS 0x00
+#define AT_MAX_SLOTS 0x00
 #define AT_BUS 0x04
 #define AT_CONTROL 0x08
 #define AT_FRAMES 0x10
@@ -38,7 +38,7 @@ struct model_file {
     enum os_device_lock lock;
     bool has_claimed;
     size_t first, count; /* of `queue` */
-    uint32_t queue[MOST_BUFFERS];
+    uint32_t queue[MAX_BUFFERS];
 };
 
 struct model_buffer {
@@ -53,7 +53,7 @@ struct model_pins {
         CUdeviceptr address;
         size_t bytes;
         unsigned long long allocation;
-    } list[MOST_SLOTS];
+    } list[MAX_SLOTS];
 };
 
 struct frame_queue {
@@ -61,7 +61,7 @@ struct frame_queue {
     struct queued_frame {
         struct model_frame frame;
         void *owned;
-    } list[MODEL_MOST_WAITING];
+    } list[MODEL_MAX_WAITING];
 };
 
 struct flight {
@@ -82,8 +82,8 @@ struct model {
     /* The driver. */
     uint8_t *memory;
     size_t next_buffer;
-    struct model_buffer buffers[MOST_BUFFERS];
-    struct model_file files[MOST_FILES];
+    struct model_buffer buffers[MAX_BUFFERS];
+    struct model_file files[MAX_FILES];
     struct model_file *claims[DESTINATIONS];
     struct model_pins write_pins, read_pins;
     unsigned pin_calls;

@@ -7,7 +7,7 @@
 #include "os/compiler.h"
 
 #define EMULATED_CUDA_VERSION 13000
-#define MOST_PUSHED_CONTEXTS 64
+#define MAX_PUSHED_CONTEXTS 64
 
 /* Returns the result unless the condition holds. */
 #define REQUIRE(condition, result)                                                                 \
@@ -39,7 +39,7 @@ struct call {
 /* The calling thread. */
 struct caller {
     uint64_t id;
-    struct context *contexts[MOST_PUSHED_CONTEXTS];
+    struct context *contexts[MAX_PUSHED_CONTEXTS];
     unsigned depth;
     CUstreamCaptureMode capture_mode;
     bool per_thread; /* in this call, the NULL stream is the thread's own */

@@ -11,8 +11,8 @@ struct capture {
     bool spoiled;
     struct graph graph;
     /* The first began it. A stream that was destroyed leaves NULL. */
-    struct stream *streams[MOST_CAPTURED_STREAMS];
-    struct capture_point points[MOST_CAPTURED_STREAMS];
+    struct stream *streams[MAX_CAPTURED_STREAMS];
+    struct capture_point points[MAX_CAPTURED_STREAMS];
     size_t stream_count;
 };
 
@@ -137,7 +137,7 @@ CUresult capture_join(struct stream *stream, const struct capture_point *point)
         return capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
     }
     if (!stream->capture) {
-        if (capture->stream_count == MOST_CAPTURED_STREAMS)
+        if (capture->stream_count == MAX_CAPTURED_STREAMS)
             return capture_spoil(capture, CUDA_ERROR_OUT_OF_MEMORY);
         enlist(capture, stream);
     }

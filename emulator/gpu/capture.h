@@ -4,12 +4,12 @@
 
 #include "emulator/gpu/stream.h"
 
-#define MOST_CAPTURED_STREAMS 32
+#define MAX_CAPTURED_STREAMS 32
 
 /* A place in a capture: how many tasks of each of its streams come before. */
 struct capture_point {
     uint64_t capture_id; /* 0 for none */
-    uint32_t tasks[MOST_CAPTURED_STREAMS];
+    uint32_t tasks[MAX_CAPTURED_STREAMS];
 };
 
 /* Tasks in the order of their capture, which is one of the orders that the graph allows. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 static struct context *contexts;
-static struct context *primaries[MOST_GPUS];
+static struct context *primaries[MAX_GPUS];
 static uint64_t last_id;
 
 static struct context *top_of_stack(void)
@@ -128,18 +128,18 @@ static CUresult bring_to_life(struct context *context)
     return CUDA_SUCCESS;
 }
 
-/* The position of a peer, or with NULL of a free place. MOST_PEER_CONTEXTS if there is none. */
+/* The position of a peer, or with NULL of a free place. MAX_PEER_CONTEXTS if there is none. */
 static size_t find_peer(const struct context *context, const struct context *peer)
 {
     size_t i = 0;
-    while (i < MOST_PEER_CONTEXTS && context->peers[i] != peer)
+    while (i < MAX_PEER_CONTEXTS && context->peers[i] != peer)
         i++;
     return i;
 }
 
 bool context_has_peer(const struct context *context, const struct context *peer)
 {
-    return context && peer && find_peer(context, peer) < MOST_PEER_CONTEXTS;
+    return context && peer && find_peer(context, peer) < MAX_PEER_CONTEXTS;
 }
 
 static void forget_peer(struct context *context, const struct context *peer)
@@ -167,7 +167,7 @@ static void destroy(struct context *context)
     handle_close_all(context);
     stream_abandon_all(context);
     region_remove_all(context);
-    for (size_t i = 0; i < MOST_CHANNELS; i++)
+    for (size_t i = 0; i < MAX_CHANNELS; i++)
         work_replace(&context->channels[i], NULL);
     forget_everywhere(context);
 }
@@ -216,7 +216,7 @@ CUresult emulated_cuCtxCreate(CUcontext *handle, unsigned flags, CUdevice gpu)
 {
     REQUIRE_VALID(handle && flags <= 0xff);
     REQUIRE(machine_has_gpu(gpu), CUDA_ERROR_INVALID_DEVICE);
-    REQUIRE(caller.depth < MOST_PUSHED_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY);
+    REQUIRE(caller.depth < MAX_PUSHED_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY);
     struct context *context = make(gpu, false);
     PASS(bring_to_life(context));
     counts.contexts++;
@@ -263,7 +263,7 @@ CUresult emulated_cuCtxPushCurrent(CUcontext handle)
     struct context *context = context_find(handle);
     REQUIRE_VALID(handle);
     REQUIRE(context && (context->alive || context->primary), CUDA_ERROR_INVALID_CONTEXT);
-    REQUIRE(caller.depth < MOST_PUSHED_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY);
+    REQUIRE(caller.depth < MAX_PUSHED_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY);
     caller.contexts[caller.depth++] = context;
     return CUDA_SUCCESS;
 }
@@ -342,7 +342,7 @@ CUresult emulated_cuCtxEnablePeerAccess(CUcontext handle, unsigned flags)
     REQUIRE(machine_claims_peers(context->gpu, peer->gpu), CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
     REQUIRE(!context_has_peer(context, peer), CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
     size_t place = find_peer(context, NULL);
-    REQUIRE(place < MOST_PEER_CONTEXTS, CUDA_ERROR_TOO_MANY_PEERS);
+    REQUIRE(place < MAX_PEER_CONTEXTS, CUDA_ERROR_TOO_MANY_PEERS);
     machine_connect(context->gpu, peer->gpu);
     context->peers[place] = peer;
     return CUDA_SUCCESS;

@@ -5,7 +5,7 @@
 #include "emulator/gpu/call.h"
 #include "emulator/gpu/machine.h"
 
-#define MOST_PEER_CONTEXTS 64
+#define MAX_PEER_CONTEXTS 64
 
 /* Never freed, since any thread may still have it current. */
 struct context {
@@ -26,9 +26,9 @@ struct context {
     unsigned running; /* copies and kernels */
     struct stream *streams, *legacy;
     uint64_t streams_made;
-    struct work *channels[MOST_CHANNELS]; /* the last copy queued on each */
-    size_t staged_bytes;                  /* of pageable uploads that have yet to run */
-    const struct context *peers[MOST_PEER_CONTEXTS];
+    struct work *channels[MAX_CHANNELS]; /* the last copy queued on each */
+    size_t staged_bytes;                 /* of pageable uploads that have yet to run */
+    const struct context *peers[MAX_PEER_CONTEXTS];
 };
 
 /* All may return NULL, or a context that has been destroyed. The first two give a live green

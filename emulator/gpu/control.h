@@ -32,7 +32,7 @@ struct emulator_counts {
     uint64_t busy_streams; /* with unfinished work, default and destroyed streams too */
 
     /* So far. */
-    uint64_t most_pinned_bytes;
+    uint64_t max_pinned_bytes;
     uint64_t calls;
     uint64_t queue_entries;    /* a batch of stream operations takes one */
     uint64_t full_queue_waits; /* calls that blocked on a full stream */

@@ -10,10 +10,10 @@
 #include <string.h>
 
 /* A pageable upload returns at once if the driver's own staging has room for it. */
-#define MOST_STAGED_COPY_BYTES MIB
-#define MOST_STAGED_BYTES (4 * MIB)
+#define MAX_STAGED_COPY_BYTES MIB
+#define MAX_STAGED_BYTES (4 * MIB)
 /* A smaller one travels in the stream's queue, and needs no room. */
-#define MOST_INLINE_BYTES (64 * KIB)
+#define MAX_INLINE_BYTES (64 * KIB)
 
 /* One half of a CUDA_MEMCPY3D. */
 struct side {
@@ -63,7 +63,7 @@ static CUresult check_pitches(struct side side, const struct task *task)
 
 static bool is_mapped_for_some_gpu(const struct region *region)
 {
-    for (size_t gpu = 0; gpu < MOST_GPUS; gpu++)
+    for (size_t gpu = 0; gpu < MAX_GPUS; gpu++)
         if (region->access->of_gpu[gpu])
             return true;
     return false;
@@ -197,7 +197,7 @@ static CUresult submit(struct stream *stream, struct task *task, unsigned flags)
     bool pageable = !task->dst.region || !task->src.region;
     bool all_on_host = on_host(&task->dst) && on_host(&task->src);
     size_t bytes = task->width_bytes * task->rows * task->slices;
-    bool is_inline = !flags && !task->src.region && !all_on_host && bytes <= MOST_INLINE_BYTES;
+    bool is_inline = !flags && !task->src.region && !all_on_host && bytes <= MAX_INLINE_BYTES;
     counts.blocking_copies += (pageable || all_on_host) && !is_inline;
     if (stream->capture)
         return stream_submit(stream, task, NULL);
@@ -209,8 +209,8 @@ static CUresult submit(struct stream *stream, struct task *task, unsigned flags)
         return synchronous && waits ? submit_and_wait(stream, task)
                                     : stream_submit(stream, task, NULL);
     }
-    bool has_room = is_inline || (bytes <= MOST_STAGED_COPY_BYTES &&
-                                  stream->context->staged_bytes + bytes <= MOST_STAGED_BYTES);
+    bool has_room = is_inline || (bytes <= MAX_STAGED_COPY_BYTES &&
+                                  stream->context->staged_bytes + bytes <= MAX_STAGED_BYTES);
     bool may_stage = !synchronous || (!stream->first && !is_synchronous(&task->dst) &&
                                       !stream_any_busy(stream->context, true));
     if (!task->src.region && has_room && may_stage)

@@ -11,7 +11,7 @@
 #include <string.h>
 
 #define NO_LIMIT UINT64_MAX
-#define MOST_SETTING_BYTES 1024
+#define MAX_SETTING_BYTES 1024
 /* Less than the library asks for by default. */
 #define WDDM_PIN_BUDGET_BYTES (128 * MIB)
 #define A_SIZE "a size such as 16MiB"
@@ -82,7 +82,7 @@ static bool read_peers(const struct key *key, const char *text)
         uint64_t a;
         uint64_t b;
         if (!take_number(&text, &a) || *text++ != '-' || !take_number(&text, &b) || a == b ||
-            a >= MOST_GPUS || b >= MOST_GPUS)
+            a >= MAX_GPUS || b >= MAX_GPUS)
             return false;
         machine.linked[a][b] = machine.linked[b][a] = true;
         gpus_paired = size_max(gpus_paired, size_max(a, b) + 1);
@@ -105,7 +105,7 @@ static bool read_driver_model(const struct key *key, const char *text)
 
 static const struct key keys[] = {
     {"driver-model", read_driver_model, &machine.is_wddm, "native|wddm", 0, 0},
-    {"gpus", read_number, &machine.gpus, "0 to 16", 0, MOST_GPUS},
+    {"gpus", read_number, &machine.gpus, "0 to 16", 0, MAX_GPUS},
     {"memory", read_size, &machine.memory_bytes, A_SIZE, 0, 0},
     {"peers", read_peers, NULL, "none, all, or pairs such as 0-1+2-3", 0, 0},
     {"peer-link", read_word, &machine.peers_on_pcie, "nvlink|pcie", 0, 0},
@@ -114,7 +114,7 @@ static const struct key keys[] = {
     {"stream-waits", read_word, &machine.lacks_stream_waits, "yes|no", 0, 0},
     {"kernels", read_word, &machine.lacks_kernels, "yes|no", 0, 0},
     {"watchdog", read_word, &machine.has_watchdog, "no|yes", 0, 0},
-    {"channels", read_number, &machine.channels, "1 to 64", 1, MOST_CHANNELS},
+    {"channels", read_number, &machine.channels, "1 to 64", 1, MAX_CHANNELS},
     {"queue", read_number, &machine.queue_entries, "8 or more", 8, NO_LIMIT},
     {"pin-budget", read_size, &machine.pin_budget_bytes, A_SIZE, 0, 0},
     {"register-limit", read_size, &machine.register_limit_bytes, A_SIZE, 0, 0},
@@ -153,10 +153,10 @@ static bool read_setting(char *name, char *problem, size_t problem_bytes)
 
 /* Copies up to the next comma, in lower case and without spaces. Returns false if it is too long.
  */
-static bool take_setting(const char **text, char setting[MOST_SETTING_BYTES])
+static bool take_setting(const char **text, char setting[MAX_SETTING_BYTES])
 {
     size_t length = 0;
-    for (; **text && **text != ',' && length + 1 < MOST_SETTING_BYTES; ++*text)
+    for (; **text && **text != ',' && length + 1 < MAX_SETTING_BYTES; ++*text)
         if (!isspace((unsigned char)**text))
             setting[length++] = (char)tolower((unsigned char)**text);
     setting[length] = '\0';
@@ -165,11 +165,11 @@ static bool take_setting(const char **text, char setting[MOST_SETTING_BYTES])
 
 bool machine_read(const char *settings, char *problem, size_t problem_bytes)
 {
-    char setting[MOST_SETTING_BYTES] = "";
+    char setting[MAX_SETTING_BYTES] = "";
     while (settings && *settings) {
         if (!take_setting(&settings, setting)) {
             snprintf(problem, problem_bytes, "GPUFERRY_EMULATED has a setting of over %d bytes",
-                     MOST_SETTING_BYTES - 1);
+                     MAX_SETTING_BYTES - 1);
             return false;
         }
         if (setting[0] && !read_setting(setting, problem, problem_bytes))

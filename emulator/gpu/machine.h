@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MOST_GPUS 16
-#define MOST_CHANNELS 64
+#define MAX_GPUS 16
+#define MAX_CHANNELS 64
 
 /* A key that takes words holds the word's position, and the default is 0. */
 enum {
@@ -41,7 +41,7 @@ struct machine {
     uint64_t peers_on_pcie, claims_all_peers, lacks_stream_waits, lacks_kernels, has_watchdog;
     uint64_t host_address_differs, reaches_pageable;
     uint64_t is_wddm; /* work is held back until something flushes it */
-    bool linked[MOST_GPUS][MOST_GPUS];
+    bool linked[MAX_GPUS][MAX_GPUS];
 };
 
 extern struct machine machine;

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 /* An H100's limits, in elements. */
-#define MOST_FLAT_WIDTH 131072
-#define MOST_FLAT_HEIGHT 65536
-#define MOST_SOLID_SIDE 16384
+#define MAX_FLAT_WIDTH 131072
+#define MAX_FLAT_HEIGHT 65536
+#define MAX_SOLID_SIDE 16384
 #define LAYERED 1
 
 static void destroy(void *object)
@@ -51,9 +51,9 @@ static bool is_possible(const CUDA_ARRAY3D_DESCRIPTOR *shape)
         (channels != 1 && channels != 2 && channels != 4))
         return false;
     if (!shape->Depth)
-        return shape->Width <= MOST_FLAT_WIDTH && shape->Height <= MOST_FLAT_HEIGHT;
+        return shape->Width <= MAX_FLAT_WIDTH && shape->Height <= MAX_FLAT_HEIGHT;
     return (shape->Height || shape->Flags & LAYERED) &&
-           size_max(size_max(shape->Width, shape->Height), shape->Depth) <= MOST_SOLID_SIDE;
+           size_max(size_max(shape->Width, shape->Height), shape->Depth) <= MAX_SOLID_SIDE;
 }
 
 CUresult emulated_cuArray3DCreate(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *shape)

@@ -6,13 +6,13 @@
 
 #define ALIGNMENT_BYTES 512
 /* The driver packs small allocations into one page, so they are aligned to little. */
-#define MOST_PACKED_BYTES MIB
+#define MAX_PACKED_BYTES MIB
 #define PACKED_PLACES 61
 /* Fresh memory holds whatever was there. Spoiling only its start keeps the rest uncommitted. */
 #define SPOILED_BYTES (16 * KIB)
 
 /* A pool's handle is the address of its access rules. */
-static struct access pools[MOST_GPUS];
+static struct access pools[MAX_GPUS];
 
 static CUresult allocate(enum region_kind kind, size_t bytes, struct context *context,
                          CUdeviceptr *address)
@@ -22,7 +22,7 @@ static CUresult allocate(enum region_kind kind, size_t bytes, struct context *co
     struct region *region = region_make(kind, bytes, kind == REGION_POOL ? NULL : context, gpu);
     REQUIRE(region, CUDA_ERROR_OUT_OF_MEMORY);
     bool managed = kind == REGION_MANAGED;
-    bool packed = !managed && bytes <= MOST_PACKED_BYTES;
+    bool packed = !managed && bytes <= MAX_PACKED_BYTES;
     size_t offset = packed ? region->id % PACKED_PLACES * ALIGNMENT_BYTES : 0;
     if (!region_give_storage(region, offset) ||
         (!managed && !region_give_addresses(region, offset, 0))) {
@@ -162,7 +162,7 @@ CUresult memory_set_access(struct access *access, int owner, const CUmemAccessDe
 
 static int gpu_of_pool(CUmemoryPool pool)
 {
-    int gpu = MOST_GPUS - 1;
+    int gpu = MAX_GPUS - 1;
     while (gpu >= 0 && pool != (CUmemoryPool)&pools[gpu])
         gpu--;
     return gpu;

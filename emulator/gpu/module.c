@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_BLOCK_THREADS 1024
-#define MOST_SHARED_BYTES (48 * KIB)
+#define MAX_BLOCK_THREADS 1024
+#define MAX_SHARED_BYTES (48 * KIB)
 
 #define X(name) extern const struct kernel_twin name##_twin;
 #include "twins.inc"
@@ -120,8 +120,8 @@ CUresult emulated_cuLaunchKernel(CUfunction function_handle, unsigned grid_x, un
     struct function *function = handle_peek(&function_type, function_handle);
     REQUIRE(function && function->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
     REQUIRE_VALID(product_is_within(grid_x, grid_y, grid_z, INT32_MAX));
-    REQUIRE_VALID(product_is_within(block_x, block_y, block_z, MOST_BLOCK_THREADS));
-    REQUIRE_VALID(shared_bytes <= MOST_SHARED_BYTES && parameters && parameters[0] && !extra);
+    REQUIRE_VALID(product_is_within(block_x, block_y, block_z, MAX_BLOCK_THREADS));
+    REQUIRE_VALID(shared_bytes <= MAX_SHARED_BYTES && parameters && parameters[0] && !extra);
     struct task task = {.kind = TASK_KERNEL,
                         .twin = function->twin,
                         .kernel = function_handle,

@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* Huge pages make first touches far cheaper, but a larger region may be meant to stay sparse. */
-#define MOST_HUGE_STORAGE_BYTES (256 * MIB)
+#define MAX_HUGE_STORAGE_BYTES (256 * MIB)
 
 struct list {
     struct region **regions;
@@ -16,7 +16,7 @@ struct list {
 
 static struct list addressed;
 static struct list reservations;
-static uint64_t device_bytes[MOST_GPUS];
+static uint64_t device_bytes[MAX_GPUS];
 static uint64_t last_id;
 
 /* The position of the first region that ends past the address. */
@@ -100,7 +100,7 @@ bool region_give_addresses(struct region *region, size_t offset, size_t alignmen
 bool region_give_storage(struct region *region, size_t offset)
 {
     size_t bytes = size_round_up(offset + region->bytes, os_page_bytes());
-    bool huge = bytes >= OS_HUGE_PAGE_BYTES && bytes <= MOST_HUGE_STORAGE_BYTES;
+    bool huge = bytes >= OS_HUGE_PAGE_BYTES && bytes <= MAX_HUGE_STORAGE_BYTES;
     char *start = os_pages_map(bytes, OS_PAGES_SPARSE | (huge ? OS_PAGES_HUGE : 0), -1);
     region->storage = (struct pages){start, bytes};
     region->contents = start ? start + offset : NULL;
@@ -166,7 +166,7 @@ static CUresult claim(const struct region *region)
     REQUIRE(region->bytes <= machine.pin_budget_bytes - counts.pinned_bytes,
             CUDA_ERROR_OUT_OF_MEMORY);
     counts.pinned_bytes += region->bytes;
-    counts.most_pinned_bytes = size_max(counts.most_pinned_bytes, counts.pinned_bytes);
+    counts.max_pinned_bytes = size_max(counts.max_pinned_bytes, counts.pinned_bytes);
     counts.registrations += region->kind == REGION_REGISTERED;
     return CUDA_SUCCESS;
 }

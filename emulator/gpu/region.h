@@ -26,7 +26,7 @@ struct pages {
 
 /* Which GPUs may use a pool or a mapping. */
 struct access {
-    CUmemAccess_flags of_gpu[MOST_GPUS];
+    CUmemAccess_flags of_gpu[MAX_GPUS];
 };
 
 struct region {

@@ -11,9 +11,9 @@
 #include <string.h>
 
 /* Enough for two streams' work to overlap, and few enough to leave the program some CPU. */
-#define MOST_BUSY_RUNNERS 2
-#define LEAST_POLL_NS (10 * OS_MICROSECOND)
-#define MOST_POLL_NS OS_MILLISECOND
+#define MAX_BUSY_RUNNERS 2
+#define MIN_POLL_NS (10 * OS_MICROSECOND)
+#define MAX_POLL_NS OS_MILLISECOND
 
 /* Streams with unfinished work, except while a runner has them; the longest unserved first. */
 static struct stream *busy;
@@ -40,7 +40,7 @@ bool runner_start(void)
 
 void runner_wake(void)
 {
-    if (busy_runners >= MOST_BUSY_RUNNERS || !busy)
+    if (busy_runners >= MAX_BUSY_RUNNERS || !busy)
         return;
     if (!idle_runners)
         runner_start();
@@ -87,7 +87,7 @@ void runner_note_waiting(struct turn *turn)
 
 uint64_t runner_back_off_ns(uint64_t waited_ns)
 {
-    return size_clamp(waited_ns / 8, LEAST_POLL_NS, MOST_POLL_NS);
+    return size_clamp(waited_ns / 8, MIN_POLL_NS, MAX_POLL_NS);
 }
 
 static _Atomic uint32_t *word_of(const struct task *task)
@@ -149,7 +149,7 @@ static bool can_start(const struct work *work, bool *must_poll)
     }
     if (task->kind == TASK_HOST_FUNCTION)
         return !in_host_function;
-    return task->kind < TASK_COPY || busy_runners < MOST_BUSY_RUNNERS;
+    return task->kind < TASK_COPY || busy_runners < MAX_BUSY_RUNNERS;
 }
 
 /* In memory that is shared with another card, one aligned word is one store, and may be polled. */

@@ -1,7 +1,7 @@
 /* How a stream and the host signal each other: words in memory, and host functions. */
 #include "emulator/gpu/stream.h"
 
-#define MOST_BATCH_OPERATIONS 255
+#define MAX_BATCH_OPERATIONS 255
 
 static CUresult describe(const struct stream *stream, const struct cuda_value_operation *operation,
                          struct task *task)
@@ -29,10 +29,10 @@ CUresult emulated_cuStreamBatchMemOp(CUstream handle, unsigned count,
                                      CUstreamBatchMemOpParams *operations, unsigned flags)
 {
     struct stream *stream;
-    struct task tasks[MOST_BATCH_OPERATIONS];
+    struct task tasks[MAX_BATCH_OPERATIONS];
     PASS(stream_enter(handle, &stream));
     REQUIRE(!machine.lacks_stream_waits, CUDA_ERROR_NOT_SUPPORTED);
-    REQUIRE_VALID(operations && count && count <= MOST_BATCH_OPERATIONS && flags == 0);
+    REQUIRE_VALID(operations && count && count <= MAX_BATCH_OPERATIONS && flags == 0);
     for (unsigned i = 0; i < count; i++)
         PASS(describe(stream, &operations[i].waitValue, &tasks[i]));
     return stream_submit_batch(stream, tasks, count);

@@ -7,11 +7,11 @@
  * USB3 Vision has the id 0. */
 #define NO_ID UINT64_MAX
 /* More than joining a stream in mid-frame, or a lossy link, would explain. */
-#define MOST_UNUSABLE 64
+#define MAX_UNUSABLE 64
 /* The system's default socket buffer drops most of a frame that comes in one burst. */
 #define SOCKET_FRAMES 4
-#define LEAST_SOCKET_BYTES (4 << 20)
-#define MOST_SOCKET_BYTES (256 << 20)
+#define MIN_SOCKET_BYTES (4 << 20)
+#define MAX_SOCKET_BYTES (256 << 20)
 
 static uint64_t number_frame(struct aravis_camera *camera, uint64_t id)
 {
@@ -100,7 +100,7 @@ static bool holds_next_frame(const struct aravis_camera *camera, ArvBufferStatus
 /* Any frame that was lost here shows as a gap before the next. */
 static void pass_over(struct aravis_camera *camera, size_t slot)
 {
-    if (!camera->begun && ++camera->unusable == MOST_UNUSABLE)
+    if (!camera->begun && ++camera->unusable == MAX_UNUSABLE)
         camera->listener.failed(camera->listener.context, GFY_ERROR_UNSUPPORTED,
                                 "sends frames that Aravis cannot assemble. Turn off payloads such "
                                 "as JPEG, H.264 and GenDC, or check the link for lost packets");
@@ -159,8 +159,7 @@ gfy_status stream_attach(struct aravis_camera *camera, uint8_t *slots, size_t sl
     if (!camera->stream)
         return error ? camera_check(error, "open the camera's stream")
                      : camera_fail(GFY_ERROR_IO, "cannot open the camera's stream");
-    int socket_bytes =
-        (int)CLAMP(SOCKET_FRAMES * frame_bytes, LEAST_SOCKET_BYTES, MOST_SOCKET_BYTES);
+    int socket_bytes = (int)CLAMP(SOCKET_FRAMES * frame_bytes, MIN_SOCKET_BYTES, MAX_SOCKET_BYTES);
     if (ARV_IS_GV_STREAM(camera->stream))
         g_object_set(camera->stream, "socket-buffer", ARV_GV_STREAM_SOCKET_BUFFER_FIXED,
                      "socket-buffer-size", socket_bytes, NULL);

@@ -21,7 +21,7 @@ from ._views import view_of
 File = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]
 Out = TypeVar("Out")
 
-_MOST_OFFSET = (1 << 63) - 1
+_MAX_OFFSET = (1 << 63) - 1
 
 
 def _is_path(file: File) -> bool:
@@ -55,7 +55,7 @@ def _descriptor(file: Any, writing: bool) -> Iterator[int]:
 
 def _check_offset(offset: int) -> int:
     offset = operator.index(offset)
-    if not 0 <= offset <= _MOST_OFFSET:
+    if not 0 <= offset <= _MAX_OFFSET:
         raise ValueError(f"offset is {offset}, which no file has")
     return offset
 

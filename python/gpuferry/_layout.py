@@ -11,8 +11,8 @@ from ._native import View
 
 # Each box is a call of its own, and each piece a few Python objects. Past these it is far quicker
 # to rearrange the array where it is.
-MOST_BOXES = 1 << 12
-MOST_PIECES = 1 << 20
+MAX_BOXES = 1 << 12
+MAX_PIECES = 1 << 20
 
 
 class Axis(NamedTuple):
@@ -95,14 +95,14 @@ def plan(dst: View, src: View, boxes: bool = True) -> Plan:
     _check_distinct(width, axes)
 
     box = _largest_box(width, axes) if boxes else []
-    if math.prod(axis.length for n, axis in enumerate(axes) if n not in box) > MOST_BOXES:
+    if math.prod(axis.length for n, axis in enumerate(axes) if n not in box) > MAX_BOXES:
         box = []
     outer = [axis for n, axis in enumerate(axes) if n not in box]
     count = math.prod(axis.length for axis in outer)
-    if count > MOST_PIECES:
+    if count > MAX_PIECES:
         raise BufferError(
             f"shape {dst.shape} with strides {src.strides} to strides {dst.strides} needs {count} "
-            f"separate pieces, and the limit is {MOST_PIECES}. Make the array contiguous first"
+            f"separate pieces, and the limit is {MAX_PIECES}. Make the array contiguous first"
         )
     starts = [(to, source)]
     for length, dst_stride, src_stride in reversed(outer):

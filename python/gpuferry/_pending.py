@@ -24,7 +24,7 @@ from ._streams import Place, Stream
 _SHORTEST_POLL_SECONDS = 0.001
 _LONGEST_POLL_SECONDS = 0.02
 _LINGER_SECONDS = 0.05  # saves a loop of short transfers from starting a thread for each
-_MOST_FILES = 128  # queued on one stream. Each holds descriptors, of which a process may have 1,024
+_MAX_FILES = 128  # queued on one stream. Each holds descriptors, of which a process may have 1,024
 
 # What a transfer touches: host or GPU memory (None) or a file, from where to where, and whether it
 # writes there.
@@ -51,7 +51,7 @@ _exiting = False
 def follow(stream: Stream, entry: Entry, queue: Callable[[Place], object]) -> None:
     """Call `queue`, and keep `entry` until the stream has passed what it queued."""
     if entry.file:
-        wait_for_files(stream, leaving=_MOST_FILES - 1)
+        wait_for_files(stream, leaving=_MAX_FILES - 1)
     _add(stream, entry)
     try:
         try:

@@ -10,12 +10,12 @@ from ._pending import Entry, Use
 from ._streams import CURRENT, HOST, LEGACY, Place, Stream
 from ._views import stream_of_pinned
 
-_MOST_USES = 4  # more arrays than this count as one range, which may order more than is needed
+_MAX_USES = 4  # more arrays than this count as one range, which may order more than is needed
 
 
 def uses_of(views: Sequence[View], written: bool) -> list[Use]:
     spans = [view.span for view in views if view.nbytes]
-    if len(spans) > _MOST_USES:
+    if len(spans) > _MAX_USES:
         spans = [(min(start for start, _ in spans), max(end for _, end in spans))]
     return [(None, start, end, written) for start, end in spans]
 

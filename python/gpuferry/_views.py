@@ -18,7 +18,7 @@ _DL_ON_GPU = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _DL_CUDA_HOST = 3
 # By dtype.num: bool, the integers, floats and complex numbers, without long double.
 _PLAIN_NUMPY_TYPES = frozenset([*range(13), 14, 15, 23])
-_MOST_TYPES = 256  # a program that keeps making classes must not make us keep them
+_MAX_TYPES = 256  # a program that keeps making classes must not make us keep them
 
 _importers: dict[type, Importer] = {}
 
@@ -42,7 +42,7 @@ def _choose(kind: type) -> Importer:
         importer = _from_jax if kind.__module__.startswith("jax") else _from_dlpack
     elif kind in (bytes, bytearray, memoryview):
         importer = _from_buffer
-    if len(_importers) >= _MOST_TYPES:
+    if len(_importers) >= _MAX_TYPES:
         _importers.clear()
     _importers[kind] = importer
     return importer

@@ -93,7 +93,7 @@ static gfy_status release_frame_when_idle(const struct section *section,
 {
     /* The wait would spoil the graph of a stream that refuses the release anyway. */
     bool capturing;
-    if (queue_is_capturing(section->cuda, frame->place.stream, &capturing) == GFY_OK &&
+    if (stream_is_capturing(section->cuda, frame->place.stream, &capturing) == GFY_OK &&
         !capturing && green_synchronize(section->cuda) == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)
         return error_set(GFY_ERROR_UNSUPPORTED, "another stream is capturing a graph");
     return release_frame(section, frame);

@@ -178,8 +178,8 @@ struct loan {
         struct dl_versioned versioned;
     } tensor;
     PyObject *view;
-    int64_t shape[VIEW_MOST_DIMENSIONS];
-    int64_t strides[VIEW_MOST_DIMENSIONS];
+    int64_t shape[VIEW_MAX_DIMENSIONS];
+    int64_t strides[VIEW_MAX_DIMENSIONS];
 };
 
 /* Runs on any thread, and perhaps after the interpreter has gone. */

@@ -88,8 +88,8 @@ gfy_status memory_find(const struct section *section, const void *address, int *
     void *answers[] = {&type, &ordinal};
     if (address)
         TRY(cuda_check(section->cuda,
-                       fence_get_attributes(section->cuda, COUNT_OF(asked), asked, answers,
-                                            (uintptr_t)address),
+                       lookup_guard_get_attributes(section->cuda, COUNT_OF(asked), asked, answers,
+                                                   (uintptr_t)address),
                        "cuPointerGetAttributes"));
     *gpu = type == CU_MEMORYTYPE_DEVICE ? ordinal : NO_GPU;
     *pinned = type == CU_MEMORYTYPE_HOST;

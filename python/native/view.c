@@ -50,7 +50,7 @@ static bool refuse(PyObject *exception, const char *message)
 
 bool view_set_dimensions(struct view *view, Py_ssize_t dimensions)
 {
-    if (dimensions < 0 || dimensions > VIEW_MOST_DIMENSIONS)
+    if (dimensions < 0 || dimensions > VIEW_MAX_DIMENSIONS)
         return refuse(PyExc_ValueError, "an array may have at most 32 dimensions");
     view->dimensions = (int)dimensions;
     return true;

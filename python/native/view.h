@@ -4,7 +4,7 @@
 
 #include "native.h"
 
-#define VIEW_MOST_DIMENSIONS 32
+#define VIEW_MAX_DIMENSIONS 32
 
 struct view {
     PyObject base;
@@ -24,8 +24,8 @@ struct view {
     void *tensor;       /* DLPack's, owned if `delete_tensor` is set */
     void (*delete_tensor)(void *tensor);
     Py_buffer buffer; /* held if its `obj` is set */
-    Py_ssize_t shape[VIEW_MOST_DIMENSIONS];
-    Py_ssize_t strides[VIEW_MOST_DIMENSIONS]; /* in bytes */
+    Py_ssize_t shape[VIEW_MAX_DIMENSIONS];
+    Py_ssize_t strides[VIEW_MAX_DIMENSIONS]; /* in bytes */
 };
 
 extern PyTypeObject *view_type;

@@ -9,9 +9,9 @@
 /* The processor's own prefetching stops at the end of each page, and cannot see the next row. */
 #define PREFETCH_BYTES 2048
 /* Wider rows are prefetched within themselves, and narrower ones some rows ahead. */
-#define MOST_PREFETCHED_ROW_BYTES 16384
+#define MAX_PREFETCHED_ROW_BYTES 16384
 /* Shorter runs with ragged ends gain less from streaming than their ends cost. */
-#define LEAST_RAGGED_STREAM_BYTES 512
+#define MIN_RAGGED_STREAM_BYTES 512
 
 /* How far ahead of a run its ends are prefetched. The bytes there are to be copied too. */
 struct ahead {
@@ -107,7 +107,7 @@ static void move_run(char *dst, const char *src, size_t bytes, struct ahead ahea
         memcpy(dst, src, bytes);
         return;
     }
-    if (style == MOVE_CACHED || (bytes < LEAST_RAGGED_STREAM_BYTES && (head || tail))) {
+    if (style == MOVE_CACHED || (bytes < MIN_RAGGED_STREAM_BYTES && (head || tail))) {
         cache_run(dst, src, bytes, ahead);
         return;
     }
@@ -121,7 +121,7 @@ static void move_run(char *dst, const char *src, size_t bytes, struct ahead ahea
 void move_bytes(void *dst, const void *src, size_t bytes, enum move_style style)
 {
     size_t body = 0;
-    if (bytes > MOST_PREFETCHED_ROW_BYTES) {
+    if (bytes > MAX_PREFETCHED_ROW_BYTES) {
         body = bytes - PREFETCH_BYTES - ((uintptr_t)dst + bytes) % OS_CACHE_LINE;
         move_run(dst, src, body, (struct ahead){PREFETCH_BYTES, PREFETCH_BYTES}, style);
     }
@@ -134,7 +134,7 @@ static void move_wide_rows(char *dst, size_t dst_pitch, const char *src, size_t 
     size_t lead = (PREFETCH_BYTES + width_bytes - 1) / width_bytes;
     struct ahead ahead = {lead * dst_pitch, lead * src_pitch};
     size_t row = 0;
-    for (; row + lead < rows && width_bytes <= MOST_PREFETCHED_ROW_BYTES; row++) {
+    for (; row + lead < rows && width_bytes <= MAX_PREFETCHED_ROW_BYTES; row++) {
         char *to = dst + row * dst_pitch;
         const char *from = src + row * src_pitch;
         /* The loops step by whole lines, and so can miss the last. */

@@ -16,10 +16,10 @@
 #define SPIN_BEFORE_YIELD_NS (10 * OS_MICROSECOND)
 /* The poller sleeps for this fraction of the time waited so far, which bounds the delay it adds. */
 #define POLL_FRACTION 8
-#define POLL_LEAST_NS (10 * OS_MICROSECOND)
+#define POLL_MIN_NS (10 * OS_MICROSECOND)
 /* A wake-up costs up to 20 us of CPU in a virtual machine, so this stays under a tenth of a core.
  */
-#define POLL_MOST_NS (400 * OS_MICROSECOND)
+#define POLL_MAX_NS (400 * OS_MICROSECOND)
 /* Waking a thread costs the waker microseconds, so each wakes a few, and they wake the rest. */
 #define WAKE_FAN_OUT 6
 
@@ -90,8 +90,7 @@ static bool sleep_or_poll(struct pool *pool, uint64_t idle_ns)
             os_word_wait(&pool->tokens, 0, OS_FOREVER);
         return true;
     }
-    os_word_wait(&pool->tokens, 0,
-                 size_clamp(idle_ns / POLL_FRACTION, POLL_LEAST_NS, POLL_MOST_NS));
+    os_word_wait(&pool->tokens, 0, size_clamp(idle_ns / POLL_FRACTION, POLL_MIN_NS, POLL_MAX_NS));
     atomic_store(&pool->polled, false);
     if (take_token(pool))
         return true;
@@ -200,20 +199,20 @@ void pool_count_demand(struct pool *pool, int change)
 }
 
 /* Workers that are awake may all be stuck on a disk. Then one more is needed, to watch. */
-static int least_awake(struct pool *pool)
+static int min_awake(struct pool *pool)
 {
     return pool->blocking && !atomic_load(&pool->polled) ? atomic_load(&pool->awake) + 1 : 1;
 }
 
 void pool_notify(struct pool *pool, size_t workers)
 {
-    wake_up_to(pool, (int)size_max(workers, (size_t)least_awake(pool)), WAKE_FAN_OUT);
+    wake_up_to(pool, (int)size_max(workers, (size_t)min_awake(pool)), WAKE_FAN_OUT);
 }
 
 void pool_recruit(struct pool *pool)
 {
     int wanted = atomic_load(&pool->demand);
-    if (atomic_load(&pool->jobs) > 1 && wanted < least_awake(pool))
-        wanted = least_awake(pool);
+    if (atomic_load(&pool->jobs) > 1 && wanted < min_awake(pool))
+        wanted = min_awake(pool);
     wake_up_to(pool, wanted, WAKE_FAN_OUT);
 }

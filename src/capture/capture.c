@@ -82,9 +82,9 @@ static gfy_status read_options(const gfy_capture_options *given, gfy_capture *ca
                      "GFY_CAPTURE_OPTIONS_INIT"));
     if (!options->slots)
         options->slots = DEFAULT_SLOTS;
-    if (options->slots < RING_LEAST_SLOTS || options->slots > RING_MOST_SLOTS)
-        return error_set(GFY_ERROR_ARGUMENT, "a ring has %d to %d slots, not %zu", RING_LEAST_SLOTS,
-                         RING_MOST_SLOTS, options->slots);
+    if (options->slots < RING_MIN_SLOTS || options->slots > RING_MAX_SLOTS)
+        return error_set(GFY_ERROR_ARGUMENT, "a ring has %d to %d slots, not %zu", RING_MIN_SLOTS,
+                         RING_MAX_SLOTS, options->slots);
     if (options->policy != GFY_CAPTURE_EVERY && options->policy != GFY_CAPTURE_NEWEST)
         return error_set(GFY_ERROR_ARGUMENT,
                          "the policy %d is neither GFY_CAPTURE_EVERY nor GFY_CAPTURE_NEWEST",
@@ -263,7 +263,7 @@ gfy_status gfy_capture_close(gfy_capture *capture)
     if (capture->destination->kind->vanishes_at_exit)
         exit_forget(capture);
     struct error failure = {0};
-    if (capture->most_sent_bytes)
+    if (capture->max_sent_bytes)
         error_keep(&failure, capture->kind->finish(capture));
     destroy(capture);
     return error_raise(&failure);

@@ -14,7 +14,7 @@ struct gfy_capture {
     gfy_capture_options options; /* with the defaults filled in */
     size_t stride;               /* from one slot's memory to the next */
     bool proven;                 /* that a card's writes arrive. The source serialises its use */
-    size_t most_sent_bytes;      /* 0 unless the source was opened for sending */
+    size_t max_sent_bytes;       /* 0 unless the source was opened for sending */
     _Atomic unsigned recorders;
     bool halted;
     gfy_capture *next_watched; /* see exit.h */

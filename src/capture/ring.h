@@ -11,8 +11,8 @@
 #include "os/pollable.h"
 #include "os/thread.h"
 
-#define RING_LEAST_SLOTS 2
-#define RING_MOST_SLOTS 1024
+#define RING_MIN_SLOTS 2
+#define RING_MAX_SLOTS 1024
 
 /* A slot's frames take turns at these records, so that a second release of an old frame is not
  * taken for a release of the slot's present one. */

@@ -6,7 +6,7 @@
 static gfy_status check_sender(const gfy_capture *capture)
 {
     TRY(capture_check(capture));
-    if (capture->most_sent_bytes)
+    if (capture->max_sent_bytes)
         return GFY_OK;
     if (capture->kind->send)
         return error_set(GFY_ERROR_ARGUMENT,
@@ -21,11 +21,11 @@ gfy_status gfy_capture_send(gfy_capture *capture, const void *src, size_t bytes,
     TRY(check_sender(capture));
     if (!src)
         return error_set(GFY_ERROR_ARGUMENT, "src is NULL");
-    if (!bytes || bytes > capture->most_sent_bytes)
+    if (!bytes || bytes > capture->max_sent_bytes)
         return error_set(GFY_ERROR_ARGUMENT,
                          "a frame of %zu bytes cannot be sent: the source was opened for frames of "
                          "1 to %zu bytes",
-                         bytes, capture->most_sent_bytes);
+                         bytes, capture->max_sent_bytes);
     TRY(capture_admit(capture, stream));
     return capture->kind->send(capture, src, bytes, tags, ring_deadline(timeout_ms), stream);
 }

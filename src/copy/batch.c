@@ -12,31 +12,33 @@
  * batch that has only a few, and a limited number of the large ones. */
 #define FEW_PIECES 4
 #define LARGE_PIECE_BYTES (8 * MIB)
-#define MOST_SINGLES 32
+#define MAX_SINGLES 32
 
 /* The pieces that go one way. `from` differs from `runner` if they must pass through the host. */
 struct group {
     struct group *next;
-    struct station *runner, *from;
+    struct gpu_context *runner, *from;
     struct list list;
 };
 
 struct batch {
     struct call call;
     size_t count;
-    struct end dst, src; /* of the piece in hand */
-    struct known known;
+    struct operand dst, src; /* of the piece in hand */
+    struct address_cache cache;
     struct group *groups;
     struct group *own_group; /* the one that runs in the stream's own context */
-    size_t singles[MOST_SINGLES];
+    size_t singles[MAX_SINGLES];
     size_t single_count;
 };
 
 static gfy_status locate_piece(struct batch *batch, const gfy_piece *piece)
 {
-    TRY(known_locate(&batch->known, &batch->call, &batch->dst, "dst", piece->dst, piece->bytes));
-    TRY(known_locate(&batch->known, &batch->call, &batch->src, "src", piece->src, piece->bytes));
-    return end_check_apart(&batch->dst, &batch->src);
+    TRY(address_cache_locate(&batch->cache, &batch->call, &batch->dst, "dst", piece->dst,
+                             piece->bytes));
+    TRY(address_cache_locate(&batch->cache, &batch->call, &batch->src, "src", piece->src,
+                             piece->bytes));
+    return operand_check_apart(&batch->dst, &batch->src);
 }
 
 static gfy_status add_to_group(struct batch *batch, struct group key, struct list_item item)
@@ -53,7 +55,7 @@ static gfy_status add_to_group(struct batch *batch, struct group key, struct lis
         group->next = batch->groups;
         batch->groups = group;
     }
-    if (!batch->own_group && key.runner == batch->call.queue.station && !key.list.counted) {
+    if (!batch->own_group && key.runner == batch->call.submission.context && !key.list.counted) {
         batch->own_group = group;
         TRY(list_reserve(&group->list, batch->count));
     }
@@ -62,8 +64,8 @@ static gfy_status add_to_group(struct batch *batch, struct group key, struct lis
 
 static gfy_status add_between_contexts(struct batch *batch)
 {
-    const struct end *dst = &batch->dst;
-    const struct end *src = &batch->src;
+    const struct operand *dst = &batch->dst;
+    const struct operand *src = &batch->src;
     struct relay_plan plan;
     TRY(relay_plan(&batch->call, dst, src, &plan));
     struct group key = {.runner = plan.runner ? plan.runner : dst->owner,
@@ -75,16 +77,16 @@ static gfy_status add_between_contexts(struct batch *batch)
 }
 
 /* By who reaches the destination, and then the source. */
-static const enum list_way ways[][KNOWN_TO_CPU + 1] = {{LIST_ON_GPU, LIST_OVER_LINK, LIST_UP},
-                                                       {LIST_OVER_LINK, LIST_LOAD, LIST_LOAD},
-                                                       {LIST_DOWN, LIST_LOAD, LIST_LOAD}};
+static const enum list_way ways[][REACH_CPU + 1] = {{LIST_ON_GPU, LIST_OVER_LINK, LIST_UP},
+                                                    {LIST_OVER_LINK, LIST_LOAD, LIST_LOAD},
+                                                    {LIST_DOWN, LIST_LOAD, LIST_LOAD}};
 
 /* Pinned memory is staged for other contexts, which may see it at another address. */
-static enum known_reach reach_of(const struct box *end, bool sees_pinned)
+static enum reach reach_of(const struct box *end, bool sees_pinned)
 {
     if (!end->host)
-        return KNOWN_TO_GPU;
-    return end->device && sees_pinned ? KNOWN_TO_BOTH : KNOWN_TO_CPU;
+        return REACH_GPU;
+    return end->device && sees_pinned ? REACH_BOTH : REACH_CPU;
 }
 
 static struct list_item item_for(const struct box *dst, const struct box *src, bool sees_pinned)
@@ -101,10 +103,10 @@ struct hull {
     uintptr_t low, high;
 };
 
-static inline void widen(struct hull *hull, const struct known_region *in, uintptr_t at,
+static inline void widen(struct hull *hull, const struct cached_region *in, uintptr_t at,
                          size_t bytes)
 {
-    if (in->reach != KNOWN_TO_GPU)
+    if (in->reach != REACH_GPU)
         *hull = (struct hull){size_min(hull->low, at), size_max(hull->high, at + bytes)};
 }
 
@@ -120,13 +122,13 @@ static inline bool is_small_and_apart(const gfy_piece *piece)
 static const gfy_piece *add_plain(struct batch *batch, const gfy_piece *piece, const gfy_piece *end)
 {
     struct list *list = &batch->own_group->list;
-    struct known *known = &batch->known;
-    const struct known_region *to = known_after(&batch->dst);
-    const struct known_region *from = known_after(&batch->src);
+    struct address_cache *cache = &batch->cache;
+    const struct cached_region *to = address_cache_after(&batch->dst);
+    const struct cached_region *from = address_cache_after(&batch->src);
     struct hull hull = {UINTPTR_MAX, 0};
     for (; piece < end && is_small_and_apart(piece) &&
-           known_as_plain(known, &to, piece->dst, piece->bytes) &&
-           known_as_plain(known, &from, piece->src, piece->bytes);
+           address_cache_as_plain(cache, &to, piece->dst, piece->bytes) &&
+           address_cache_as_plain(cache, &from, piece->src, piece->bytes);
          piece++) {
         struct list_item item = {cuda_address(piece->dst), cuda_address(piece->src), piece->bytes,
                                  ways[to->reach][from->reach]};
@@ -139,14 +141,14 @@ static const gfy_piece *add_plain(struct batch *batch, const gfy_piece *piece, c
         list_put(list, item);
     }
     if (hull.low < hull.high)
-        queue_use_host(&batch->call.queue, cuda_pointer(hull.low), hull.high - hull.low);
+        submission_use_host(&batch->call.submission, cuda_pointer(hull.low), hull.high - hull.low);
     return piece;
 }
 
 static gfy_status add_to_list(struct batch *batch)
 {
-    struct station *own = batch->call.queue.station;
-    struct station *runner = batch->dst.owner ? batch->dst.owner : batch->src.owner;
+    struct gpu_context *own = batch->call.submission.context;
+    struct gpu_context *runner = batch->dst.owner ? batch->dst.owner : batch->src.owner;
     if (batch->src.owner && batch->src.owner != runner)
         return add_between_contexts(batch);
     runner = runner ? runner : own;
@@ -157,21 +159,21 @@ static gfy_status add_to_list(struct batch *batch)
 /* A graph can replay only what the stream's own GPU does alone. */
 static gfy_status check_replayable(const struct batch *batch)
 {
-    const struct end *ends[] = {&batch->dst, &batch->src};
+    const struct operand *ends[] = {&batch->dst, &batch->src};
     bool direct = !batch->dst.box.host || !batch->src.box.host;
     for (size_t i = 0; i < COUNT_OF(ends); i++)
-        direct &=
-            ends[i]->box.device && (!ends[i]->owner || ends[i]->owner == batch->call.queue.station);
-    return direct ? GFY_OK : queue_check_staging(&batch->call.queue);
+        direct &= ends[i]->box.device &&
+                  (!ends[i]->owner || ends[i]->owner == batch->call.submission.context);
+    return direct ? GFY_OK : submission_check_staging(&batch->call.submission);
 }
 
 static gfy_status sort_piece(struct batch *batch, const gfy_piece *piece, size_t index)
 {
     TRY(locate_piece(batch, piece));
-    if (!batch->call.queue.track)
+    if (!batch->call.submission.state)
         return check_replayable(batch);
     bool single = batch->count <= FEW_PIECES || piece->bytes >= LARGE_PIECE_BYTES;
-    if (!single || batch->single_count == MOST_SINGLES)
+    if (!single || batch->single_count == MAX_SINGLES)
         return add_to_list(batch);
     batch->singles[batch->single_count++] = index;
     return GFY_OK;
@@ -179,23 +181,23 @@ static gfy_status sort_piece(struct batch *batch, const gfy_piece *piece, size_t
 
 static gfy_status queue_single(struct batch *batch, const gfy_piece *piece)
 {
-    struct queue *queue;
+    struct submission *submission;
     if (!piece->bytes)
         return GFY_OK;
-    TRY(call_enter(&batch->call, NULL, &queue));
+    TRY(call_enter(&batch->call, NULL, &submission));
     TRY(locate_piece(batch, piece));
-    return end_copy(&batch->call, &batch->dst, &batch->src);
+    return operand_copy(&batch->call, &batch->dst, &batch->src);
 }
 
 static gfy_status queue_group(struct call *call, struct group *group)
 {
     if (group->from != group->runner)
-        return bounce_copy(call, group->runner, group->from, &group->list);
-    struct queue *queue;
+        return peer_batch_copy(call, group->runner, group->from, &group->list);
+    struct submission *submission;
     size_t peer_bytes = group->list.counted ? group->list.bytes : 0;
-    TRY(call_enter(call, group->runner, &queue));
-    TRY(list_queue(queue, &group->list, NULL));
-    queue_count(queue, GFY_ROUTE_PEER_DIRECT, peer_bytes);
+    TRY(call_enter(call, group->runner, &submission));
+    TRY(list_queue(submission, &group->list, NULL));
+    submission_count(submission, GFY_ROUTE_PEER_DIRECT, peer_bytes);
     return GFY_OK;
 }
 
@@ -213,9 +215,9 @@ static gfy_status sort_pieces(struct batch *batch, const gfy_piece *pieces)
 
 static gfy_status copy_pieces(struct batch *batch, const gfy_piece *pieces)
 {
-    TRY(known_create(&batch->known, batch->call.queue.station, batch->count));
+    TRY(address_cache_create(&batch->cache, batch->call.submission.context, batch->count));
     TRY(sort_pieces(batch, pieces));
-    for (size_t i = 0; !batch->call.queue.track && i < batch->count; i++)
+    for (size_t i = 0; !batch->call.submission.state && i < batch->count; i++)
         TRY(queue_single(batch, &pieces[i]));
     for (struct group *group = batch->groups; group; group = group->next)
         TRY(queue_group(&batch->call, group));
@@ -244,6 +246,6 @@ gfy_status gfy_copy_batch(gfy_engine *engine, const gfy_piece *pieces, size_t co
         list_clear(&group->list);
         free(group);
     }
-    known_destroy(&batch.known);
+    address_cache_destroy(&batch.cache);
     return call_end(&batch.call, status);
 }

@@ -5,7 +5,7 @@
 #include "move/array.h"
 
 /* An end as the caller described it. */
-struct operand {
+struct argument {
     const void *address;
     gfy_pitch pitch;
     const gfy_array *array;
@@ -64,35 +64,35 @@ static gfy_status set_pitches(struct box *box, const char *name, gfy_pitch pitch
     return GFY_OK;
 }
 
-static gfy_status locate(struct call *call, struct end *end, const char *name,
-                         const struct operand *operand, gfy_extent extent)
+static gfy_status locate(struct call *call, struct operand *end, const char *name,
+                         const struct argument *argument, gfy_extent extent)
 {
     end->box =
         (struct box){.width = extent.width_bytes, .rows = extent.rows, .slices = extent.slices};
-    if (operand->array)
-        return array_locate(call, end, name, operand->array);
-    TRY(set_pitches(&end->box, name, operand->pitch));
-    return end_locate(call, end, name, operand->address);
+    if (argument->array)
+        return array_locate(call, end, name, argument->array);
+    TRY(set_pitches(&end->box, name, argument->pitch));
+    return operand_locate(call, end, name, argument->address);
 }
 
-static gfy_status copy_box(gfy_engine *engine, const struct operand *to, const struct operand *from,
-                           gfy_extent extent, gfy_stream stream)
+static gfy_status copy_box(gfy_engine *engine, const struct argument *to,
+                           const struct argument *from, gfy_extent extent, gfy_stream stream)
 {
     if (!extent.width_bytes || !extent.rows)
         return engine_check(engine);
     TRY(check_extent(extent));
     struct call call;
-    struct end dst = {.written = true};
-    struct end src = {0};
+    struct operand dst = {.written = true};
+    struct operand src = {0};
     gfy_status status = call_begin(&call, engine, stream);
     if (status == GFY_OK)
         status = locate(&call, &dst, "dst", to, extent);
     if (status == GFY_OK)
         status = locate(&call, &src, "src", from, extent);
     if (status == GFY_OK)
-        status = end_check_apart(&dst, &src);
+        status = operand_check_apart(&dst, &src);
     if (status == GFY_OK)
-        status = end_copy(&call, &dst, &src);
+        status = operand_copy(&call, &dst, &src);
     return call_end(&call, status);
 }
 
@@ -101,27 +101,27 @@ gfy_status gfy_copy(gfy_engine *engine, void *dst, const void *src, size_t bytes
     if (bytes > PTRDIFF_MAX)
         return error_set(GFY_ERROR_ARGUMENT,
                          "%zu bytes wrap around the address space. Is the size negative?", bytes);
-    return copy_box(engine, &(struct operand){.address = dst}, &(struct operand){.address = src},
+    return copy_box(engine, &(struct argument){.address = dst}, &(struct argument){.address = src},
                     (gfy_extent){bytes, 1, 1}, stream);
 }
 
 gfy_status gfy_copy_3d(gfy_engine *engine, void *dst, gfy_pitch dst_pitch, const void *src,
                        gfy_pitch src_pitch, gfy_extent extent, gfy_stream stream)
 {
-    return copy_box(engine, &(struct operand){.address = dst, .pitch = dst_pitch},
-                    &(struct operand){.address = src, .pitch = src_pitch}, extent, stream);
+    return copy_box(engine, &(struct argument){.address = dst, .pitch = dst_pitch},
+                    &(struct argument){.address = src, .pitch = src_pitch}, extent, stream);
 }
 
 gfy_status gfy_copy_to_array(gfy_engine *engine, gfy_array dst, const void *src,
                              gfy_pitch src_pitch, gfy_extent extent, gfy_stream stream)
 {
-    return copy_box(engine, &(struct operand){.array = &dst},
-                    &(struct operand){.address = src, .pitch = src_pitch}, extent, stream);
+    return copy_box(engine, &(struct argument){.array = &dst},
+                    &(struct argument){.address = src, .pitch = src_pitch}, extent, stream);
 }
 
 gfy_status gfy_copy_from_array(gfy_engine *engine, void *dst, gfy_pitch dst_pitch, gfy_array src,
                                gfy_extent extent, gfy_stream stream)
 {
-    return copy_box(engine, &(struct operand){.address = dst, .pitch = dst_pitch},
-                    &(struct operand){.array = &src}, extent, stream);
+    return copy_box(engine, &(struct argument){.address = dst, .pitch = dst_pitch},
+                    &(struct argument){.array = &src}, extent, stream);
 }

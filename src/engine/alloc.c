@@ -12,7 +12,7 @@
 struct allocation {
     struct allocation *next;
     void *address;
-    struct station *station;
+    struct gpu_context *context;
     struct pinned_block pinned;
     CUdeviceptr device;           /* what cuMemAlloc gave */
     unsigned long long buffer_id; /* tells it from a later allocation at the same address */
@@ -90,7 +90,7 @@ static CUresult find_buffer_id(const struct cuda_driver *cuda, CUdeviceptr addre
 static bool is_still_ours(const struct cuda_driver *cuda, const struct allocation *allocation)
 {
     unsigned long long id;
-    return station_is_alive(allocation->station) &&
+    return gpu_context_is_alive(allocation->context) &&
            (!allocation->buffer_id || find_buffer_id(cuda, allocation->device, &id) ||
             id == allocation->buffer_id);
 }
@@ -98,11 +98,11 @@ static bool is_still_ours(const struct cuda_driver *cuda, const struct allocatio
 static void release(const struct cuda_driver *cuda, struct allocation *allocation)
 {
     if (allocation->device && is_still_ours(cuda, allocation)) {
-        CUcontext context = allocation->station->context;
-        bool pushed = cuda->cuCtxPushCurrent(context) == CUDA_SUCCESS;
+        CUcontext handle = allocation->context->handle;
+        bool pushed = cuda->cuCtxPushCurrent(handle) == CUDA_SUCCESS;
         cuda->cuMemFree(allocation->device);
         if (pushed)
-            cuda->cuCtxPopCurrent(&context);
+            cuda->cuCtxPopCurrent(&handle);
     }
     pinned_destroy(cuda, &allocation->pinned);
     free(allocation);
@@ -121,7 +121,7 @@ void allocations_destroy(struct allocations *allocations, const struct cuda_driv
 
 static gfy_status allocate_device(struct allocation *allocation, size_t bytes)
 {
-    const struct cuda_driver *cuda = allocation->station->cuda;
+    const struct cuda_driver *cuda = allocation->context->cuda;
     CUresult result = cuda->cuMemAlloc(&allocation->device, bytes);
     size_t free_bytes;
     size_t all_bytes;
@@ -129,7 +129,7 @@ static gfy_status allocate_device(struct allocation *allocation, size_t bytes)
         return error_set(GFY_ERROR_NO_MEMORY,
                          "out of GPU memory: %zu bytes were asked for, and GPU %d has %zu of %zu "
                          "free",
-                         bytes, allocation->station->gpu, free_bytes, all_bytes);
+                         bytes, allocation->context->gpu, free_bytes, all_bytes);
     TRY(cuda_check(cuda, result, "cuMemAlloc"));
     allocation->address = cuda_pointer(allocation->device);
     return cuda_check(cuda, find_buffer_id(cuda, allocation->device, &allocation->buffer_id),
@@ -138,8 +138,8 @@ static gfy_status allocate_device(struct allocation *allocation, size_t bytes)
 
 static gfy_status allocate_pinned(struct allocation *allocation, size_t bytes)
 {
-    const struct station *station = allocation->station;
-    TRY(pinned_create(station->cuda, bytes, station->info.numa_node, &allocation->pinned));
+    const struct gpu_context *context = allocation->context;
+    TRY(pinned_create(context->cuda, bytes, context->info.numa_node, &allocation->pinned));
     allocation->address = allocation->pinned.host;
     return GFY_OK;
 }
@@ -147,7 +147,7 @@ static gfy_status allocate_pinned(struct allocation *allocation, size_t bytes)
 /* cuMemAlloc promises only 256 bytes of alignment. */
 static gfy_status allocate_rdma(struct allocation *allocation, size_t bytes)
 {
-    const struct cuda_driver *cuda = allocation->station->cuda;
+    const struct cuda_driver *cuda = allocation->context->cuda;
     bytes = size_round_up(bytes, RDMA_ALIGNMENT);
     TRY(rdma_check_room(cuda, bytes));
     TRY(allocate_device(allocation, bytes + RDMA_ALIGNMENT));
@@ -164,28 +164,28 @@ static gfy_status allocate_kind(struct allocation *allocation, gfy_memory kind, 
     return allocate_device(allocation, bytes);
 }
 
-static gfy_status allocate(struct scope *scope, gfy_memory kind, int gpu, size_t bytes,
+static gfy_status allocate(struct context_guard *guard, gfy_memory kind, int gpu, size_t bytes,
                            void **address)
 {
     if ((unsigned)kind > GFY_MEMORY_RDMA)
         return error_set(GFY_ERROR_ARGUMENT, "kind is %d, which is no gfy_memory", (int)kind);
     if (bytes > PTRDIFF_MAX)
         return error_set(GFY_ERROR_ARGUMENT, "bytes is %zu. Is the size negative?", bytes);
-    TRY(engine_check_gpu(scope->engine, "gpu", gpu));
+    TRY(engine_check_gpu(guard->engine, "gpu", gpu));
     if (!bytes)
         return GFY_OK;
-    TRY(scope_use_gpu(scope, gpu));
+    TRY(context_guard_use_gpu(guard, gpu));
     struct allocation *allocation = calloc(1, sizeof *allocation);
     if (!allocation)
         return error_no_memory("an allocation's record");
-    allocation->station = scope->station;
+    allocation->context = guard->context;
     gfy_status status = allocate_kind(allocation, kind, bytes);
     if (status == GFY_OK)
-        status = remember(&scope->engine->allocations, allocation);
+        status = remember(&guard->engine->allocations, allocation);
     if (status == GFY_OK)
         *address = allocation->address;
     else
-        release(scope->cuda, allocation);
+        release(guard->cuda, allocation);
     return status;
 }
 
@@ -194,11 +194,11 @@ gfy_status gfy_alloc(gfy_engine *engine, gfy_memory kind, int gpu, size_t bytes,
     if (!address)
         return error_set(GFY_ERROR_ARGUMENT, "address is NULL");
     *address = NULL;
-    struct scope scope;
-    gfy_status status = scope_enter(&scope, engine);
+    struct context_guard guard;
+    gfy_status status = context_guard_enter(&guard, engine);
     if (status == GFY_OK)
-        status = allocate(&scope, kind, gpu, bytes, address);
-    scope_leave(&scope);
+        status = allocate(&guard, kind, gpu, bytes, address);
+    context_guard_leave(&guard);
     return status;
 }
 
@@ -210,19 +210,19 @@ static gfy_status free_address(gfy_engine *engine, void *address)
                          "address (%p) did not come from this engine's gfy_alloc, or is freed "
                          "already",
                          address);
-    gfy_status status = allocation->device
-                            ? stations_finish_all(&engine->stations)
-                            : stations_finish(&engine->stations, address, allocation->pinned.bytes);
+    gfy_status status = allocation->device ? gpu_contexts_finish_all(&engine->contexts)
+                                           : gpu_contexts_finish(&engine->contexts, address,
+                                                                 allocation->pinned.bytes);
     release(&engine->cuda, allocation);
     return status;
 }
 
 gfy_status gfy_free(gfy_engine *engine, void *address)
 {
-    struct scope scope;
-    gfy_status status = scope_enter(&scope, engine);
+    struct context_guard guard;
+    gfy_status status = context_guard_enter(&guard, engine);
     if (status == GFY_OK && address)
         status = free_address(engine, address);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }

@@ -7,25 +7,25 @@
 
 gfy_status call_begin(struct call *call, gfy_engine *engine, CUstream stream)
 {
-    call->queue = (struct queue){0};
-    call->branches = NULL;
-    TRY(scope_enter(&call->scope, engine));
-    TRY(scope_use_stream(&call->scope, stream));
-    return queue_begin(&call->queue, call->scope.station, stream);
+    call->submission = (struct submission){0};
+    call->helpers = NULL;
+    TRY(context_guard_enter(&call->guard, engine));
+    TRY(context_guard_use_stream(&call->guard, stream));
+    return submission_begin(&call->submission, call->guard.context, stream);
 }
 
 static gfy_status come_back(struct call *call)
 {
-    return scope_switch(&call->scope, call->queue.station->context);
+    return context_guard_switch(&call->guard, call->submission.context->handle);
 }
 
-gfy_status call_find_gpu(struct call *call, int gpu, struct station **owner)
+gfy_status call_find_gpu(struct call *call, int gpu, struct gpu_context **owner)
 {
-    *owner = call->queue.station;
+    *owner = call->submission.context;
     if (gpu == (*owner)->gpu)
         return GFY_OK;
-    TRY(scope_use_gpu(&call->scope, gpu));
-    *owner = call->scope.station;
+    TRY(context_guard_use_gpu(&call->guard, gpu));
+    *owner = call->guard.context;
     return come_back(call);
 }
 
@@ -34,96 +34,101 @@ static bool is_mapped_only_here(const struct call *call, const struct address_re
 {
     unsigned long long access;
     CUmemLocation gpu = {CU_MEM_LOCATION_TYPE_DEVICE, region->gpu};
-    return region->is_mapping && region->mapped_here && region->gpu != call->queue.station->gpu &&
-           call->queue.cuda->cuMemGetAccess(&access, &gpu, region->start) == CUDA_SUCCESS &&
+    return region->is_mapping && region->mapped_here &&
+           region->gpu != call->submission.context->gpu &&
+           call->submission.cuda->cuMemGetAccess(&access, &gpu, region->start) == CUDA_SUCCESS &&
            access == CU_MEM_ACCESS_FLAGS_PROT_NONE;
 }
 
 gfy_status call_find_owner(struct call *call, const struct address_region *region,
-                           struct station **owner)
+                           struct gpu_context **owner)
 {
-    *owner = region->kind == ADDRESS_DEVICE ? call->queue.station : NULL;
-    if (!*owner || region->context == (*owner)->context || is_mapped_only_here(call, region))
+    *owner = region->kind == ADDRESS_DEVICE ? call->submission.context : NULL;
+    if (!*owner || region->context == (*owner)->handle || is_mapped_only_here(call, region))
         return GFY_OK;
     if (!region->context)
         return call_find_gpu(call, region->gpu, owner);
-    TRY(scope_use_context(&call->scope, region->context));
-    *owner = call->scope.station;
+    TRY(context_guard_use_context(&call->guard, region->context));
+    *owner = call->guard.context;
     return come_back(call);
 }
 
-static struct branch *find_branch(const struct call *call, const struct station *station)
+static struct helper *find_helper(const struct call *call, const struct gpu_context *context)
 {
-    struct branch *branch = call->branches;
-    while (branch && branch->queue.station != station)
-        branch = branch->next;
-    return branch;
+    struct helper *helper = call->helpers;
+    while (helper && helper->submission.context != context)
+        helper = helper->next;
+    return helper;
 }
 
-static gfy_status add_branch(struct call *call, struct station *station, struct branch **added)
+static gfy_status add_helper(struct call *call, struct gpu_context *context, struct helper **added)
 {
-    struct branch *branch = *added = calloc(1, sizeof *branch);
-    if (!branch)
+    struct helper *helper = *added = calloc(1, sizeof *helper);
+    if (!helper)
         return error_no_memory("a transfer");
-    branch->next = call->branches;
-    call->branches = branch;
-    TRY(sides_obtain(&station->sides, station->cuda, call->queue.track, &branch->side));
-    call->queue.track->has_sides = true;
-    TRY(queue_begin(&branch->queue, station, branch->side->stream));
-    branch->queue.reports_to = call->queue.track;
+    helper->next = call->helpers;
+    call->helpers = helper;
+    TRY(helper_streams_obtain(&context->helpers, context->cuda, call->submission.state,
+                              &helper->helper));
+    call->submission.state->has_helpers = true;
+    TRY(submission_begin(&helper->submission, context, helper->helper->stream));
+    helper->submission.reports_to = call->submission.state;
     return GFY_OK;
 }
 
-gfy_status call_fork(struct call *call, struct station *station, struct branch **branch)
+gfy_status call_fork(struct call *call, struct gpu_context *context, struct helper **helper)
 {
-    struct track *track = call->queue.track;
-    if (!track)
+    struct stream_state *state = call->submission.state;
+    if (!state)
         return error_set(GFY_ERROR_UNSUPPORTED,
                          "the stream is capturing a graph, which cannot replay a transfer in "
                          "another context's memory. Transfer outside the capture");
     TRY(come_back(call));
-    TRY(CUDA_CALL(station->cuda, cuEventRecord, track->event, call->queue.stream));
-    TRY(scope_switch(&call->scope, station->context));
-    *branch = find_branch(call, station);
-    if (!*branch)
-        TRY(add_branch(call, station, branch));
-    struct queue *queue = &(*branch)->queue;
-    return QUEUE_CALL(queue, cuStreamWaitEvent, queue->stream, track->event, 0);
+    TRY(CUDA_CALL(context->cuda, cuEventRecord, state->event, call->submission.stream));
+    TRY(context_guard_switch(&call->guard, context->handle));
+    *helper = find_helper(call, context);
+    if (!*helper)
+        TRY(add_helper(call, context, helper));
+    struct submission *submission = &(*helper)->submission;
+    return SUBMIT(submission, cuStreamWaitEvent, submission->stream, state->event, 0);
 }
 
-gfy_status call_enter(struct call *call, struct station *station, struct queue **queue)
+gfy_status call_enter(struct call *call, struct gpu_context *context,
+                      struct submission **submission)
 {
-    *queue = &call->queue;
-    if (!station || station == call->queue.station)
+    *submission = &call->submission;
+    if (!context || context == call->submission.context)
         return come_back(call);
-    struct branch *branch = find_branch(call, station);
-    TRY(branch ? scope_switch(&call->scope, station->context) : call_fork(call, station, &branch));
-    *queue = &branch->queue;
+    struct helper *helper = find_helper(call, context);
+    TRY(helper ? context_guard_switch(&call->guard, context->handle)
+               : call_fork(call, context, &helper));
+    *submission = &helper->submission;
     return GFY_OK;
 }
 
-static gfy_status wait_for_branch(struct call *call, struct queue *branch)
+static gfy_status wait_for_helper(struct call *call, struct submission *helper)
 {
-    TRY(scope_switch(&call->scope, branch->station->context));
-    queue_seal(branch);
-    if (branch->track->unsealed)
-        TRY(CUDA_CALL(branch->cuda, cuEventRecord, branch->track->event, branch->stream));
+    TRY(context_guard_switch(&call->guard, helper->context->handle));
+    submission_record(helper);
+    if (helper->state->event_stale)
+        TRY(CUDA_CALL(helper->cuda, cuEventRecord, helper->state->event, helper->stream));
     TRY(come_back(call));
-    return QUEUE_CALL(&call->queue, cuStreamWaitEvent, call->queue.stream, branch->track->event, 0);
+    return SUBMIT(&call->submission, cuStreamWaitEvent, call->submission.stream,
+                  helper->state->event, 0);
 }
 
 /* A branch that runs on unordered could spoil a ring, so the last resort is to wait for it here. */
-static gfy_status join(struct call *call, struct queue *branch)
+static gfy_status join(struct call *call, struct submission *helper)
 {
     gfy_status status = GFY_OK;
     for (int tries = 0; tries < JOIN_TRIES; tries++) {
-        status = wait_for_branch(call, branch);
+        status = wait_for_helper(call, helper);
         if (status == GFY_OK)
             break;
     }
     if (status != GFY_OK) {
-        queue_cancel(branch);
-        branch->cuda->cuStreamSynchronize(branch->stream);
+        submission_cancel(helper);
+        helper->cuda->cuStreamSynchronize(helper->stream);
     }
     return status;
 }
@@ -131,10 +136,10 @@ static gfy_status join(struct call *call, struct queue *branch)
 gfy_status call_join(struct call *call)
 {
     struct error first = {0};
-    for (struct branch *branch = call->branches; branch; branch = branch->next) {
-        if (branch->joined != branch->queue.entries)
-            error_keep(&first, join(call, &branch->queue));
-        branch->joined = branch->queue.entries;
+    for (struct helper *helper = call->helpers; helper; helper = helper->next) {
+        if (helper->joined != helper->submission.entries)
+            error_keep(&first, join(call, &helper->submission));
+        helper->joined = helper->submission.entries;
     }
     error_keep(&first, come_back(call));
     return error_raise(&first);
@@ -142,24 +147,24 @@ gfy_status call_join(struct call *call)
 
 static void cancel(struct call *call)
 {
-    queue_cancel(&call->queue);
-    for (struct branch *branch = call->branches; branch; branch = branch->next)
-        queue_cancel(&branch->queue);
+    submission_cancel(&call->submission);
+    for (struct helper *helper = call->helpers; helper; helper = helper->next)
+        submission_cancel(&helper->submission);
 }
 
-static gfy_status end_branches(struct call *call, gfy_status status)
+static gfy_status end_helpers(struct call *call, gfy_status status)
 {
     struct error first = {0};
     error_keep(&first, status);
     error_keep(&first, call_join(call));
     if (first.status != GFY_OK)
         cancel(call);
-    for (struct branch *branch; (branch = call->branches);) {
-        call->branches = branch->next;
-        queue_end(&branch->queue);
-        if (branch->side)
-            side_release(branch->side);
-        free(branch);
+    for (struct helper *helper; (helper = call->helpers);) {
+        call->helpers = helper->next;
+        submission_end(&helper->submission);
+        if (helper->helper)
+            helper_stream_release(helper->helper);
+        free(helper);
     }
     return error_raise(&first);
 }
@@ -168,9 +173,9 @@ gfy_status call_end(struct call *call, gfy_status status)
 {
     if (status != GFY_OK)
         cancel(call);
-    if (call->branches)
-        status = end_branches(call, status);
-    queue_end(&call->queue);
-    scope_leave(&call->scope);
+    if (call->helpers)
+        status = end_helpers(call, status);
+    submission_end(&call->submission);
+    context_guard_leave(&call->guard);
     return status;
 }

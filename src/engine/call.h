@@ -10,17 +10,17 @@
 #include "memory/address.h"
 #include "staging/submission.h"
 
-struct branch {
-    struct branch *next;
-    struct side *side;
-    struct queue queue;
+struct helper {
+    struct helper *next;
+    struct helper_stream *helper;
+    struct submission submission;
     unsigned joined; /* how many of its entries the caller's stream waits for */
 };
 
 struct call {
-    struct scope scope;
-    struct queue queue; /* on the caller's stream */
-    struct branch *branches;
+    struct context_guard guard;
+    struct submission submission; /* on the caller's stream */
+    struct helper *helpers;
 };
 
 /* Leaves the stream's context current. Call call_end whatever the result. */
@@ -31,16 +31,17 @@ gfy_status call_end(struct call *call, gfy_status status);
 /* The station whose context owns a region of device memory, prepared if need be. For any other
  * memory, which every GPU reaches alike, NULL. Leaves the stream's context current. */
 gfy_status call_find_owner(struct call *call, const struct address_region *region,
-                           struct station **owner);
+                           struct gpu_context **owner);
 /* The same for memory of which only the GPU is known. */
-gfy_status call_find_gpu(struct call *call, int gpu, struct station **owner);
+gfy_status call_find_gpu(struct call *call, int gpu, struct gpu_context **owner);
 
 /* Makes a station's context current, and gives the call's queue there: the caller's stream, or a
  * branch. NULL means the stream's own station. */
-gfy_status call_enter(struct call *call, struct station *station, struct queue **queue);
+gfy_status call_enter(struct call *call, struct gpu_context *context,
+                      struct submission **submission);
 /* The same with a branch, even in the stream's own context, that also waits for what the call has
  * queued on the caller's stream so far. */
-gfy_status call_fork(struct call *call, struct station *station, struct branch **branch);
+gfy_status call_fork(struct call *call, struct gpu_context *context, struct helper **helper);
 /* Makes the caller's stream wait for the branches so far, and its context current. */
 gfy_status call_join(struct call *call);
 

@@ -6,88 +6,89 @@
 /* A station's context is known not to be green, which spares most calls the question. */
 static CUcontext see_through_green(const gfy_engine *engine, CUcontext current)
 {
-    for (const struct station *station = engine->stations.first; station; station = station->next)
-        if (station->context == current)
+    for (const struct gpu_context *context = engine->contexts.first; context;
+         context = context->next)
+        if (context->handle == current)
             return current;
     return green_see_through(&engine->cuda, current);
 }
 
-gfy_status scope_enter(struct scope *scope, gfy_engine *engine)
+gfy_status context_guard_enter(struct context_guard *guard, gfy_engine *engine)
 {
-    *scope = (struct scope){.callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
+    *guard = (struct context_guard){.callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
     TRY(engine_check(engine));
-    scope->engine = engine;
-    scope->cuda = &engine->cuda;
-    TRY(CUDA_CALL(scope->cuda, cuThreadExchangeStreamCaptureMode, &scope->callers_mode));
-    scope->relaxed = true;
-    TRY(CUDA_CALL(scope->cuda, cuCtxGetCurrent, &scope->callers));
-    scope->current = scope->callers = see_through_green(engine, scope->callers);
+    guard->engine = engine;
+    guard->cuda = &engine->cuda;
+    TRY(CUDA_CALL(guard->cuda, cuThreadExchangeStreamCaptureMode, &guard->callers_mode));
+    guard->relaxed = true;
+    TRY(CUDA_CALL(guard->cuda, cuCtxGetCurrent, &guard->callers));
+    guard->current = guard->callers = see_through_green(engine, guard->callers);
     return GFY_OK;
 }
 
-static void pop(struct scope *scope)
+static void pop(struct context_guard *guard)
 {
-    if (scope->pushed)
-        scope->cuda->cuCtxPopCurrent(&scope->current);
-    scope->pushed = false;
-    scope->current = scope->callers;
+    if (guard->pushed)
+        guard->cuda->cuCtxPopCurrent(&guard->current);
+    guard->pushed = false;
+    guard->current = guard->callers;
 }
 
-void scope_leave(struct scope *scope)
+void context_guard_leave(struct context_guard *guard)
 {
-    pop(scope);
-    if (scope->relaxed)
-        scope->cuda->cuThreadExchangeStreamCaptureMode(&scope->callers_mode);
-    scope->relaxed = false;
+    pop(guard);
+    if (guard->relaxed)
+        guard->cuda->cuThreadExchangeStreamCaptureMode(&guard->callers_mode);
+    guard->relaxed = false;
 }
 
-gfy_status scope_switch(struct scope *scope, CUcontext context)
+gfy_status context_guard_switch(struct context_guard *guard, CUcontext handle)
 {
-    if (context == scope->current)
+    if (handle == guard->current)
         return GFY_OK;
-    pop(scope);
-    if (context == scope->callers)
+    pop(guard);
+    if (handle == guard->callers)
         return GFY_OK;
-    TRY(CUDA_CALL(scope->cuda, cuCtxPushCurrent, context));
-    scope->pushed = true;
-    scope->current = context;
+    TRY(CUDA_CALL(guard->cuda, cuCtxPushCurrent, handle));
+    guard->pushed = true;
+    guard->current = handle;
     return GFY_OK;
 }
 
-gfy_status scope_switch_to_stream(struct scope *scope, CUstream stream)
+gfy_status context_guard_switch_to_stream(struct context_guard *guard, CUstream stream)
 {
-    struct stations *stations = &scope->engine->stations;
-    CUcontext context = scope->callers;
+    struct gpu_contexts *contexts = &guard->engine->contexts;
+    CUcontext handle = guard->callers;
     if (stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD)
-        TRY(cuda_check(scope->cuda, green_stream_context(scope->cuda, stream, &context),
+        TRY(cuda_check(guard->cuda, green_stream_context(guard->cuda, stream, &handle),
                        "cuStreamGetCtx"));
-    else if (!context)
-        TRY(stations_context_on(stations, stations->home ? stations->home->gpu : 0, &context));
-    return scope_switch(scope, context);
+    else if (!handle)
+        TRY(gpu_contexts_context_on(contexts, contexts->home ? contexts->home->gpu : 0, &handle));
+    return context_guard_switch(guard, handle);
 }
 
-gfy_status scope_use_context(struct scope *scope, CUcontext context)
+gfy_status context_guard_use_context(struct context_guard *guard, CUcontext handle)
 {
-    TRY(scope_switch(scope, context));
-    return stations_obtain(&scope->engine->stations, context, &scope->station);
+    TRY(context_guard_switch(guard, handle));
+    return gpu_contexts_obtain(&guard->engine->contexts, handle, &guard->context);
 }
 
-gfy_status scope_use_stream(struct scope *scope, CUstream stream)
+gfy_status context_guard_use_stream(struct context_guard *guard, CUstream stream)
 {
-    TRY(scope_switch_to_stream(scope, stream));
-    return scope_use_context(scope, scope->current);
+    TRY(context_guard_switch_to_stream(guard, stream));
+    return context_guard_use_context(guard, guard->current);
 }
 
-gfy_status scope_use_gpu(struct scope *scope, int gpu)
+gfy_status context_guard_use_gpu(struct context_guard *guard, int gpu)
 {
-    CUcontext context = scope->callers;
+    CUcontext handle = guard->callers;
     CUdevice callers_gpu = -1;
-    pop(scope);
-    CUresult result = context ? scope->cuda->cuCtxGetDevice(&callers_gpu) : CUDA_SUCCESS;
+    pop(guard);
+    CUresult result = handle ? guard->cuda->cuCtxGetDevice(&callers_gpu) : CUDA_SUCCESS;
     /* A reset leaves its context current, and that is as good as none. */
     if (result != CUDA_ERROR_CONTEXT_IS_DESTROYED)
-        TRY(cuda_check(scope->cuda, result, "cuCtxGetDevice"));
+        TRY(cuda_check(guard->cuda, result, "cuCtxGetDevice"));
     if (callers_gpu != gpu)
-        TRY(stations_context_on(&scope->engine->stations, gpu, &context));
-    return scope_use_context(scope, context);
+        TRY(gpu_contexts_context_on(&guard->engine->contexts, gpu, &handle));
+    return context_guard_use_context(guard, handle);
 }

@@ -5,10 +5,10 @@
 
 #include "engine/engine.h"
 
-struct scope {
+struct context_guard {
     gfy_engine *engine;
     const struct cuda_driver *cuda;
-    struct station *station; /* of the current context, after a scope_use_ call */
+    struct gpu_context *context; /* of the current context, after a scope_use_ call */
     /* A caller's green context goes by its primary context's handle. It stays current in that one's
      * place, so that NULL is still its own default stream. */
     CUcontext callers, current;
@@ -17,17 +17,17 @@ struct scope {
 };
 
 /* Checks the engine. Call scope_leave whatever the result. */
-gfy_status scope_enter(struct scope *scope, gfy_engine *engine);
-void scope_leave(struct scope *scope);
+gfy_status context_guard_enter(struct context_guard *guard, gfy_engine *engine);
+void context_guard_leave(struct context_guard *guard);
 
 /* These make a context current. */
-gfy_status scope_switch(struct scope *scope, CUcontext context);
-gfy_status scope_switch_to_stream(struct scope *scope, CUstream stream);
+gfy_status context_guard_switch(struct context_guard *guard, CUcontext handle);
+gfy_status context_guard_switch_to_stream(struct context_guard *guard, CUstream stream);
 
 /* These also find its station, and prepare one if need be. */
-gfy_status scope_use_context(struct scope *scope, CUcontext context);
-gfy_status scope_use_stream(struct scope *scope, CUstream stream);
+gfy_status context_guard_use_context(struct context_guard *guard, CUcontext handle);
+gfy_status context_guard_use_stream(struct context_guard *guard, CUstream stream);
 /* The caller's context if that is on the GPU, else the engine's, else the primary one. */
-gfy_status scope_use_gpu(struct scope *scope, int gpu);
+gfy_status context_guard_use_gpu(struct context_guard *guard, int gpu);
 
 #endif

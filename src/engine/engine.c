@@ -92,32 +92,32 @@ static void unlist(gfy_engine *engine)
 static gfy_status destroy(gfy_engine *engine)
 {
     struct error first = {0};
-    struct scope scope;
-    scope_enter(&scope, engine);
-    error_keep(&first, stations_finish_all(&engine->stations));
+    struct context_guard guard;
+    context_guard_enter(&guard, engine);
+    error_keep(&first, gpu_contexts_finish_all(&engine->contexts));
     while (engine->members)
         error_keep(&first, engine->members->close(engine->members));
     unlist(engine);
-    error_keep(&first, stations_report(&engine->stations));
+    error_keep(&first, gpu_contexts_report(&engine->contexts));
     allocations_destroy(&engine->allocations, &engine->cuda);
     peers_destroy(engine->peers);
-    stations_destroy(&engine->stations);
-    scope_leave(&scope);
+    gpu_contexts_destroy(&engine->contexts);
+    context_guard_leave(&guard);
     free(engine);
     return error_raise(&first);
 }
 
 static gfy_status start(gfy_engine *engine, const gfy_options *options)
 {
-    struct scope scope;
+    struct context_guard guard;
     TRY(peers_create(&engine->cuda, options->peers, &engine->peers));
-    TRY(stations_init(&engine->stations, &engine->cuda, options));
-    gfy_status status = scope_enter(&scope, engine);
+    TRY(gpu_contexts_init(&engine->contexts, &engine->cuda, options));
+    gfy_status status = context_guard_enter(&guard, engine);
     if (status == GFY_OK)
-        status = scope_use_stream(&scope, NULL);
+        status = context_guard_use_stream(&guard, NULL);
     if (status == GFY_OK)
-        engine->stations.home = scope.station;
-    scope_leave(&scope);
+        engine->contexts.home = guard.context;
+    context_guard_leave(&guard);
     return status;
 }
 

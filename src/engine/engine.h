@@ -16,7 +16,7 @@ struct engine_member {
 struct gfy_engine {
     struct cuda_driver cuda;
     uint64_t process;
-    struct stations stations;
+    struct gpu_contexts contexts;
     struct allocations allocations;
     struct peers *peers;
 

@@ -8,176 +8,179 @@
 #include <stdlib.h>
 
 /* Enough for both directions of a PCIe 5 link. More would only spin. */
-#define MOST_USEFUL_WORKERS 16
+#define MAX_USEFUL_WORKERS 16
 
-gfy_status stations_init(struct stations *stations, const struct cuda_driver *cuda,
-                         const gfy_options *options)
+gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_driver *cuda,
+                             const gfy_options *options)
 {
-    stations->cuda = cuda;
-    stations->staging_bytes = options->staging_bytes;
-    stations->workers = options->workers;
-    stations->no_kernels = options->no_kernels;
-    stations->gpus = calloc((size_t)cuda->gpus, sizeof *stations->gpus);
-    return stations->gpus ? GFY_OK : error_no_memory("the list of GPUs");
+    contexts->cuda = cuda;
+    contexts->staging_bytes = options->staging_bytes;
+    contexts->workers = options->workers;
+    contexts->no_kernels = options->no_kernels;
+    contexts->gpus = calloc((size_t)cuda->gpus, sizeof *contexts->gpus);
+    return contexts->gpus ? GFY_OK : error_no_memory("the list of GPUs");
 }
 
-static struct pool *pool_on_node(const struct stations *stations, int numa_node)
+static struct pool *pool_on_node(const struct gpu_contexts *contexts, int numa_node)
 {
-    for (int i = 0; i < stations->cuda->gpus; i++)
-        if (stations->gpus[i].pool && stations->gpus[i].numa_node == numa_node)
-            return stations->gpus[i].pool;
+    for (int i = 0; i < contexts->cuda->gpus; i++)
+        if (contexts->gpus[i].pool && contexts->gpus[i].numa_node == numa_node)
+            return contexts->gpus[i].pool;
     return NULL;
 }
 
-void stations_destroy(struct stations *stations)
+void gpu_contexts_destroy(struct gpu_contexts *contexts)
 {
-    if (!stations->gpus)
+    if (!contexts->gpus)
         return;
-    for (struct station *station = stations->first; station; station = station->next)
-        station_abandon(station);
-    for (int i = 0; i < stations->cuda->gpus; i++) {
-        struct pool *pool = stations->gpus[i].pool;
-        stations->gpus[i].pool = NULL;
-        if (!pool_on_node(stations, stations->gpus[i].numa_node))
+    for (struct gpu_context *context = contexts->first; context; context = context->next)
+        gpu_context_abandon(context);
+    for (int i = 0; i < contexts->cuda->gpus; i++) {
+        struct pool *pool = contexts->gpus[i].pool;
+        contexts->gpus[i].pool = NULL;
+        if (!pool_on_node(contexts, contexts->gpus[i].numa_node))
             pool_destroy(pool);
     }
-    for (struct station *station = stations->first, *next; station; station = next) {
-        next = station->next;
-        station_destroy(station);
+    for (struct gpu_context *context = contexts->first, *next; context; context = next) {
+        next = context->next;
+        gpu_context_destroy(context);
     }
-    for (int i = 0; i < stations->cuda->gpus; i++)
-        for (; stations->gpus[i].retains; stations->gpus[i].retains--)
-            stations->cuda->cuDevicePrimaryCtxRelease(i);
-    free(stations->gpus);
+    for (int i = 0; i < contexts->cuda->gpus; i++)
+        for (; contexts->gpus[i].retains; contexts->gpus[i].retains--)
+            contexts->cuda->cuDevicePrimaryCtxRelease(i);
+    free(contexts->gpus);
 }
 
 /* A handle is no identity: a reset keeps it, and a new context may get an old one's. */
-gfy_status stations_find(struct stations *stations, CUcontext context, struct station **found)
+gfy_status gpu_contexts_find(struct gpu_contexts *contexts, CUcontext handle,
+                             struct gpu_context **found)
 {
     unsigned long long id;
-    TRY(CUDA_CALL(stations->cuda, cuCtxGetId, context, &id));
-    struct station *station = stations->first;
-    while (station && station->context_id != id)
-        station = station->next;
-    *found = station;
+    TRY(CUDA_CALL(contexts->cuda, cuCtxGetId, handle, &id));
+    struct gpu_context *context = contexts->first;
+    while (context && context->context_id != id)
+        context = context->next;
+    *found = context;
     return GFY_OK;
 }
 
 /* One core is left to the caller, who helps anyway while it waits. */
 static size_t default_workers(int numa_node)
 {
-    return size_clamp(os_cpus_usable(numa_node) - 1, 1, MOST_USEFUL_WORKERS);
+    return size_clamp(os_cpus_usable(numa_node) - 1, 1, MAX_USEFUL_WORKERS);
 }
 
-static gfy_status start_workers(struct stations *stations, int gpu)
+static gfy_status start_workers(struct gpu_contexts *contexts, int gpu)
 {
-    struct stations_gpu *own = &stations->gpus[gpu];
+    struct gpu_resources *own = &contexts->gpus[gpu];
     if (own->pool)
         return GFY_OK;
     char pci_address[32];
-    TRY(CUDA_CALL(stations->cuda, cuDeviceGetPCIBusId, pci_address, sizeof pci_address, gpu));
-    own->numa_node = stations->cuda->emulated ? -1 : os_pci_numa_node(pci_address);
-    own->pool = pool_on_node(stations, own->numa_node);
+    TRY(CUDA_CALL(contexts->cuda, cuDeviceGetPCIBusId, pci_address, sizeof pci_address, gpu));
+    own->numa_node = contexts->cuda->emulated ? -1 : os_pci_numa_node(pci_address);
+    own->pool = pool_on_node(contexts, own->numa_node);
     if (own->pool)
         return GFY_OK;
-    size_t workers = stations->workers ? stations->workers : default_workers(own->numa_node);
+    size_t workers = contexts->workers ? contexts->workers : default_workers(own->numa_node);
     return pool_create(workers, own->numa_node, false, &own->pool);
 }
 
 /* The cap is for a GPU, so each of its contexts leaves some for those that may follow. */
-static size_t share_of_staging(struct stations *stations, int gpu)
+static size_t share_of_staging(struct gpu_contexts *contexts, int gpu)
 {
     size_t used = 0;
-    for (struct station *station = stations->first; station; station = station->next) {
-        station_close_if_gone(station);
-        if (station->gpu == gpu && !station->closed)
-            used += station->info.staging_bytes;
+    for (struct gpu_context *context = contexts->first; context; context = context->next) {
+        gpu_context_close_if_gone(context);
+        if (context->gpu == gpu && !context->closed)
+            used += context->info.staging_bytes;
     }
-    size_t third = (stations->staging_bytes - used) / 3;
+    size_t third = (contexts->staging_bytes - used) / 3;
     return used ? third : 2 * third;
 }
 
-static gfy_status add_station(struct stations *stations, CUcontext context, struct station **added)
+static gfy_status add_context(struct gpu_contexts *contexts, CUcontext handle,
+                              struct gpu_context **added)
 {
     CUdevice gpu;
-    TRY(CUDA_CALL(stations->cuda, cuCtxGetDevice, &gpu));
-    TRY(start_workers(stations, gpu));
-    struct station_plan plan = {.context = context,
-                                .pool = stations->gpus[gpu].pool,
-                                .numa_node = stations->gpus[gpu].numa_node,
-                                .staging_bytes = share_of_staging(stations, gpu),
-                                .no_kernels = stations->no_kernels};
-    TRY(station_create(stations->cuda, &plan, added));
-    (*added)->next = stations->first;
-    stations->first = *added;
+    TRY(CUDA_CALL(contexts->cuda, cuCtxGetDevice, &gpu));
+    TRY(start_workers(contexts, gpu));
+    struct gpu_context_options plan = {.handle = handle,
+                                       .pool = contexts->gpus[gpu].pool,
+                                       .numa_node = contexts->gpus[gpu].numa_node,
+                                       .staging_bytes = share_of_staging(contexts, gpu),
+                                       .no_kernels = contexts->no_kernels};
+    TRY(gpu_context_create(contexts->cuda, &plan, added));
+    (*added)->next = contexts->first;
+    contexts->first = *added;
     return GFY_OK;
 }
 
-gfy_status stations_obtain(struct stations *stations, CUcontext current, struct station **obtained)
+gfy_status gpu_contexts_obtain(struct gpu_contexts *contexts, CUcontext current,
+                               struct gpu_context **obtained)
 {
-    TRY(stations_find(stations, current, obtained));
+    TRY(gpu_contexts_find(contexts, current, obtained));
     if (*obtained)
         return GFY_OK;
-    os_mutex_lock(&stations->preparing);
-    gfy_status status = stations_find(stations, current, obtained);
+    os_mutex_lock(&contexts->preparing);
+    gfy_status status = gpu_contexts_find(contexts, current, obtained);
     if (status == GFY_OK && !*obtained)
-        status = add_station(stations, current, obtained);
-    os_mutex_unlock(&stations->preparing);
+        status = add_context(contexts, current, obtained);
+    os_mutex_unlock(&contexts->preparing);
     return status;
 }
 
-static gfy_status retain_primary(struct stations *stations, int gpu, CUcontext *context)
+static gfy_status retain_primary(struct gpu_contexts *contexts, int gpu, CUcontext *handle)
 {
-    struct stations_gpu *own = &stations->gpus[gpu];
+    struct gpu_resources *own = &contexts->gpus[gpu];
     unsigned flags;
     int active = 0;
     if (own->retains)
-        TRY(CUDA_CALL(stations->cuda, cuDevicePrimaryCtxGetState, gpu, &flags, &active));
+        TRY(CUDA_CALL(contexts->cuda, cuDevicePrimaryCtxGetState, gpu, &flags, &active));
     if (!active) {
-        TRY(CUDA_CALL(stations->cuda, cuDevicePrimaryCtxRetain, &own->primary, gpu));
+        TRY(CUDA_CALL(contexts->cuda, cuDevicePrimaryCtxRetain, &own->primary, gpu));
         own->retains++;
     }
-    *context = own->primary;
+    *handle = own->primary;
     return GFY_OK;
 }
 
-gfy_status stations_context_on(struct stations *stations, int gpu, CUcontext *context)
+gfy_status gpu_contexts_context_on(struct gpu_contexts *contexts, int gpu, CUcontext *handle)
 {
-    struct station *home = stations->home;
-    if (home && home->gpu == gpu && station_is_alive(home)) {
-        *context = home->context;
+    struct gpu_context *home = contexts->home;
+    if (home && home->gpu == gpu && gpu_context_is_alive(home)) {
+        *handle = home->handle;
         return GFY_OK;
     }
-    os_mutex_lock(&stations->preparing);
-    gfy_status status = retain_primary(stations, gpu, context);
-    os_mutex_unlock(&stations->preparing);
+    os_mutex_lock(&contexts->preparing);
+    gfy_status status = retain_primary(contexts, gpu, handle);
+    os_mutex_unlock(&contexts->preparing);
     return status;
 }
 
-static gfy_status finish_between(struct stations *stations, uintptr_t low, uintptr_t high)
+static gfy_status finish_between(struct gpu_contexts *contexts, uintptr_t low, uintptr_t high)
 {
     struct error first = {0};
-    for (struct station *station = stations->first; station; station = station->next) {
-        gfy_status status = station_finish(station, low, high);
-        if (status != GFY_ERROR_GPU_FAULT || !station->fault_reported)
+    for (struct gpu_context *context = contexts->first; context; context = context->next) {
+        gfy_status status = gpu_context_finish(context, low, high);
+        if (status != GFY_ERROR_GPU_FAULT || !context->fault_reported)
             error_keep(&first, status);
     }
     return error_raise(&first);
 }
 
-gfy_status stations_finish(struct stations *stations, const void *address, size_t bytes)
+gfy_status gpu_contexts_finish(struct gpu_contexts *contexts, const void *address, size_t bytes)
 {
-    return finish_between(stations, (uintptr_t)address, (uintptr_t)address + bytes);
+    return finish_between(contexts, (uintptr_t)address, (uintptr_t)address + bytes);
 }
 
-gfy_status stations_finish_all(struct stations *stations)
+gfy_status gpu_contexts_finish_all(struct gpu_contexts *contexts)
 {
-    return finish_between(stations, 0, UINTPTR_MAX);
+    return finish_between(contexts, 0, UINTPTR_MAX);
 }
 
-gfy_status stations_report(struct stations *stations)
+gfy_status gpu_contexts_report(struct gpu_contexts *contexts)
 {
-    for (struct station *station = stations->first; station; station = station->next)
-        TRY(station_report(station));
+    for (struct gpu_context *context = contexts->first; context; context = context->next)
+        TRY(gpu_context_report(context));
     return GFY_OK;
 }

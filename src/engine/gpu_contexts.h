@@ -4,43 +4,45 @@
 
 #include "staging/gpu_context.h"
 
-struct stations_gpu {
+struct gpu_resources {
     CUcontext primary;
     unsigned retains; /* of the primary context; a reset calls for another */
     int numa_node;
     struct pool *pool; /* shared by the GPUs of a node */
 };
 
-struct stations {
+struct gpu_contexts {
     const struct cuda_driver *cuda;
     size_t staging_bytes, workers;
     bool no_kernels;
 
     /* The list only grows, so it can be walked without the lock. */
-    _Atomic(struct station *) first;
-    struct station *home; /* the one that gfy_open prepared */
+    _Atomic(struct gpu_context *) first;
+    struct gpu_context *home; /* the one that gfy_open prepared */
 
     os_mutex preparing; /* held to add a station, and for `gpus` */
-    struct stations_gpu *gpus;
+    struct gpu_resources *gpus;
 };
 
-gfy_status stations_init(struct stations *stations, const struct cuda_driver *cuda,
-                         const gfy_options *options);
+gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_driver *cuda,
+                             const gfy_options *options);
 /* Call stations_finish_all first. Zeroed stations are fine. */
-void stations_destroy(struct stations *stations);
+void gpu_contexts_destroy(struct gpu_contexts *contexts);
 
 /* The station of a live context, or NULL if it has none yet. */
-gfy_status stations_find(struct stations *stations, CUcontext context, struct station **found);
+gfy_status gpu_contexts_find(struct gpu_contexts *contexts, CUcontext handle,
+                             struct gpu_context **found);
 /* The station of the current context, which is prepared if it has none. */
-gfy_status stations_obtain(struct stations *stations, CUcontext current, struct station **obtained);
+gfy_status gpu_contexts_obtain(struct gpu_contexts *contexts, CUcontext current,
+                               struct gpu_context **obtained);
 /* The context to use on a GPU when the caller has none there: home, or else the primary one. */
-gfy_status stations_context_on(struct stations *stations, int gpu, CUcontext *context);
+gfy_status gpu_contexts_context_on(struct gpu_contexts *contexts, int gpu, CUcontext *handle);
 
 /* Waits for the transfers, in any context, that may use a range of host memory. After a fault too,
  * no worker uses it any more. Gives the first failure that gfy_wait has not reported. */
-gfy_status stations_finish(struct stations *stations, const void *address, size_t bytes);
-gfy_status stations_finish_all(struct stations *stations);
+gfy_status gpu_contexts_finish(struct gpu_contexts *contexts, const void *address, size_t bytes);
+gfy_status gpu_contexts_finish_all(struct gpu_contexts *contexts);
 /* The first late failure that no call has reported. */
-gfy_status stations_report(struct stations *stations);
+gfy_status gpu_contexts_report(struct gpu_contexts *contexts);
 
 #endif

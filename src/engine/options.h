@@ -8,11 +8,11 @@
 #define BYTES_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
 /* `least_bytes` is the struct's size in its first release, and `start` names its initialiser. */
-gfy_status options_check_size(size_t size, size_t least_bytes, const char *start);
+gfy_status options_check_size(size_t size, size_t min_bytes, const char *start);
 
 /* Copies the caller's options, if any, over a struct of `known_bytes`, and zeroes the rest. Refuses
  * a bad size, and a later release's field that is set. */
-gfy_status options_copy(void *copy, size_t known_bytes, const void *given, size_t least_bytes,
+gfy_status options_copy(void *copy, size_t known_bytes, const void *given, size_t min_bytes,
                         const char *start);
 
 /* Checks the engine's options and fills in the defaults that need no driver. */

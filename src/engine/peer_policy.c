@@ -8,7 +8,7 @@
 #include <string.h>
 
 #define BLANKS " \t\r\n"
-#define MOST_DIGITS 6
+#define MAX_DIGITS 6
 
 static const char *skip_blanks(const char *text)
 {
@@ -28,10 +28,10 @@ static bool take_number(const char **text, int *number)
     const char *digits = skip_blanks(*text);
     size_t count = strspn(digits, "0123456789");
     *number = 0;
-    for (size_t i = 0; i < size_min(count, MOST_DIGITS); i++)
+    for (size_t i = 0; i < size_min(count, MAX_DIGITS); i++)
         *number = *number * 10 + (digits[i] - '0');
     *text = skip_blanks(digits + count);
-    return count && count <= MOST_DIGITS;
+    return count && count <= MAX_DIGITS;
 }
 
 static bool take_one_of(const char **text, const char *characters)

@@ -28,9 +28,9 @@ struct ending {
 static void finish_in(gfy_engine *engine, void *state)
 {
     struct ending *ending = state;
-    for (struct station *station = engine->stations.first; station; station = station->next)
-        tracks_await_calls(&station->tracks);
-    gfy_status status = stations_finish(&engine->stations, ending->address, ending->bytes);
+    for (struct gpu_context *context = engine->contexts.first; context; context = context->next)
+        stream_states_await_calls(&context->streams);
+    gfy_status status = gpu_contexts_finish(&engine->contexts, ending->address, ending->bytes);
     if (engine == ending->pinner)
         error_keep(&ending->failure, status);
 }
@@ -54,7 +54,7 @@ static gfy_status close_member(struct engine_member *member)
     gfy_engine *engine = pinned->engine;
     struct error first = {0};
     engine_detach(engine, member);
-    error_keep(&first, stations_finish(&engine->stations, pinned->address, pinned->bytes));
+    error_keep(&first, gpu_contexts_finish(&engine->contexts, pinned->address, pinned->bytes));
     error_keep(&first, pins_remove(owner_of(engine), pinned->address, pinned->bytes));
     free(pinned);
     return error_raise(&first);
@@ -72,19 +72,19 @@ static gfy_status check_range(const void *address, size_t bytes)
 }
 
 /* A registration ends with its context, so it is made in the engine's and not the caller's. */
-static gfy_status pin(struct scope *scope, void *address, size_t bytes, unsigned flags,
+static gfy_status pin(struct context_guard *guard, void *address, size_t bytes, unsigned flags,
                       gfy_pinned **made)
 {
-    gfy_engine *engine = scope->engine;
+    gfy_engine *engine = guard->engine;
     if (flags & ~PIN_FLAGS)
         return error_set(GFY_ERROR_ARGUMENT, "flags is %#x, of which %#x has no meaning here",
                          flags, flags & ~PIN_FLAGS);
     if (!bytes)
         return GFY_OK;
     TRY(check_range(address, bytes));
-    CUcontext context;
-    TRY(stations_context_on(&engine->stations, engine->stations.home->gpu, &context));
-    TRY(scope_switch(scope, context));
+    CUcontext handle;
+    TRY(gpu_contexts_context_on(&engine->contexts, engine->contexts.home->gpu, &handle));
+    TRY(context_guard_switch(guard, handle));
     gfy_pinned *pinned = malloc(sizeof *pinned);
     if (!pinned)
         return error_no_memory("a pin");
@@ -105,11 +105,11 @@ gfy_status gfy_pin(gfy_engine *engine, void *address, size_t bytes, unsigned fla
     if (!pinned)
         return error_set(GFY_ERROR_ARGUMENT, "pinned is NULL");
     *pinned = NULL;
-    struct scope scope;
-    gfy_status status = scope_enter(&scope, engine);
+    struct context_guard guard;
+    gfy_status status = context_guard_enter(&guard, engine);
     if (status == GFY_OK)
-        status = pin(&scope, address, bytes, flags, pinned);
-    scope_leave(&scope);
+        status = pin(&guard, address, bytes, flags, pinned);
+    context_guard_leave(&guard);
     return status;
 }
 
@@ -118,11 +118,11 @@ gfy_status gfy_unpin(gfy_pinned *pinned)
     if (!pinned)
         return GFY_OK;
     TRY(engine_check(pinned->engine));
-    struct scope scope;
+    struct context_guard guard;
     /* Whatever the driver says to this, the pin can be released. */
-    scope_enter(&scope, pinned->engine);
+    context_guard_enter(&guard, pinned->engine);
     gfy_status status = close_member(&pinned->member);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }
 
@@ -133,14 +133,14 @@ gfy_status gfy_pinned_address(gfy_pinned *pinned, void **device_address)
     *device_address = NULL;
     if (!pinned)
         return GFY_OK;
-    struct scope scope;
+    struct context_guard guard;
     CUdeviceptr found = 0;
-    gfy_status status = scope_enter(&scope, pinned->engine);
+    gfy_status status = context_guard_enter(&guard, pinned->engine);
     if (status == GFY_OK)
-        status = scope_switch_to_stream(&scope, NULL);
+        status = context_guard_switch_to_stream(&guard, NULL);
     if (status == GFY_OK)
-        status = pins_locate(scope.cuda, pinned->address, pinned->bytes, &found);
-    scope_leave(&scope);
+        status = pins_locate(guard.cuda, pinned->address, pinned->bytes, &found);
+    context_guard_leave(&guard);
     *device_address = cuda_pointer(found);
     return status;
 }

@@ -5,109 +5,109 @@
 
 /* `station` and `track` are NULL where the stream has had no transfer. */
 struct watch {
-    struct scope scope;
+    struct context_guard guard;
     CUstream stream;
-    struct station *station;
-    struct track *track;
+    struct gpu_context *context;
+    struct stream_state *state;
 };
 
 static gfy_status watch_begin(struct watch *watch, gfy_engine *engine, CUstream stream)
 {
     *watch = (struct watch){.stream = stream};
-    TRY(scope_enter(&watch->scope, engine));
-    TRY(scope_switch_to_stream(&watch->scope, stream));
-    TRY(stations_find(&engine->stations, watch->scope.current, &watch->station));
+    TRY(context_guard_enter(&watch->guard, engine));
+    TRY(context_guard_switch_to_stream(&watch->guard, stream));
+    TRY(gpu_contexts_find(&engine->contexts, watch->guard.current, &watch->context));
     bool capturing;
-    TRY(queue_is_capturing(&engine->cuda, stream, &capturing));
+    TRY(stream_is_capturing(&engine->cuda, stream, &capturing));
     if (capturing)
         return error_set(GFY_ERROR_UNSUPPORTED,
                          "the stream is capturing a graph, so it can be neither waited for nor "
                          "queried. End the capture first");
     unsigned long long stream_id;
     TRY(CUDA_CALL(&engine->cuda, cuStreamGetId, stream, &stream_id));
-    if (watch->station)
-        watch->track = tracks_find(&watch->station->tracks, stream_id);
+    if (watch->context)
+        watch->state = stream_states_find(&watch->context->streams, stream_id);
     return GFY_OK;
 }
 
 static void watch_end(struct watch *watch)
 {
-    track_release(watch->track);
-    scope_leave(&watch->scope);
+    stream_state_release(watch->state);
+    context_guard_leave(&watch->guard);
 }
 
-static void take_back_after_fault(struct station *station)
+static void take_back_after_fault(struct gpu_context *context)
 {
-    station_abandon(station);
-    station->fault_reported = true;
+    gpu_context_abandon(context);
+    context->fault_reported = true;
 }
 
-static void disown_side(struct station *station, const struct side *side)
+static void disown_helper(struct gpu_context *context, const struct helper_stream *helper)
 {
-    struct track *track = tracks_find(&station->tracks, side->stream_id);
-    if (track)
-        station_disown(station, track, track->jobs - INT32_MAX);
-    track_release(track);
+    struct stream_state *state = stream_states_find(&context->streams, helper->stream_id);
+    if (state)
+        gpu_context_disown(context, state, state->jobs - INT32_MAX);
+    stream_state_release(state);
 }
 
 /* Visits the streams of other contexts that have worked for this one, and gives their fault. With
  * `take_back`, the fault of either context ends the loan of the buffers. */
-static gfy_status check_sides(const struct watch *watch, bool faulted, bool take_back)
+static gfy_status check_helpers(const struct watch *watch, bool faulted, bool take_back)
 {
     gfy_status status = GFY_OK;
-    const struct stations *stations = &watch->scope.engine->stations;
-    for (struct station *station = stations->first; station; station = station->next) {
-        for (struct side *side = station->sides.first; side; side = side->next) {
-            if (side->owner != watch->track || !station_is_alive(station))
+    const struct gpu_contexts *contexts = &watch->guard.engine->contexts;
+    for (struct gpu_context *context = contexts->first; context; context = context->next) {
+        for (struct helper_stream *helper = context->helpers.first; helper; helper = helper->next) {
+            if (helper->owner != watch->state || !gpu_context_is_alive(context))
                 continue;
-            CUresult result = station->cuda->cuStreamQuery(side->stream);
+            CUresult result = context->cuda->cuStreamQuery(helper->stream);
             if (cuda_is_fault(result) && !faulted)
-                status = cuda_check(station->cuda, result, "another GPU's part of a transfer");
+                status = cuda_check(context->cuda, result, "another GPU's part of a transfer");
             if (cuda_is_fault(result) && take_back) {
-                take_back_after_fault(station);
-                side->owner = NULL;
+                take_back_after_fault(context);
+                helper->owner = NULL;
             } else if (faulted && take_back) {
-                disown_side(station, side);
+                disown_helper(context, helper);
             }
         }
     }
     return status;
 }
 
-static bool has_sides(const struct watch *watch)
+static bool has_helpers(const struct watch *watch)
 {
-    return watch->track && watch->track->has_sides;
+    return watch->state && watch->state->has_helpers;
 }
 
 static gfy_status wait_for(struct watch *watch)
 {
-    struct track *track = watch->track;
-    uint32_t calls = track ? track->calls : 0;
-    if (track)
-        station_help(watch->station, track, watch->stream);
-    TRY(CUDA_CALL(watch->scope.cuda, cuStreamSynchronize, watch->stream));
-    if (!track)
+    struct stream_state *state = watch->state;
+    uint32_t calls = state ? state->calls : 0;
+    if (state)
+        gpu_context_help(watch->context, state, watch->stream);
+    TRY(CUDA_CALL(watch->guard.cuda, cuStreamSynchronize, watch->stream));
+    if (!state)
         return GFY_OK;
-    track->calls_finished = calls;
-    if (has_sides(watch))
-        TRY(check_sides(watch, false, true));
-    return track_report(track, true);
+    state->calls_finished = calls;
+    if (has_helpers(watch))
+        TRY(check_helpers(watch, false, true));
+    return stream_state_report(state, true);
 }
 
 /* A failed context names neither itself nor its streams, so every one is asked. */
 static void take_back_all(const struct watch *watch)
 {
-    const struct stations *stations = &watch->scope.engine->stations;
+    const struct gpu_contexts *contexts = &watch->guard.engine->contexts;
     struct watch each = *watch;
-    for (struct station *station = stations->first; station; station = station->next) {
-        each.track = station->tracks.first;
-        if (!each.track || !station_is_alive(station) ||
-            !cuda_is_fault(station->cuda->cuEventQuery(each.track->event)))
+    for (struct gpu_context *context = contexts->first; context; context = context->next) {
+        each.state = context->streams.first;
+        if (!each.state || !gpu_context_is_alive(context) ||
+            !cuda_is_fault(context->cuda->cuEventQuery(each.state->event)))
             continue;
-        take_back_after_fault(station);
-        for (; each.track; each.track = each.track->next)
-            if (has_sides(&each))
-                check_sides(&each, true, true);
+        take_back_after_fault(context);
+        for (; each.state; each.state = each.state->next)
+            if (has_helpers(&each))
+                check_helpers(&each, true, true);
     }
 }
 
@@ -126,12 +126,12 @@ gfy_status gfy_wait(gfy_engine *engine, gfy_stream stream)
 /* The driver is asked first: a stream that has finished has recorded all its failures. */
 static gfy_status query(struct watch *watch)
 {
-    CUresult result = watch->scope.cuda->cuStreamQuery(watch->stream);
+    CUresult result = watch->guard.cuda->cuStreamQuery(watch->stream);
     if (result != CUDA_ERROR_NOT_READY)
-        TRY(cuda_check(watch->scope.cuda, result, "cuStreamQuery"));
-    if (has_sides(watch))
-        TRY(check_sides(watch, false, false));
-    TRY(track_report(watch->track, false));
+        TRY(cuda_check(watch->guard.cuda, result, "cuStreamQuery"));
+    if (has_helpers(watch))
+        TRY(check_helpers(watch, false, false));
+    TRY(stream_state_report(watch->state, false));
     return result == CUDA_SUCCESS ? GFY_OK : GFY_PENDING;
 }
 

@@ -11,17 +11,17 @@
 /* A range needs no multiprocessor, but the disk idles between two of them, and each takes room in
  * the stream's queue. So only a call's one piece, and a few very large ones, go as ranges. */
 #define LARGE_PIECE_BYTES (32 * MIB)
-#define MOST_RANGES 32
+#define MAX_RANGES 32
 
 struct piece {
     struct file_range range;
-    struct station *owner; /* NULL for the stream's own */
+    struct gpu_context *owner; /* NULL for the stream's own */
 };
 
 /* The pieces in one context's memory. */
 struct group {
     struct group *next;
-    struct station *owner;
+    struct gpu_context *owner;
     struct list list;
 };
 
@@ -34,11 +34,11 @@ struct request {
     bool batch; /* so an error names its piece */
 
     struct call call;
-    struct end end; /* of the piece in hand */
-    struct known known;
+    struct operand end; /* of the piece in hand */
+    struct address_cache cache;
     struct file_reach reach;
     struct group *groups;
-    struct piece ranges[MOST_RANGES];
+    struct piece ranges[MAX_RANGES];
     size_t range_count;
 };
 
@@ -52,19 +52,19 @@ static gfy_write_piece piece_at(const struct request *request, size_t index)
 
 static gfy_status locate(struct request *request, gfy_write_piece given, struct piece *piece)
 {
-    struct end *end = &request->end;
+    struct operand *end = &request->end;
     end->written = !request->writes;
     end->box = box_span((struct slot){0}, given.bytes);
-    TRY(known_locate(&request->known, &request->call, end, end->written ? "dst" : "src", given.src,
-                     given.bytes));
-    if (given.offset > OS_FILE_MOST_BYTES - given.bytes)
+    TRY(address_cache_locate(&request->cache, &request->call, end, end->written ? "dst" : "src",
+                             given.src, given.bytes));
+    if (given.offset > OS_FILE_MAX_BYTES - given.bytes)
         return error_set(GFY_ERROR_ARGUMENT,
                          "%zu bytes at offset %llu end past the largest possible file. Is the "
                          "offset negative?",
                          given.bytes, (unsigned long long)given.offset);
     struct slot memory = {end->box.host, end->box.host ? 0 : end->box.device};
     *piece = (struct piece){{memory, given.offset, given.bytes},
-                            end->owner == request->call.queue.station ? NULL : end->owner};
+                            end->owner == request->call.submission.context ? NULL : end->owner};
     return GFY_OK;
 }
 
@@ -100,9 +100,9 @@ static gfy_status sort_piece(struct request *request, gfy_write_piece given)
     struct file_reach *reach = &request->reach;
     reach->low = reach->bytes ? size_min(reach->low, given.offset) : given.offset;
     reach->high = size_max(reach->high, given.offset + given.bytes);
-    reach->bytes = size_min(reach->bytes + given.bytes, OS_FILE_MOST_BYTES);
+    reach->bytes = size_min(reach->bytes + given.bytes, OS_FILE_MAX_BYTES);
     bool alone = request->count == 1 || given.bytes >= LARGE_PIECE_BYTES;
-    if (!alone || request->range_count == MOST_RANGES)
+    if (!alone || request->range_count == MAX_RANGES)
         return add_to_group(request, &piece);
     request->ranges[request->range_count++] = piece;
     return GFY_OK;
@@ -110,7 +110,7 @@ static gfy_status sort_piece(struct request *request, gfy_write_piece given)
 
 static gfy_status sort_pieces(struct request *request)
 {
-    TRY(known_create(&request->known, request->call.queue.station, request->count));
+    TRY(address_cache_create(&request->cache, request->call.submission.context, request->count));
     for (size_t i = 0; i < request->count; i++) {
         gfy_write_piece given = piece_at(request, i);
         gfy_status status = given.bytes ? sort_piece(request, given) : GFY_OK;
@@ -123,23 +123,23 @@ static gfy_status sort_pieces(struct request *request)
 
 static gfy_status queue_pieces(struct request *request, struct list_store *store)
 {
-    struct queue *queue = &request->call.queue;
+    struct submission *submission = &request->call.submission;
     if (!request->count)
-        return file_queue_sync(queue, store);
+        return file_queue_sync(submission, store);
     for (struct group *group = request->groups; group; group = group->next) {
-        TRY(call_enter(&request->call, group->owner, &queue));
-        TRY(list_queue(queue, &group->list, store));
+        TRY(call_enter(&request->call, group->owner, &submission));
+        TRY(list_queue(submission, &group->list, store));
     }
     for (size_t i = 0; i < request->range_count; i++) {
-        TRY(call_enter(&request->call, request->ranges[i].owner, &queue));
-        TRY(file_queue_range(queue, store, request->ranges[i].range, request->writes));
+        TRY(call_enter(&request->call, request->ranges[i].owner, &submission));
+        TRY(file_queue_range(submission, store, request->ranges[i].range, request->writes));
     }
     return GFY_OK;
 }
 
 static gfy_status queue_request(struct request *request)
 {
-    if (!request->call.queue.track)
+    if (!request->call.submission.state)
         return error_set(GFY_ERROR_UNSUPPORTED,
                          "the stream is capturing a graph, which cannot replay work on a file. "
                          "Read or write outside the capture");
@@ -163,7 +163,7 @@ static gfy_status run(struct request *request, gfy_stream stream)
         list_clear(&group->list);
         free(group);
     }
-    known_destroy(&request->known);
+    address_cache_destroy(&request->cache);
     return call_end(&request->call, status);
 }
 

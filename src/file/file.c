@@ -12,7 +12,7 @@
 #define ADOPTING_FLAGS (ACCESS_FLAGS | GFY_FILE_CACHED)
 #define OPENING_FLAGS (ADOPTING_FLAGS | GFY_FILE_CREATE | GFY_FILE_TRUNCATE | GFY_FILE_EXCLUSIVE)
 /* A longer path would push the cause out of the message. */
-#define MOST_SHOWN_PATH_BYTES 600
+#define MAX_SHOWN_PATH_BYTES 600
 /* Workers let go of a transfer just after its stream has, unless another GPU failed under it. */
 #define LETTING_GO_POLL_NS (20 * OS_MICROSECOND)
 #define LETTING_GO_NS OS_SECOND
@@ -25,7 +25,7 @@ _Static_assert(SAME_FLAG(READ) && SAME_FLAG(WRITE) && SAME_FLAG(CREATE) && SAME_
 static gfy_status fail_on_path(const char *verb, const char *path, const char *cause)
 {
     const char *shown = path;
-    for (size_t left = strlen(path); left > MOST_SHOWN_PATH_BYTES; left--)
+    for (size_t left = strlen(path); left > MAX_SHOWN_PATH_BYTES; left--)
         shown++;
     while (shown != path && (*shown & 0xc0) == 0x80) /* the middle of a UTF-8 character */
         shown++;
@@ -45,11 +45,11 @@ gfy_status file_check(const gfy_file *file)
     return engine_check(file->engine);
 }
 
-static struct file_use *find_use(gfy_file *file, const struct track *track)
+static struct file_use *find_use(gfy_file *file, const struct stream_state *state)
 {
     os_mutex_lock(&file->lock);
     struct file_use *use = file->uses;
-    while (use && use->track != track)
+    while (use && use->state != state)
         use = use->next;
     os_mutex_unlock(&file->lock);
     return use;
@@ -58,16 +58,16 @@ static struct file_use *find_use(gfy_file *file, const struct track *track)
 /* The call holds its track, so no other adds the same use meanwhile. */
 gfy_status file_use_begin(gfy_file *file, struct call *call, struct file_use **use)
 {
-    *use = find_use(file, call->queue.track);
+    *use = find_use(file, call->submission.state);
     if (*use)
         return GFY_OK;
     struct file_use *added = calloc(1, sizeof *added);
     if (!added)
         return error_no_memory("a transfer");
-    added->station = call->queue.station;
-    added->track = call->queue.track;
+    added->context = call->submission.context;
+    added->state = call->submission.state;
     gfy_status status =
-        CUDA_CALL(call->queue.cuda, cuEventCreate, &added->event, CU_EVENT_DISABLE_TIMING);
+        CUDA_CALL(call->submission.cuda, cuEventCreate, &added->event, CU_EVENT_DISABLE_TIMING);
     if (status != GFY_OK) {
         free(added);
         return status;
@@ -84,22 +84,23 @@ gfy_status file_use_end(struct file_use *use, struct call *call, gfy_status stat
     struct error first = {0};
     error_keep(&first, status);
     error_keep(&first, call_join(call));
-    use->unsealed = call->queue.cuda->cuEventRecord(use->event, call->queue.stream) != CUDA_SUCCESS;
+    use->event_stale =
+        call->submission.cuda->cuEventRecord(use->event, call->submission.stream) != CUDA_SUCCESS;
     return error_raise(&first);
 }
 
 /* The use's own event spares waiting for whatever else its stream has been given since. */
 static gfy_status wait_for_stream(const gfy_file *file, struct file_use *use)
 {
-    struct station *station = use->station;
-    bool alive = station_is_alive(station);
-    if (alive && !use->unsealed && station->cuda->cuEventSynchronize(use->event) == CUDA_SUCCESS)
+    struct gpu_context *context = use->context;
+    bool alive = gpu_context_is_alive(context);
+    if (alive && !use->event_stale && context->cuda->cuEventSynchronize(use->event) == CUDA_SUCCESS)
         return GFY_OK;
     bool unfinished = use->transfers;
-    gfy_status status = station_finish(station, 0, UINTPTR_MAX);
+    gfy_status status = gpu_context_finish(context, 0, UINTPTR_MAX);
     if (!alive && unfinished)
         return file_fail(file, "finish the transfers of", "their context was reset or destroyed");
-    return status == GFY_ERROR_GPU_FAULT && station->fault_reported ? GFY_OK : status;
+    return status == GFY_ERROR_GPU_FAULT && context->fault_reported ? GFY_OK : status;
 }
 
 static void finish_use(const gfy_file *file, struct file_use *use, struct error *first)
@@ -107,13 +108,13 @@ static void finish_use(const gfy_file *file, struct file_use *use, struct error 
     error_keep(first, wait_for_stream(file, use));
     for (uint64_t since = os_clock_ns(); use->transfers; os_clock_sleep_ns(LETTING_GO_POLL_NS)) {
         if (os_clock_ns() - since > LETTING_GO_NS) {
-            error_keep(first, stations_finish_all(&file->engine->stations));
+            error_keep(first, gpu_contexts_finish_all(&file->engine->contexts));
             since = os_clock_ns();
         }
     }
-    error_keep(first, track_report_one(use->track, &use->failure));
-    if (station_is_alive(use->station))
-        use->station->cuda->cuEventDestroy(use->event);
+    error_keep(first, stream_state_report_one(use->state, &use->failure));
+    if (gpu_context_is_alive(use->context))
+        use->context->cuda->cuEventDestroy(use->event);
 }
 
 static gfy_status close_member(struct engine_member *member)
@@ -140,11 +141,11 @@ gfy_status gfy_file_close(gfy_file *file)
     if (!file)
         return GFY_OK;
     TRY(file_check(file));
-    struct scope scope;
+    struct context_guard guard;
     /* Whatever the driver says to this, the file can be closed. */
-    scope_enter(&scope, file->engine);
+    context_guard_enter(&guard, file->engine);
     gfy_status status = close_member(&file->member);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }
 

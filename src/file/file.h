@@ -9,12 +9,12 @@
 /* A file's transfers in one track. They are all over before the track passes to another stream. */
 struct file_use {
     struct file_use *next;
-    struct station *station;
-    struct track *track;
+    struct gpu_context *context;
+    struct stream_state *state;
     CUevent event;              /* recorded after each call */
-    _Atomic bool unsealed;      /* that failed */
+    _Atomic bool event_stale;   /* that failed */
     _Atomic unsigned transfers; /* whose steps may still touch the file */
-    struct track_failure failure;
+    struct late_failure failure;
 };
 
 struct gfy_file {

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* A smaller call does no harm to the cache, and gains from its read-ahead and write-behind. */
-#define LEAST_DIRECT_BYTES (4 * MIB)
+#define MIN_DIRECT_BYTES (4 * MIB)
 
 struct file_store {
     struct list_store base; /* `alignment` is 0 unless it may use direct I/O */
@@ -28,7 +28,7 @@ struct file_store {
 
 static void fail(struct file_store *store, const char *verb, const char *cause)
 {
-    track_fail(store->use->track, &store->use->failure, file_fail(store->file, verb, cause));
+    stream_state_fail(store->use->state, &store->use->failure, file_fail(store->file, verb, cause));
 }
 
 static void fail_at(struct file_store *store, const char *verb, uint64_t offset, os_error error)
@@ -125,7 +125,7 @@ static gfy_status load(struct list_store *base, void *to, uint64_t offset, size_
 /* What it would write may have come from the transfer that failed. */
 static bool skips(struct file_store *store, const char *verb)
 {
-    bool skipped = track_has_failed_since(store->use->track, store->reports);
+    bool skipped = stream_state_has_failed_since(store->use->state, store->reports);
     if (skipped)
         fail(store, verb, "skipped, since an earlier transfer in its stream had failed");
     return skipped;
@@ -174,8 +174,8 @@ gfy_status file_store_create(gfy_file *file, struct file_use *use, struct file_r
         .file = file,
         .use = use,
         .reach = reach,
-        .reports = use->track->reports};
-    if (reach.bytes >= LEAST_DIRECT_BYTES)
+        .reports = use->state->reports};
+    if (reach.bytes >= MIN_DIRECT_BYTES)
         store->base.alignment = os_file_direct_alignment(file->os);
     use->transfers++;
     *created = &store->base;

@@ -61,27 +61,28 @@ KERNEL_FUNCTION void win_lane(const struct meeting *meeting)
     kernel_store_flag(&meeting->counters->cpu, meeting->base);
 }
 
-/* Pieces go by ticket, since not all blocks may be resident. Any one of them can finish the job. */
+/* Fragments go by ticket, since not all blocks may be resident. Any one of them can finish the job.
+ */
 KERNEL_FUNCTION uint32_t claim(const struct meeting *meeting, const struct pump_task *task)
 {
-    uint32_t piece = task->first + kernel_add(&meeting->state->claimed, 1);
-    if (piece == task->first && task->announce) {
+    uint32_t fragment = task->first + kernel_add(&meeting->state->claimed, 1);
+    if (fragment == task->first && task->announce) {
         kernel_fence();
         mark(meeting, meeting->base + 1, true);
     }
-    if (piece < task->pieces && piece + 1 + task->lead > task->window + task->ready_steps)
-        await_steps(meeting, piece + 1 + task->lead - task->window);
-    return piece;
+    if (fragment < task->fragments && fragment + 1 + task->lead > task->window + task->ready_steps)
+        await_steps(meeting, fragment + 1 + task->lead - task->window);
+    return fragment;
 }
 
 KERNEL_FUNCTION void publish(const struct meeting *meeting, const struct pump_task *task,
-                             uint32_t piece)
+                             uint32_t fragment)
 {
     kernel_fence();
-    while (kernel_load_flag(&meeting->state->published) != piece - task->first)
+    while (kernel_load_flag(&meeting->state->published) != fragment - task->first)
         kernel_pause();
-    mark(meeting, meeting->base + 2 + piece, true);
-    kernel_store_flag(&meeting->state->published, piece - task->first + 1);
+    mark(meeting, meeting->base + 2 + fragment, true);
+    kernel_store_flag(&meeting->state->published, fragment - task->first + 1);
 }
 
 /* The last block to leave frees the lane, so that no late block meets the next job's state. */
@@ -104,18 +105,18 @@ KERNEL_FUNCTION void leave(const struct meeting *meeting, const struct pump_task
         kernel_exchange(&meeting->state->lock, 0);
 }
 
-KERNEL_FUNCTION void move_piece(const struct pump_task *task, uint32_t piece)
+KERNEL_FUNCTION void move_fragment(const struct pump_task *task, uint32_t fragment)
 {
-    uint64_t address = task->ring + (uint64_t)(piece % task->window) * task->piece_bytes;
-    kernel_vector *slot = (kernel_vector *)kernel_memory(address, task->piece_bytes);
+    uint64_t address = task->ring + (uint64_t)(fragment % task->window) * task->fragment_bytes;
+    kernel_vector *slot = (kernel_vector *)kernel_memory(address, task->fragment_bytes);
     if (task->kind == PUMP_LIST) {
         run_list(slot, task->header_bytes / VECTOR_BYTES);
         return;
     }
     struct place place = place_of(&task->box, task->bytes);
-    uint64_t start = (uint64_t)piece * task->piece_bytes;
+    uint64_t start = (uint64_t)fragment * task->fragment_bytes;
     uint64_t end =
-        task->bytes - start < task->piece_bytes ? task->bytes : start + task->piece_bytes;
+        task->bytes - start < task->fragment_bytes ? task->bytes : start + task->fragment_bytes;
     if (task->kind == PUMP_TO_BOX)
         slot_to_box(&place, start, end, slot);
     else
@@ -131,19 +132,19 @@ KERNEL(pump, struct pump_task)
     bool leader = kernel_thread() == 0;
     if (leader && task.shared)
         win_lane(&meeting);
-    for (uint32_t piece = UINT32_MAX;;) {
+    for (uint32_t fragment = UINT32_MAX;;) {
         /* The leader's work stands between two barriers, so that its warp is whole at each. */
         kernel_barrier();
         if (leader) {
-            if (piece < task.watched)
-                publish(&meeting, &task, piece);
+            if (fragment < task.watched)
+                publish(&meeting, &task, fragment);
             kernel_store_flag(&claimed, claim(&meeting, &task));
         }
         kernel_barrier();
-        piece = kernel_load_flag(&claimed);
-        if (piece >= task.pieces)
+        fragment = kernel_load_flag(&claimed);
+        if (fragment >= task.fragments)
             break;
-        move_piece(&task, piece);
+        move_fragment(&task, fragment);
     }
     if (leader)
         leave(&meeting, &task);

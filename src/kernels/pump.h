@@ -43,24 +43,24 @@ struct pump_move {
 
 #define PUMP_ADDRESS_BITS 56
 /* One warp takes a move. Short ones share a slot's work evenly among a block's warps. */
-#define PUMP_MOST_MOVE_BYTES 8192
+#define PUMP_MAX_MOVE_BYTES 8192
 /* The count and the moves take this fraction of a list's slot, up to a limit. */
 #define PUMP_HEADER_FRACTION 16
-#define PUMP_MOST_HEADER_BYTES 4096
+#define PUMP_MAX_HEADER_BYTES 4096
 
-/* pump: moves pieces `first` to `pieces` - 1 of a job. */
+/* pump: moves fragments `first` to `fragments` - 1 of a job. */
 struct pump_task {
     uint64_t ring, counters, state;
     struct pump_box box;
     uint64_t bytes;
     uint32_t kind;
-    uint32_t piece_bytes; /* a multiple of 16 */
-    uint32_t first, pieces, window, lead;
+    uint32_t fragment_bytes; /* a multiple of 16 */
+    uint32_t first, fragments, window, lead;
     uint32_t base, end;
     uint32_t header_bytes; /* of a list's slot */
     uint32_t ready_steps;  /* known to be done */
     uint32_t final_steps;  /* that the workers must have finished before the stream goes on */
-    uint32_t watched;      /* the workers wait for the marks of this many pieces */
+    uint32_t watched;      /* the workers wait for the marks of this many fragments */
     uint32_t announce;     /* nothing has marked the job's arrival yet */
     uint32_t ends;         /* nothing after it marks the job's end */
     uint32_t shared;       /* the lane must be won first; launch only one block */

@@ -34,7 +34,8 @@ static gfy_status ask_driver(const struct cuda_driver *cuda, uintptr_t address,
                        &found->gpu,           &found->context,      &found->device_address,
                        &found->range_start,   &found->range_bytes,  &found->mapping_start,
                        &found->mapping_bytes, &found->host_address, &found->pool};
-    return cuda_check(cuda, fence_get_attributes(cuda, COUNT_OF(asked), asked, answers, address),
+    return cuda_check(cuda,
+                      lookup_guard_get_attributes(cuda, COUNT_OF(asked), asked, answers, address),
                       "cuPointerGetAttributes");
 }
 
@@ -121,7 +122,8 @@ bool address_is_unknown(const struct cuda_driver *cuda, uintptr_t address)
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                    CU_POINTER_ATTRIBUTE_IS_MANAGED};
     void *answers[] = {&type, &managed};
-    return fence_get_attributes(cuda, COUNT_OF(asked), asked, answers, address) == CUDA_SUCCESS &&
+    return lookup_guard_get_attributes(cuda, COUNT_OF(asked), asked, answers, address) ==
+               CUDA_SUCCESS &&
            !type && !managed;
 }
 

@@ -14,16 +14,16 @@ static struct {
     struct lookup *lookups;
     uintptr_t start, end; /* of the range that is changing */
     bool registering;
-} fence;
+} guard;
 
 static bool is_changing(uintptr_t address)
 {
-    return address >= fence.start && address < fence.end;
+    return address >= guard.start && address < guard.end;
 }
 
 static bool is_range_in_use(void)
 {
-    const struct lookup *lookup = fence.lookups;
+    const struct lookup *lookup = guard.lookups;
     while (lookup && !is_changing(lookup->address))
         lookup = lookup->next;
     return lookup != NULL;
@@ -31,67 +31,67 @@ static bool is_range_in_use(void)
 
 static void begin_change(uintptr_t start, uintptr_t end, bool registering)
 {
-    os_mutex_lock(&fence.lock);
-    fence.start = start;
-    fence.end = end;
-    fence.registering = registering;
+    os_mutex_lock(&guard.lock);
+    guard.start = start;
+    guard.end = end;
+    guard.registering = registering;
     while (is_range_in_use())
-        os_condition_wait(&fence.news, &fence.lock, OS_FOREVER);
-    os_mutex_unlock(&fence.lock);
+        os_condition_wait(&guard.news, &guard.lock, OS_FOREVER);
+    os_mutex_unlock(&guard.lock);
 }
 
 static CUresult end_change(CUresult result)
 {
-    os_mutex_lock(&fence.lock);
-    fence.start = fence.end = 0;
-    os_condition_broadcast(&fence.news);
-    os_mutex_unlock(&fence.lock);
+    os_mutex_lock(&guard.lock);
+    guard.start = guard.end = 0;
+    os_condition_broadcast(&guard.news);
+    os_mutex_unlock(&guard.lock);
     return result;
 }
 
 /* False if the address is being unregistered. */
 static bool enter(struct lookup *lookup)
 {
-    os_mutex_lock(&fence.lock);
-    while (is_changing(lookup->address) && fence.registering)
-        os_condition_wait(&fence.news, &fence.lock, OS_FOREVER);
+    os_mutex_lock(&guard.lock);
+    while (is_changing(lookup->address) && guard.registering)
+        os_condition_wait(&guard.news, &guard.lock, OS_FOREVER);
     bool admitted = !is_changing(lookup->address);
     if (admitted) {
-        lookup->next = fence.lookups;
-        fence.lookups = lookup;
+        lookup->next = guard.lookups;
+        guard.lookups = lookup;
     }
-    os_mutex_unlock(&fence.lock);
+    os_mutex_unlock(&guard.lock);
     return admitted;
 }
 
 static CUresult leave(const struct lookup *lookup, CUresult result)
 {
-    os_mutex_lock(&fence.lock);
-    struct lookup **link = &fence.lookups;
+    os_mutex_lock(&guard.lock);
+    struct lookup **link = &guard.lookups;
     while (*link != lookup)
         link = &(*link)->next;
     *link = lookup->next;
     if (is_changing(lookup->address))
-        os_condition_broadcast(&fence.news);
-    os_mutex_unlock(&fence.lock);
+        os_condition_broadcast(&guard.news);
+    os_mutex_unlock(&guard.lock);
     return result;
 }
 
-CUresult fence_register(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end,
-                        unsigned flags)
+CUresult lookup_guard_register(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end,
+                               unsigned flags)
 {
     begin_change(start, end, true);
     return end_change(cuda->cuMemHostRegister(cuda_pointer(start), end - start, flags));
 }
 
-CUresult fence_unregister(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end)
+CUresult lookup_guard_unregister(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end)
 {
     begin_change(start, end, false);
     return end_change(cuda->cuMemHostUnregister(cuda_pointer(start)));
 }
 
-CUresult fence_get_attributes(const struct cuda_driver *cuda, unsigned count,
-                              CUpointer_attribute *asked, void **answers, uintptr_t address)
+CUresult lookup_guard_get_attributes(const struct cuda_driver *cuda, unsigned count,
+                                     CUpointer_attribute *asked, void **answers, uintptr_t address)
 {
     struct lookup lookup = {.address = address};
     if (!enter(&lookup))
@@ -99,8 +99,8 @@ CUresult fence_get_attributes(const struct cuda_driver *cuda, unsigned count,
     return leave(&lookup, cuda->cuPointerGetAttributes(count, asked, answers, address));
 }
 
-CUresult fence_upload(const struct cuda_driver *cuda, CUdeviceptr dst, const void *src,
-                      size_t bytes, CUstream stream)
+CUresult lookup_guard_upload(const struct cuda_driver *cuda, CUdeviceptr dst, const void *src,
+                             size_t bytes, CUstream stream)
 {
     struct lookup lookup = {.address = (uintptr_t)src};
     if (!enter(&lookup))

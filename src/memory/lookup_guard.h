@@ -9,15 +9,15 @@
 #include "cuda/driver.h"
 
 /* These wait for the look-ups under way in the range. The caller makes them take turns. */
-CUresult fence_register(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end,
-                        unsigned flags);
-CUresult fence_unregister(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end);
+CUresult lookup_guard_register(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end,
+                               unsigned flags);
+CUresult lookup_guard_unregister(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end);
 
 /* These wait while the address is being registered. Its unregistering waits for the GPU, so then
  * they make no call: the first leaves the answers as they are, and the second refuses. */
-CUresult fence_get_attributes(const struct cuda_driver *cuda, unsigned count,
-                              CUpointer_attribute *asked, void **answers, uintptr_t address);
-CUresult fence_upload(const struct cuda_driver *cuda, CUdeviceptr dst, const void *src,
-                      size_t bytes, CUstream stream);
+CUresult lookup_guard_get_attributes(const struct cuda_driver *cuda, unsigned count,
+                                     CUpointer_attribute *asked, void **answers, uintptr_t address);
+CUresult lookup_guard_upload(const struct cuda_driver *cuda, CUdeviceptr dst, const void *src,
+                             size_t bytes, CUstream stream);
 
 #endif

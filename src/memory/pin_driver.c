@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 /* Drivers fail on a single range of 512 GiB, and slow down well before. */
-#define MOST_REGISTRATION_BYTES (64 * GIB)
+#define MAX_REGISTRATION_BYTES (64 * GIB)
 /* A refusal of this little is not about the size. */
-#define LEAST_RETRIED_BYTES (64 * KIB)
+#define MIN_RETRIED_BYTES (64 * KIB)
 
 /* What the driver says of an address. */
 struct sighting {
@@ -32,7 +32,7 @@ static CUresult sight(const struct cuda_driver *cuda, uintptr_t address, struct 
         CU_POINTER_ATTRIBUTE_RANGE_SIZE,   CU_POINTER_ATTRIBUTE_BUFFER_ID};
     void *answers[] = {&seen->type,  &seen->managed, &seen->access,
                        &seen->start, &seen->bytes,   &seen->buffer_id};
-    return fence_get_attributes(cuda, COUNT_OF(asked), asked, answers, address);
+    return lookup_guard_get_attributes(cuda, COUNT_OF(asked), asked, answers, address);
 }
 
 static gfy_status sight_checked(const struct cuda_driver *cuda, uintptr_t address,
@@ -82,7 +82,7 @@ gfy_status registration_end(const struct cuda_driver *cuda, struct registration 
     gfy_status status = GFY_OK;
     if (registration_is_alive(cuda, registration)) {
         bool pushed = cuda->cuCtxPushCurrent(registration->context) == CUDA_SUCCESS;
-        CUresult result = fence_unregister(cuda, registration->start, registration->end);
+        CUresult result = lookup_guard_unregister(cuda, registration->start, registration->end);
         /* A fault is reported once, by the wait for the transfers. */
         if (!cuda_is_fault(result))
             status = cuda_check(cuda, result, "cuMemHostUnregister");
@@ -162,14 +162,14 @@ static gfy_status stop_at_others(const struct cuda_driver *cuda, uintptr_t start
 /* Seams fall on multiples of a power of two, and so between huge pages. */
 static uintptr_t longest_end(const struct pin_request *request, uintptr_t start, uintptr_t end)
 {
-    size_t most = request->most_bytes;
+    size_t most = request->max_bytes;
     return end - start <= most ? end : (start + most) / most * most;
 }
 
 static bool may_be_too_large(CUresult result, size_t bytes)
 {
     return (result == CUDA_ERROR_OUT_OF_MEMORY || result == CUDA_ERROR_INVALID_VALUE) &&
-           bytes > LEAST_RETRIED_BYTES;
+           bytes > MIN_RETRIED_BYTES;
 }
 
 /* Registers as much as the driver will take from an unregistered address, and steps past it. */
@@ -180,7 +180,7 @@ static gfy_status register_some(struct pin_request *request, uintptr_t *at, uint
     end = longest_end(request, start, end);
     for (bool searched = false;;) {
         size_t bytes = end - start;
-        CUresult result = fence_register(cuda, start, end, request->driver_flags);
+        CUresult result = lookup_guard_register(cuda, start, end, request->driver_flags);
         bool clashed = result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
         if (result == CUDA_SUCCESS)
             break;
@@ -202,21 +202,21 @@ static gfy_status register_some(struct pin_request *request, uintptr_t *at, uint
         }
         if (!may_be_too_large(result, bytes))
             return refuse(request, start, result);
-        while (request->most_bytes >= bytes)
-            request->most_bytes /= 2;
+        while (request->max_bytes >= bytes)
+            request->max_bytes /= 2;
         end = longest_end(request, start, end);
     }
     *at = end;
     gfy_status status = record(cuda, start, end);
     if (status != GFY_OK)
-        fence_unregister(cuda, start, end);
+        lookup_guard_unregister(cuda, start, end);
     return status;
 }
 
 gfy_status registration_cover(struct pin_request *request, uintptr_t start, uintptr_t end)
 {
-    if (!request->most_bytes)
-        request->most_bytes = MOST_REGISTRATION_BYTES;
+    if (!request->max_bytes)
+        request->max_bytes = MAX_REGISTRATION_BYTES;
     for (uintptr_t at = start; at < end;) {
         struct sighting seen;
         TRY(sight_checked(request->cuda, at, &seen));

@@ -13,7 +13,7 @@ struct pin_request {
     unsigned driver_flags;
     bool writable;      /* GPUs must be able to write it */
     bool device_memory; /* a driver mapped some of it */
-    size_t most_bytes;  /* in one registration. Zero at first; it shrinks as the driver refuses */
+    size_t max_bytes;   /* in one registration. Zero at first; it shrinks as the driver refuses */
 };
 
 /* Registers, in the current context, whatever nobody has registered of a range that the map holds,

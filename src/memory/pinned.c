@@ -8,7 +8,7 @@
 #include "os/thread.h"
 
 /* Zeroing fresh pages is most of the cost of pinning, and the driver would do it on one thread. */
-#define MOST_TOUCHING_THREADS 16
+#define MAX_TOUCHING_THREADS 16
 #define TOUCH_BYTES (4 * MIB)
 
 struct touching {
@@ -28,8 +28,8 @@ static void touch(void *argument)
 static void touch_in_parallel(const struct pinned_block *block)
 {
     struct touching touching = {.start = block->host, .bytes = block->bytes};
-    os_thread *threads[MOST_TOUCHING_THREADS] = {0};
-    size_t count = size_min(block->bytes / (2 * TOUCH_BYTES), MOST_TOUCHING_THREADS);
+    os_thread *threads[MAX_TOUCHING_THREADS] = {0};
+    size_t count = size_min(block->bytes / (2 * TOUCH_BYTES), MAX_TOUCHING_THREADS);
     if (count > 1)
         count = size_min(count, os_cpus_usable(-1));
     /* A thread that does not start only leaves more for the others. */

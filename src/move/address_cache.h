@@ -6,67 +6,71 @@
 #include "move/operand.h"
 
 /* Who is to touch an end. */
-enum known_reach {
-    KNOWN_TO_GPU,
-    KNOWN_TO_BOTH,
-    KNOWN_TO_CPU
+enum reach {
+    REACH_GPU,
+    REACH_BOTH,
+    REACH_CPU
 };
 
-struct known_region {
+struct cached_region {
     struct interval extent;
     /* A range leaves nothing to check or to ask if it begins in the region's first `plain_bytes`
      * and ends by the end of its extent. */
     size_t plain_bytes;
-    enum known_reach reach;
+    enum reach reach;
     uint64_t shift; /* from an address to where the GPU sees it */
     struct address_region region;
-    struct station *owner;
+    struct gpu_context *owner;
 };
 
 /* Stands for every pageable stretch. A range may run on past its own, since it is staged whatever
  * lies there. */
-extern const struct known_region known_pageable;
+extern const struct cached_region cached_pageable;
 
 /* Zeroed may be destroyed. */
-struct known {
-    const struct station *own; /* of the stream */
-    struct intervals regions;  /* none is pageable */
-    size_t learned;            /* regions put there so far */
+struct address_cache {
+    const struct gpu_context *own; /* of the stream */
+    struct intervals regions;      /* none is pageable */
+    size_t learned;                /* regions put there so far */
     /* The last byte of each pageable stretch, in the one place that it can have. */
     uintptr_t *stretches;
     size_t stretch_count; /* a power of two */
 };
 
-gfy_status known_create(struct known *known, const struct station *own, size_t pieces);
-void known_destroy(struct known *known);
+gfy_status address_cache_create(struct address_cache *cache, const struct gpu_context *own,
+                                size_t pieces);
+void address_cache_destroy(struct address_cache *cache);
 
 /* end_locate for a span, with what is known. It ends the life of any known_region given before. */
-gfy_status known_locate(struct known *known, struct call *call, struct end *end, const char *name,
-                        const void *address, size_t bytes);
+gfy_status address_cache_locate(struct address_cache *cache, struct call *call, struct operand *end,
+                                const char *name, const void *address, size_t bytes);
 
-static inline uintptr_t *known_stretch_of(const struct known *known, uintptr_t at)
+static inline uintptr_t *address_cache_stretch_of(const struct address_cache *cache, uintptr_t at)
 {
-    return &known->stretches[at / ADDRESS_STRETCH_BYTES & (known->stretch_count - 1)];
+    return &cache->stretches[at / ADDRESS_STRETCH_BYTES & (cache->stretch_count - 1)];
 }
 
-static inline bool known_as_pageable(const struct known *known, uintptr_t at)
+static inline bool address_cache_as_pageable(const struct address_cache *cache, uintptr_t at)
 {
-    return *known_stretch_of(known, at) == (at | (ADDRESS_STRETCH_BYTES - 1));
+    return *address_cache_stretch_of(cache, at) == (at | (ADDRESS_STRETCH_BYTES - 1));
 }
 
 /* The first `last` for the ranges that follow a located end. */
-const struct known_region *known_after(const struct end *end);
+const struct cached_region *address_cache_after(const struct operand *end);
 /* The region in which a plain range can begin at `at`, or NULL if known_locate must be asked. */
-const struct known_region *known_find_plain(struct known *known, const struct known_region *last,
-                                            uintptr_t at);
+const struct cached_region *address_cache_find_plain(struct address_cache *cache,
+                                                     const struct cached_region *last,
+                                                     uintptr_t at);
 
 /* Whether the range is plain, in `*last` or else in the region that this sets it to. */
-static inline bool known_as_plain(struct known *known, const struct known_region **last,
-                                  const void *address, size_t bytes)
+static inline bool address_cache_as_plain(struct address_cache *cache,
+                                          const struct cached_region **last, const void *address,
+                                          size_t bytes)
 {
     uintptr_t at = (uintptr_t)address;
     if (at - (*last)->extent.start >= (*last)->plain_bytes) {
-        *last = known_as_pageable(known, at) ? &known_pageable : known_find_plain(known, *last, at);
+        *last = address_cache_as_pageable(cache, at) ? &cached_pageable
+                                                     : address_cache_find_plain(cache, *last, at);
         if (!*last)
             return false;
     }

@@ -6,7 +6,7 @@
 #include "move/operand.h"
 
 /* As end_locate. Refuses a box that leaves the array or splits an element. */
-gfy_status array_locate(struct call *call, struct end *end, const char *name,
+gfy_status array_locate(struct call *call, struct operand *end, const char *name,
                         const gfy_array *array);
 
 #endif

@@ -6,12 +6,12 @@
 #include "staging/submission.h"
 
 /* The boxes have one extent. */
-gfy_status dma_copy(struct queue *queue, struct box dst, struct box src);
+gfy_status dma_copy(struct submission *submission, struct box dst, struct box src);
 
 /* Copy `bytes` of a box, from `offset` on, to or from contiguous memory. */
-gfy_status dma_pack(struct queue *queue, struct slot dst, const struct box *src, size_t offset,
-                    size_t bytes);
-gfy_status dma_unpack(struct queue *queue, const struct box *dst, size_t offset, size_t bytes,
-                      struct slot src);
+gfy_status dma_pack(struct submission *submission, struct slot dst, const struct box *src,
+                    size_t offset, size_t bytes);
+gfy_status dma_unpack(struct submission *submission, const struct box *dst, size_t offset,
+                      size_t bytes, struct slot src);
 
 #endif

@@ -10,8 +10,8 @@ struct file_range {
     size_t bytes; /* not 0 */
 };
 
-gfy_status file_queue_range(struct queue *queue, struct list_store *store, struct file_range range,
-                            bool writing);
-gfy_status file_queue_sync(struct queue *queue, struct list_store *store);
+gfy_status file_queue_range(struct submission *submission, struct list_store *store,
+                            struct file_range range, bool writing);
+gfy_status file_queue_sync(struct submission *submission, struct list_store *store);
 
 #endif

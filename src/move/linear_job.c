@@ -12,15 +12,15 @@
 #include <stdlib.h>
 
 /* The copy engine spends a fixed time on each row, which for narrower ones starves the link. */
-#define LEAST_DMA_ROW_BYTES 128
+#define MIN_DMA_ROW_BYTES 128
 /* It still moves this many in less time than a kernel takes to start. */
 #define FEW_ROWS 1024
 /* The driver puts an upload this small into the stream's queue itself, and so never waits. */
-#define MOST_INLINE_BYTES (16 * KIB)
+#define MAX_INLINE_BYTES (16 * KIB)
 
 struct box_job {
     struct job job;
-    struct station *station;
+    struct gpu_context *context;
     struct box dst, src;
     enum move_style style;
 };
@@ -31,8 +31,8 @@ struct range {
 
 static struct range range_of(const struct job *job, uint32_t first, uint32_t count)
 {
-    size_t offset = first * job->piece_bytes;
-    return (struct range){offset, size_min(count * job->piece_bytes, job->bytes - offset)};
+    size_t offset = first * job->fragment_bytes;
+    return (struct range){offset, size_min(count * job->fragment_bytes, job->bytes - offset)};
 }
 
 static struct box part_of(const struct box *box, struct range range, size_t done)
@@ -40,39 +40,39 @@ static struct box part_of(const struct box *box, struct range range, size_t done
     return box_part(box, range.offset + done, range.bytes - done);
 }
 
-static gfy_status fill(struct job *job, const struct portion *portion)
+static gfy_status fill(struct job *job, const struct step *step)
 {
     const struct box_job *copy = (struct box_job *)job;
-    struct range range = range_of(job, portion->piece, 1);
-    enum move_style style = pace_fill_style(job);
+    struct range range = range_of(job, step->fragment, 1);
+    enum move_style style = tuning_fill_style(job);
     for (size_t done = 0; done < range.bytes;) {
         struct box part = part_of(&copy->src, range, done);
-        struct box packed = box_packed(slot_after(portion->slot, done), &part);
-        weave_move(&packed, &part, (struct weave){portion->strand, job->strands}, style);
+        struct box packed = box_packed(slot_after(step->slot, done), &part);
+        stripe_move(&packed, &part, (struct stripe_set){step->stripe, job->stripes}, style);
         done += box_bytes(&part);
     }
     move_finish();
     return GFY_OK;
 }
 
-static gfy_status drain(struct job *job, const struct portion *portion)
+static gfy_status drain(struct job *job, const struct step *step)
 {
     const struct box_job *copy = (struct box_job *)job;
-    struct range range = range_of(job, portion->piece, 1);
+    struct range range = range_of(job, step->fragment, 1);
     for (size_t done = 0; done < range.bytes;) {
         struct box part = part_of(&copy->dst, range, done);
-        struct box packed = box_packed(slot_after(portion->slot, done), &part);
-        weave_move(&part, &packed, (struct weave){portion->strand, job->strands}, copy->style);
+        struct box packed = box_packed(slot_after(step->slot, done), &part);
+        stripe_move(&part, &packed, (struct stripe_set){step->stripe, job->stripes}, copy->style);
         done += box_bytes(&part);
     }
     move_finish();
     return GFY_OK;
 }
 
-static gfy_status move_on_host(struct job *job, const struct portion *portion)
+static gfy_status move_on_host(struct job *job, const struct step *step)
 {
     const struct box_job *copy = (struct box_job *)job;
-    struct range range = range_of(job, portion->piece, 1);
+    struct range range = range_of(job, step->fragment, 1);
     for (size_t done = 0; done < range.bytes;) {
         struct box dst = part_of(&copy->dst, range, done);
         struct box src = part_of(&copy->src, range, done);
@@ -83,25 +83,25 @@ static gfy_status move_on_host(struct job *job, const struct portion *portion)
     return GFY_OK;
 }
 
-static gfy_status queue_upload(struct job *job, struct queue *queue, uint32_t first, uint32_t count,
-                               struct slot slot)
+static gfy_status queue_upload(struct job *job, struct submission *submission, uint32_t first,
+                               uint32_t count, struct slot slot)
 {
     struct range range = range_of(job, first, count);
-    return dma_unpack(queue, &((struct box_job *)job)->dst, range.offset, range.bytes, slot);
+    return dma_unpack(submission, &((struct box_job *)job)->dst, range.offset, range.bytes, slot);
 }
 
-static gfy_status queue_download(struct job *job, struct queue *queue, uint32_t first,
+static gfy_status queue_download(struct job *job, struct submission *submission, uint32_t first,
                                  uint32_t count, struct slot slot)
 {
     struct range range = range_of(job, first, count);
-    return dma_pack(queue, slot, &((struct box_job *)job)->src, range.offset, range.bytes);
+    return dma_pack(submission, slot, &((struct box_job *)job)->src, range.offset, range.bytes);
 }
 
-static struct box_job *create(struct station *station)
+static struct box_job *create(struct gpu_context *context)
 {
-    for (size_t i = 0; i < STATION_SPARE_JOBS; i++) {
+    for (size_t i = 0; i < CONTEXT_SPARE_JOBS; i++) {
         struct job *spare =
-            station->spare_jobs[i] ? atomic_exchange(&station->spare_jobs[i], NULL) : NULL;
+            context->spare_jobs[i] ? atomic_exchange(&context->spare_jobs[i], NULL) : NULL;
         if (spare)
             return (struct box_job *)spare;
     }
@@ -110,25 +110,27 @@ static struct box_job *create(struct station *station)
 
 static void destroy(struct job *job)
 {
-    struct station *station = ((struct box_job *)job)->station;
-    for (size_t i = 0; job && i < STATION_SPARE_JOBS; i++)
-        if (!station->spare_jobs[i])
-            job = atomic_exchange(&station->spare_jobs[i], job);
+    struct gpu_context *context = ((struct box_job *)job)->context;
+    for (size_t i = 0; job && i < CONTEXT_SPARE_JOBS; i++)
+        if (!context->spare_jobs[i])
+            job = atomic_exchange(&context->spare_jobs[i], job);
     free(job);
 }
 
-static const struct job_type upload = {.fill = fill, .queue = queue_upload, .destroy = destroy};
+static const struct job_type upload = {
+    .fill = fill, .submission = queue_upload, .destroy = destroy};
 static const struct job_type download = {
-    .drain = drain, .queue = queue_download, .destroy = destroy};
+    .drain = drain, .submission = queue_download, .destroy = destroy};
 static const struct job_type on_host = {.fill = move_on_host, .destroy = destroy};
 
-/* A piece of whole rows spares the driver two calls a chunk for the ragged ends. */
-static size_t in_whole_rows(size_t piece_bytes, const struct box *box)
+/* A fragment of whole rows spares the driver two calls a chunk for the ragged ends. */
+static size_t in_whole_rows(size_t fragment_bytes, const struct box *box)
 {
     size_t unit = box->width;
-    while (unit % OS_CACHE_LINE && unit < piece_bytes)
+    while (unit % OS_CACHE_LINE && unit < fragment_bytes)
         unit *= 2;
-    return box_is_span(box) || unit > piece_bytes ? piece_bytes : piece_bytes - piece_bytes % unit;
+    return box_is_span(box) || unit > fragment_bytes ? fragment_bytes
+                                                     : fragment_bytes - fragment_bytes % unit;
 }
 
 static void set_gpu_end(struct box_job *copy, enum pump_kind kind)
@@ -139,15 +141,15 @@ static void set_gpu_end(struct box_job *copy, enum pump_kind kind)
     if (!gpu->array) {
         job->pump_kind = kind;
         job->pump_box = box_for_kernel(gpu);
-        job->prefers_pump = gpu->rows * gpu->slices > FEW_ROWS && gpu->width < LEAST_DMA_ROW_BYTES;
+        job->prefers_pump = gpu->rows * gpu->slices > FEW_ROWS && gpu->width < MIN_DMA_ROW_BYTES;
     }
-    /* The pump's blocks move several pieces at once, and need them small. */
-    if (!job->prefers_pump && weave_suits(host))
-        pace_strands(job, copy->station);
-    job->piece_bytes = in_whole_rows(job->piece_bytes, gpu);
+    /* The pump's blocks move several fragments at once, and need them small. */
+    if (!job->prefers_pump && stripe_suits(host))
+        tuning_stripes(job, copy->context);
+    job->fragment_bytes = in_whole_rows(job->fragment_bytes, gpu);
 }
 
-static gfy_status plan(struct box_job *copy, const struct station *station)
+static gfy_status plan(struct box_job *copy, const struct gpu_context *context)
 {
     struct job *job = &copy->job;
     bool stays_on_host = copy->dst.host && copy->src.host;
@@ -156,10 +158,10 @@ static gfy_status plan(struct box_job *copy, const struct station *station)
         box_collapse(&copy->src, &copy->src);
     const struct box *host = copy->src.host ? &copy->src : &copy->dst;
     job->bytes = box_bytes(host);
-    size_t cost = pace_cost(job->bytes, host->rows * host->slices);
-    job->piece_bytes = pace_piece_bytes(station, job->bytes, cost);
-    pace_workers(job, cost, !copy->src.host);
-    copy->style = pace_store_style(job->bytes);
+    size_t cost = tuning_cost(job->bytes, host->rows * host->slices);
+    job->fragment_bytes = tuning_fragment_bytes(context, job->bytes, cost);
+    tuning_workers(job, cost, !copy->src.host);
+    copy->style = tuning_store_style(job->bytes);
     if (stays_on_host) {
         job->type = &on_host;
     } else if (copy->src.host) {
@@ -169,33 +171,36 @@ static gfy_status plan(struct box_job *copy, const struct station *station)
         job->type = &download;
         set_gpu_end(copy, PUMP_FROM_BOX);
     }
-    return job_set_pieces(job, size_divide_up(job->bytes, job->piece_bytes));
+    return job_set_fragments(job, size_divide_up(job->bytes, job->fragment_bytes));
 }
 
 /* The driver reads the source within the call, which is right if the copy's turn has come. It may
  * refuse a source that is registered in part, and it would trust a registration that has lapsed. */
-static bool send_inline(struct queue *queue, const struct box *dst, const struct box *src)
+static bool send_inline(struct submission *submission, const struct box *dst, const struct box *src)
 {
-    if (dst->host || dst->width > MOST_INLINE_BYTES || !box_is_span(dst) || !queue->track ||
-        pin_map_has_lapsed() || !queue_is_empty(queue) || !queue_stands_alone(queue) ||
-        fence_upload(queue->cuda, dst->device, src->host, dst->width, queue->stream))
+    if (dst->host || dst->width > MAX_INLINE_BYTES || !box_is_span(dst) || !submission->state ||
+        pin_map_has_lapsed() || !submission_is_empty(submission) ||
+        !submission_stands_alone(submission) ||
+        lookup_guard_upload(submission->cuda, dst->device, src->host, dst->width,
+                            submission->stream))
         return false;
-    queue->entries++;
-    queue_count(queue, GFY_ROUTE_SHORTCUT, dst->width);
+    submission->entries++;
+    submission_count(submission, GFY_ROUTE_SHORTCUT, dst->width);
     return true;
 }
 
-gfy_status staged_copy(struct queue *queue, const struct box *dst, const struct box *src)
+gfy_status linear_job_submit(struct submission *submission, const struct box *dst,
+                             const struct box *src)
 {
-    if (send_inline(queue, dst, src))
+    if (send_inline(submission, dst, src))
         return GFY_OK;
-    struct box_job *copy = create(queue->station);
+    struct box_job *copy = create(submission->context);
     if (!copy)
         return error_no_memory("a transfer");
-    *copy = (struct box_job){.station = queue->station, .dst = *dst, .src = *src};
-    gfy_status status = plan(copy, queue->station);
+    *copy = (struct box_job){.context = submission->context, .dst = *dst, .src = *src};
+    gfy_status status = plan(copy, submission->context);
     if (status == GFY_OK)
-        return queue_job(queue, &copy->job);
+        return submit_job(submission, &copy->job);
     destroy(&copy->job);
     return status;
 }

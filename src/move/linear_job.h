@@ -6,6 +6,7 @@
 #include "staging/submission.h"
 
 /* The boxes have one extent. At least one is in host memory, and the GPU reaches any other. */
-gfy_status staged_copy(struct queue *queue, const struct box *dst, const struct box *src);
+gfy_status linear_job_submit(struct submission *submission, const struct box *dst,
+                             const struct box *src);
 
 #endif

@@ -18,7 +18,7 @@ struct list_job {
     struct list list;
     struct list_store *store;
     enum move_style style;
-    struct walk_cursor *starts; /* one for each piece */
+    struct list_cursor *starts; /* one for each fragment */
 };
 
 static bool is_on_host(enum list_way way)
@@ -26,19 +26,19 @@ static bool is_on_host(enum list_way way)
     return way == LIST_LOAD || way == LIST_SAVE;
 }
 
-static struct walk walk_of(const struct job *job, uint32_t piece)
+static struct slot_packer walk_of(const struct job *job, uint32_t fragment)
 {
     const struct list_job *list = (const struct list_job *)job;
     size_t alignment = list->store ? list->store->alignment : 0;
-    return walk_from(job, &list->list, alignment, list->starts[piece]);
+    return slot_packer_at(job, &list->list, alignment, list->starts[fragment]);
 }
 
-static void *room_of(const struct walk_segment *segment, struct slot slot)
+static void *room_of(const struct slot_segment *segment, struct slot slot)
 {
     return segment->room_at ? slot.host + segment->room_at : NULL;
 }
 
-static gfy_status load(const struct list_job *job, const struct walk_segment *segment,
+static gfy_status load(const struct list_job *job, const struct slot_segment *segment,
                        struct slot slot, enum move_style slot_style)
 {
     const struct list_item *item = &segment->item;
@@ -50,7 +50,7 @@ static gfy_status load(const struct list_job *job, const struct walk_segment *se
     return GFY_OK;
 }
 
-static gfy_status save(const struct list_job *job, const struct walk_segment *segment,
+static gfy_status save(const struct list_job *job, const struct slot_segment *segment,
                        struct slot slot)
 {
     const struct list_item *item = &segment->item;
@@ -63,7 +63,7 @@ static gfy_status save(const struct list_job *job, const struct walk_segment *se
 }
 
 /* The GPU's part of a segment. */
-static struct list_item on_gpu(const struct walk_segment *segment, struct slot slot)
+static struct list_item on_gpu(const struct slot_segment *segment, struct slot slot)
 {
     struct list_item item = segment->item;
     if (item.way == LIST_UP)
@@ -75,23 +75,23 @@ static struct list_item on_gpu(const struct walk_segment *segment, struct slot s
 
 static struct pump_move *write_moves(struct pump_move *move, struct list_item item)
 {
-    for (uint64_t done = 0; done < item.bytes; done += PUMP_MOST_MOVE_BYTES) {
-        uint64_t bytes = size_min(item.bytes - done, PUMP_MOST_MOVE_BYTES);
+    for (uint64_t done = 0; done < item.bytes; done += PUMP_MAX_MOVE_BYTES) {
+        uint64_t bytes = size_min(item.bytes - done, PUMP_MAX_MOVE_BYTES);
         *move++ = (struct pump_move){(item.dst + done) | bytes >> 8 << PUMP_ADDRESS_BITS,
                                      (item.src + done) | bytes << PUMP_ADDRESS_BITS};
     }
     return move;
 }
 
-static gfy_status fill(struct job *job, const struct portion *portion)
+static gfy_status fill(struct job *job, const struct step *step)
 {
     const struct list_job *list = (const struct list_job *)job;
-    struct slot slot = portion->slot;
-    struct walk walk = walk_of(job, portion->piece);
-    enum move_style style = pace_fill_style(job);
+    struct slot slot = step->slot;
+    struct slot_packer packer = walk_of(job, step->fragment);
+    enum move_style style = tuning_fill_style(job);
     struct pump_move *header = (struct pump_move *)slot.host;
     struct pump_move *move = header + 1;
-    for (struct walk_segment segment; walk_on(&walk, &segment);) {
+    for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
         const struct list_item *item = &segment.item;
         if (item->way == LIST_UP || item->way == LIST_LOAD)
             TRY(load(list, &segment, slot, style));
@@ -105,38 +105,38 @@ static gfy_status fill(struct job *job, const struct portion *portion)
     return GFY_OK;
 }
 
-static gfy_status drain(struct job *job, const struct portion *portion)
+static gfy_status drain(struct job *job, const struct step *step)
 {
     const struct list_job *list = (const struct list_job *)job;
-    struct slot slot = portion->slot;
-    struct walk walk = walk_of(job, portion->piece);
-    for (struct walk_segment segment; walk_on(&walk, &segment);)
+    struct slot slot = step->slot;
+    struct slot_packer packer = walk_of(job, step->fragment);
+    for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
         if (segment.item.way == LIST_DOWN)
             TRY(save(list, &segment, slot));
     move_finish();
     return GFY_OK;
 }
 
-static gfy_status queue_segment(struct queue *queue, const struct walk_segment *segment,
+static gfy_status queue_segment(struct submission *submission, const struct slot_segment *segment,
                                 struct slot slot)
 {
     struct list_item item = on_gpu(segment, slot);
     char *staged = list_is_staged(item.way) ? slot.host + segment->staged_at : NULL;
     struct slot dst = {item.way == LIST_DOWN ? staged : NULL, item.dst};
     struct slot src = {item.way == LIST_UP ? staged : NULL, item.src};
-    return dma_copy(queue, box_span(dst, item.bytes), box_span(src, item.bytes));
+    return dma_copy(submission, box_span(dst, item.bytes), box_span(src, item.bytes));
 }
 
 /* Where there is no pump, each segment takes a call of its own. */
-static gfy_status queue_segments(struct job *job, struct queue *queue, uint32_t first,
+static gfy_status queue_segments(struct job *job, struct submission *submission, uint32_t first,
                                  uint32_t count, struct slot slot)
 {
-    for (uint32_t piece = first; piece < first + count; piece++) {
-        struct walk walk = walk_of(job, piece);
-        for (struct walk_segment segment; walk_on(&walk, &segment);)
+    for (uint32_t fragment = first; fragment < first + count; fragment++) {
+        struct slot_packer packer = walk_of(job, fragment);
+        for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
             if (!is_on_host(segment.item.way))
-                TRY(queue_segment(queue, &segment, slot));
-        slot = slot_after(slot, job->piece_bytes);
+                TRY(queue_segment(submission, &segment, slot));
+        slot = slot_after(slot, job->fragment_bytes);
     }
     return GFY_OK;
 }
@@ -156,34 +156,35 @@ static void destroy(struct job *job)
     free(list);
 }
 
-static const struct job_type one_way = {.fill = fill, .queue = queue_segments, .destroy = destroy};
+static const struct job_type one_way = {
+    .fill = fill, .submission = queue_segments, .destroy = destroy};
 static const struct job_type both_ways = {
-    .fill = fill, .drain = drain, .queue = queue_segments, .destroy = destroy};
+    .fill = fill, .drain = drain, .submission = queue_segments, .destroy = destroy};
 static const struct job_type on_host = {.fill = fill, .destroy = destroy};
 
 static gfy_status find_starts(struct list_job *job)
 {
-    size_t pieces = 0;
+    size_t fragments = 0;
     size_t room = 0;
-    for (struct walk_cursor start = {0}; start.item < job->list.count && pieces <= JOB_MOST_PIECES;
-         pieces++) {
-        if (pieces == room) {
+    for (struct list_cursor start = {0};
+         start.item < job->list.count && fragments <= JOB_MAX_FRAGMENTS; fragments++) {
+        if (fragments == room) {
             room = size_max(2 * room, FIRST_ROOM);
-            struct walk_cursor *starts = realloc(job->starts, room * sizeof *starts);
+            struct list_cursor *starts = realloc(job->starts, room * sizeof *starts);
             if (!starts)
                 return error_no_memory("a batch");
             job->starts = starts;
         }
-        job->starts[pieces] = start;
-        struct walk walk = walk_of(&job->job, (uint32_t)pieces);
-        for (struct walk_segment segment; walk_on(&walk, &segment);)
+        job->starts[fragments] = start;
+        struct slot_packer packer = walk_of(&job->job, (uint32_t)fragments);
+        for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
             continue;
-        start = walk.next;
+        start = packer.next;
     }
-    return job_set_pieces(&job->job, pieces);
+    return job_set_fragments(&job->job, fragments);
 }
 
-static gfy_status plan(struct list_job *list, const struct station *station)
+static gfy_status plan(struct list_job *list, const struct gpu_context *context)
 {
     struct job *job = &list->job;
     const size_t *bytes_by_way = list->list.bytes_by_way;
@@ -191,11 +192,11 @@ static gfy_status plan(struct list_job *list, const struct station *station)
     size_t cpu_bytes = host_bytes + bytes_by_way[LIST_UP] + bytes_by_way[LIST_DOWN];
 
     job->bytes = list->list.bytes;
-    job->piece_bytes = pace_piece_bytes(station, job->bytes, job->bytes);
-    pace_workers(job, pace_list_cost(cpu_bytes, list->list.count), false);
+    job->fragment_bytes = tuning_fragment_bytes(context, job->bytes, job->bytes);
+    tuning_workers(job, tuning_list_cost(cpu_bytes, list->list.count), false);
     if (list->store && list->store->blocking)
-        pace_file(job, station, list->list.count);
-    list->style = pace_store_style(cpu_bytes);
+        tuning_file(job, context, list->list.count);
+    list->style = tuning_store_style(cpu_bytes);
     if (host_bytes == job->bytes) {
         job->type = &on_host;
     } else {
@@ -203,14 +204,14 @@ static gfy_status plan(struct list_job *list, const struct station *station)
         job->pump_kind = PUMP_LIST;
         job->prefers_pump = true;
         job->pump_blocks =
-            bytes_by_way[LIST_ON_GPU] > job->bytes / 2 ? station->multiprocessors : LINK_BLOCKS;
+            bytes_by_way[LIST_ON_GPU] > job->bytes / 2 ? context->multiprocessors : LINK_BLOCKS;
     }
     /* Refuses an absurd size before the walk would take minutes over it. */
-    TRY(job_set_pieces(job, job->bytes / WALK_ON_GPU_FRACTION / job->piece_bytes));
+    TRY(job_set_fragments(job, job->bytes / SLOT_ON_GPU_FRACTION / job->fragment_bytes));
     return find_starts(list);
 }
 
-gfy_status list_queue(struct queue *queue, struct list *list, struct list_store *store)
+gfy_status list_queue(struct submission *submission, struct list *list, struct list_store *store)
 {
     if (!list->count)
         return GFY_OK;
@@ -225,9 +226,9 @@ gfy_status list_queue(struct queue *queue, struct list *list, struct list_store 
     job->store = store;
     if (store)
         store->references++;
-    gfy_status status = plan(job, queue->station);
+    gfy_status status = plan(job, submission->context);
     if (status == GFY_OK)
-        return queue_job(queue, &job->job);
+        return submit_job(submission, &job->job);
     destroy(&job->job);
     return status;
 }

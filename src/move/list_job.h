@@ -66,6 +66,6 @@ static inline void list_put(struct list *list, struct list_item item)
 
 /* Queues the items, to run in any order, and leaves the list empty whatever the result. With no
  * store, positions are host addresses. */
-gfy_status list_queue(struct queue *queue, struct list *list, struct list_store *store);
+gfy_status list_queue(struct submission *submission, struct list *list, struct list_store *store);
 
 #endif

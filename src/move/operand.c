@@ -8,9 +8,9 @@
 
 /* The driver refuses a copy across two registrations, so each gets its own. Staging is better once
  * they are so small that the pauses between copies add up, or so many as to fill the queue. */
-#define LEAST_MEAN_SEGMENT_BYTES MIB
+#define MIN_MEAN_SEGMENT_BYTES MIB
 #define FEW_SEGMENTS 4
-#define MOST_SEGMENTS 512
+#define MAX_SEGMENTS 512
 
 static bool allows(const struct address_region *region, bool written)
 {
@@ -18,43 +18,45 @@ static bool allows(const struct address_region *region, bool written)
 }
 
 /* Where a station's GPU sees host memory, or 0 if it must be staged. */
-static CUdeviceptr host_address_on(const struct station *station,
-                                   const struct address_region *region, const struct end *end)
+static CUdeviceptr host_address_on(const struct gpu_context *context,
+                                   const struct address_region *region, const struct operand *end)
 {
     if (address_reachable(region, end->address, box_reach(&end->box)))
         return allows(region, end->written) ? address_on_device(region, end->address) : 0;
     bool unpinned = region->kind == ADDRESS_PAGEABLE;
-    return unpinned && station->reaches_pageable ? cuda_address(end->address) : 0;
+    return unpinned && context->reaches_pageable ? cuda_address(end->address) : 0;
 }
 
-gfy_status end_locate(struct call *call, struct end *end, const char *name, const void *address)
+gfy_status operand_locate(struct call *call, struct operand *end, const char *name,
+                          const void *address)
 {
     /* A pageable stretch may hide a registration. That is harmless if the range is staged, but the
      * driver refuses one that begins in a registration and leaves it. */
-    if (end->region.kind == ADDRESS_PAGEABLE && call->queue.station->reaches_pageable)
+    if (end->region.kind == ADDRESS_PAGEABLE && call->submission.context->reaches_pageable)
         end->region = (struct address_region){0};
-    bool known = address_described(&end->region, address);
-    TRY(address_check(call->queue.cuda, name, address, box_reach(&end->box), &end->region));
-    if (!known)
+    bool cache = address_described(&end->region, address);
+    TRY(address_check(call->submission.cuda, name, address, box_reach(&end->box), &end->region));
+    if (!cache)
         TRY(call_find_owner(call, &end->region, &end->owner));
     end->address = address;
     if (address_on_host(&end->region)) {
         end->box.host = (char *)address;
-        end->box.device = host_address_on(call->queue.station, &end->region, end);
-        queue_use_host(&call->queue, address, box_reach(&end->box));
+        end->box.device = host_address_on(call->submission.context, &end->region, end);
+        submission_use_host(&call->submission, address, box_reach(&end->box));
         return GFY_OK;
     }
     end->box.host = NULL;
     end->box.device = cuda_address(address);
     /* The region has the rule of the stream's GPU if that reaches it, and else of its own GPU. */
-    bool rule_holds = !end->owner || end->owner == call->queue.station || !end->region.mapped_here;
+    bool rule_holds =
+        !end->owner || end->owner == call->submission.context || !end->region.mapped_here;
     if (rule_holds && !allows(&end->region, end->written))
         return error_set(GFY_ERROR_ARGUMENT, "%s (%p) is mapped read-only on its GPU", name,
                          address);
     return GFY_OK;
 }
 
-gfy_status end_check_apart(const struct end *dst, const struct end *src)
+gfy_status operand_check_apart(const struct operand *dst, const struct operand *src)
 {
     if (!dst->address || !src->address ||
         !box_overlaps(&dst->box, (uintptr_t)dst->address, &src->box, (uintptr_t)src->address))
@@ -64,23 +66,23 @@ gfy_status end_check_apart(const struct end *dst, const struct end *src)
                      src->address);
 }
 
-static gfy_status find_region_in(struct call *call, const struct station *station,
+static gfy_status find_region_in(struct call *call, const struct gpu_context *context,
                                  const void *address, struct address_region *region)
 {
-    TRY(scope_switch(&call->scope, station->context));
-    TRY(address_find(station->cuda, address, region));
-    return scope_switch(&call->scope, call->queue.station->context);
+    TRY(context_guard_switch(&call->guard, context->handle));
+    TRY(address_find(context->cuda, address, region));
+    return context_guard_switch(&call->guard, call->submission.context->handle);
 }
 
 /* Each mapping of a reserved range has its own rules, so one is trusted only as far as it goes. */
-gfy_status end_is_mapped(struct call *call, const struct end *end, const struct station *station,
-                         bool *mapped)
+gfy_status operand_is_mapped(struct call *call, const struct operand *end,
+                             const struct gpu_context *context, bool *mapped)
 {
-    *mapped = end->owner == station;
+    *mapped = end->owner == context;
     if (*mapped || end->box.array)
         return GFY_OK;
     struct address_region region;
-    TRY(find_region_in(call, station, end->address, &region));
+    TRY(find_region_in(call, context, end->address, &region));
     *mapped = region.mapped_here && allows(&region, end->written) &&
               address_holds(&region, end->address, box_reach(&end->box));
     return GFY_OK;
@@ -93,19 +95,19 @@ struct segments {
     struct segment {
         CUdeviceptr device;
         size_t bytes;
-    } each[MOST_SEGMENTS];
+    } each[MAX_SEGMENTS];
 };
 
-static gfy_status find_segments(const struct queue *queue, const struct end *host,
+static gfy_status find_segments(const struct submission *submission, const struct operand *host,
                                 struct segments *found)
 {
     size_t count = 0;
     for (size_t done = 0; done < host->box.width; done += found->each[count++].bytes) {
         const char *at = host->box.host + done;
         struct address_region region;
-        TRY(address_find(queue->cuda, at, &region));
+        TRY(address_find(submission->cuda, at, &region));
         if (region.kind != ADDRESS_PINNED || !allows(&region, host->written) ||
-            count == MOST_SEGMENTS)
+            count == MAX_SEGMENTS)
             return GFY_OK;
         found->each[count] =
             (struct segment){address_on_device(&region, at),
@@ -115,70 +117,72 @@ static gfy_status find_segments(const struct queue *queue, const struct end *hos
     return GFY_OK;
 }
 
-static gfy_status copy_segments(struct queue *queue, const struct end *host, struct box gpu,
-                                const struct segments *segments)
+static gfy_status copy_segments(struct submission *submission, const struct operand *host,
+                                struct box gpu, const struct segments *segments)
 {
     box_collapse(&gpu, &gpu);
     for (size_t i = 0, done = 0; i < segments->count; done += segments->each[i++].bytes) {
         struct slot start = {host->box.host + done, segments->each[i].device};
         size_t bytes = segments->each[i].bytes;
-        TRY(host->written ? dma_pack(queue, start, &gpu, done, bytes)
-                          : dma_unpack(queue, &gpu, done, bytes, start));
+        TRY(host->written ? dma_pack(submission, start, &gpu, done, bytes)
+                          : dma_unpack(submission, &gpu, done, bytes, start));
     }
-    queue_count(queue, GFY_ROUTE_DIRECT, host->box.width);
+    submission_count(submission, GFY_ROUTE_DIRECT, host->box.width);
     return GFY_OK;
 }
 
-static gfy_status copy_unreached(struct queue *queue, const struct end *dst, const struct end *src)
+static gfy_status copy_unreached(struct submission *submission, const struct operand *dst,
+                                 const struct operand *src)
 {
-    struct end host = dst->box.host ? *dst : *src;
+    struct operand host = dst->box.host ? *dst : *src;
     const struct box *gpu = dst->box.host ? &src->box : &dst->box;
     struct segments segments;
     segments.count = 0;
     box_collapse(&host.box, &host.box);
     /* A seam could fall inside one of an array's elements. */
     if (host.region.kind == ADDRESS_PINNED && box_is_span(&host.box) && !gpu->array)
-        TRY(find_segments(queue, &host, &segments));
+        TRY(find_segments(submission, &host, &segments));
     size_t count = segments.count;
-    if (count && (count <= FEW_SEGMENTS || !queue->track ||
-                  host.box.width / count >= LEAST_MEAN_SEGMENT_BYTES))
-        return copy_segments(queue, &host, *gpu, &segments);
-    return staged_copy(queue, &dst->box, &src->box);
+    if (count && (count <= FEW_SEGMENTS || !submission->state ||
+                  host.box.width / count >= MIN_MEAN_SEGMENT_BYTES))
+        return copy_segments(submission, &host, *gpu, &segments);
+    return linear_job_submit(submission, &dst->box, &src->box);
 }
 
 /* The queue's context reaches whichever end is not on the host. */
-static gfy_status copy_within(struct queue *queue, const struct end *dst, const struct end *src)
+static gfy_status copy_within(struct submission *submission, const struct operand *dst,
+                              const struct operand *src)
 {
     /* Between two host ends the driver would make its caller wait, even if both are pinned. */
     if (dst->box.host && src->box.host)
-        return staged_copy(queue, &dst->box, &src->box);
+        return linear_job_submit(submission, &dst->box, &src->box);
     if (!box_on_gpu(&dst->box) || !box_on_gpu(&src->box))
-        return copy_unreached(queue, dst, src);
-    TRY(dma_copy(queue, dst->box, src->box));
-    queue_count(queue, GFY_ROUTE_DIRECT, box_bytes(&dst->box));
+        return copy_unreached(submission, dst, src);
+    TRY(dma_copy(submission, dst->box, src->box));
+    submission_count(submission, GFY_ROUTE_DIRECT, box_bytes(&dst->box));
     return GFY_OK;
 }
 
 /* Pinned memory may have another address in another context, or none. */
-static gfy_status locate_again(const struct queue *queue, struct end *end)
+static gfy_status locate_again(const struct submission *submission, struct operand *end)
 {
     if (!end->box.host)
         return GFY_OK;
-    TRY(address_find(queue->cuda, end->address, &end->region));
-    end->box.device = host_address_on(queue->station, &end->region, end);
+    TRY(address_find(submission->cuda, end->address, &end->region));
+    end->box.device = host_address_on(submission->context, &end->region, end);
     return GFY_OK;
 }
 
-gfy_status end_copy(struct call *call, const struct end *dst, const struct end *src)
+gfy_status operand_copy(struct call *call, const struct operand *dst, const struct operand *src)
 {
     if (dst->owner && src->owner && dst->owner != src->owner)
-        return relay_copy(call, dst, src);
-    struct queue *queue;
-    TRY(call_enter(call, dst->owner ? dst->owner : src->owner, &queue));
-    if (queue == &call->queue)
-        return copy_within(queue, dst, src);
-    struct end ends[2] = {*dst, *src};
-    TRY(locate_again(queue, &ends[0]));
-    TRY(locate_again(queue, &ends[1]));
-    return copy_within(queue, &ends[0], &ends[1]);
+        return peer_pipeline_copy(call, dst, src);
+    struct submission *submission;
+    TRY(call_enter(call, dst->owner ? dst->owner : src->owner, &submission));
+    if (submission == &call->submission)
+        return copy_within(submission, dst, src);
+    struct operand ends[2] = {*dst, *src};
+    TRY(locate_again(submission, &ends[0]));
+    TRY(locate_again(submission, &ends[1]));
+    return copy_within(submission, &ends[0], &ends[1]);
 }

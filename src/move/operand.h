@@ -5,25 +5,26 @@
 #include "engine/call.h"
 #include "move/box.h"
 
-struct end {
+struct operand {
     struct box box; /* with `device` as the stream's context sees it */
     struct address_region region;
-    struct station *owner; /* NULL for memory that every GPU reaches alike */
-    const void *address;   /* as the caller gave it; NULL for an array */
+    struct gpu_context *owner; /* NULL for memory that every GPU reaches alike */
+    const void *address;       /* as the caller gave it; NULL for an array */
     bool written;
 };
 
 /* Checks an end that the caller calls `name`, whose box has its extent and pitches, and fills in
  * the rest. A region and owner left from an earlier use in the same call spare asking the driver.
  */
-gfy_status end_locate(struct call *call, struct end *end, const char *name, const void *address);
-gfy_status end_check_apart(const struct end *dst, const struct end *src);
+gfy_status operand_locate(struct call *call, struct operand *end, const char *name,
+                          const void *address);
+gfy_status operand_check_apart(const struct operand *dst, const struct operand *src);
 
 /* Whether a station's context reaches an end without help. Leaves the stream's context current. */
-gfy_status end_is_mapped(struct call *call, const struct end *end, const struct station *station,
-                         bool *mapped);
+gfy_status operand_is_mapped(struct call *call, const struct operand *end,
+                             const struct gpu_context *context, bool *mapped);
 
 /* Queues a copy between two ends of one extent, on the best route. */
-gfy_status end_copy(struct call *call, const struct end *dst, const struct end *src);
+gfy_status operand_copy(struct call *call, const struct operand *dst, const struct operand *src);
 
 #endif

@@ -10,15 +10,15 @@
 
 #include "move/box.h"
 
-struct weave {
-    unsigned strand, strands;
+struct stripe_set {
+    unsigned stripe, stripes;
 };
 
 /* Whether the CPU copies rows of that width fast enough for the GPU's rate to matter. */
-bool weave_suits(const struct box *box);
+bool stripe_suits(const struct box *box);
 
 /* As box_move, but only one strand's stripes. The strands together move each byte once. */
-void weave_move(const struct box *dst, const struct box *src, struct weave weave,
-                enum move_style style);
+void stripe_move(const struct box *dst, const struct box *src, struct stripe_set stripes,
+                 enum move_style style);
 
 #endif

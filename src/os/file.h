@@ -35,7 +35,7 @@ enum os_file_flags {
 };
 
 /* The greatest offset that a file can end at. */
-#define OS_FILE_MOST_BYTES ((uint64_t)INT64_MAX)
+#define OS_FILE_MAX_BYTES ((uint64_t)INT64_MAX)
 
 /* The path is UTF-8. Never waits for the other end of a pipe. */
 os_error os_file_open(const char *path, unsigned flags, os_file **file);

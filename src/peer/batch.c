@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A round takes a few queue entries, and its buffer is held until the last round is over. */
-#define MOST_ROUND_BYTES (128 * MIB)
+#define MAX_ROUND_BYTES (128 * MIB)
 
 struct buffer {
     struct list_store store;
@@ -56,16 +56,16 @@ static gfy_status create_buffer(size_t bytes, struct buffer **created)
     return GFY_OK;
 }
 
-static gfy_status queue_half(struct call *call, struct station *station, struct list *list,
+static gfy_status queue_half(struct call *call, struct gpu_context *context, struct list *list,
                              struct buffer *buffer)
 {
-    struct branch *branch;
-    TRY(call_fork(call, station, &branch));
-    TRY(list_queue(&branch->queue, list, &buffer->store));
+    struct helper *helper;
+    TRY(call_fork(call, context, &helper));
+    TRY(list_queue(&helper->submission, list, &buffer->store));
     return call_join(call);
 }
 
-static gfy_status queue_rounds(struct call *call, struct station *to, struct station *from,
+static gfy_status queue_rounds(struct call *call, struct gpu_context *to, struct gpu_context *from,
                                const struct list *list, struct buffer *buffer, struct round *round)
 {
     uint64_t done = 0;
@@ -85,17 +85,17 @@ static gfy_status queue_rounds(struct call *call, struct station *to, struct sta
     return GFY_OK;
 }
 
-gfy_status bounce_copy(struct call *call, struct station *to, struct station *from,
-                       const struct list *list)
+gfy_status peer_batch_copy(struct call *call, struct gpu_context *to, struct gpu_context *from,
+                           const struct list *list)
 {
     struct buffer *buffer;
     struct round round = {.down.counted = true, .up.counted = true};
-    TRY(create_buffer(size_min(list->bytes, MOST_ROUND_BYTES), &buffer));
+    TRY(create_buffer(size_min(list->bytes, MAX_ROUND_BYTES), &buffer));
     gfy_status status = queue_rounds(call, to, from, list, buffer, &round);
     list_clear(&round.down);
     list_clear(&round.up);
     list_store_release(&buffer->store);
     if (status == GFY_OK)
-        queue_count(&call->queue, GFY_ROUTE_PEER_STAGED, list->bytes);
+        submission_count(&call->submission, GFY_ROUTE_PEER_STAGED, list->bytes);
     return status;
 }

@@ -7,7 +7,7 @@
 #include "move/list_job.h"
 
 /* The items hold device addresses. Leaves the list as it is. */
-gfy_status bounce_copy(struct call *call, struct station *to, struct station *from,
-                       const struct list *list);
+gfy_status peer_batch_copy(struct call *call, struct gpu_context *to, struct gpu_context *from,
+                           const struct list *list);
 
 #endif

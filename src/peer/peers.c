@@ -79,21 +79,21 @@ static gfy_status find_link(const struct cuda_driver *cuda, int a, int b, struct
 }
 
 /* Enabling peer access maps all of a context's plain memory, and so ours there too. */
-static gfy_status find_access(struct scope *scope, const struct station *from,
-                              const struct station *to, bool *enabled)
+static gfy_status find_access(struct context_guard *guard, const struct gpu_context *from,
+                              const struct gpu_context *to, bool *enabled)
 {
     struct address_region region;
-    TRY(scope_switch(scope, from->context));
-    TRY(address_find(scope->cuda, cuda_pointer(to->pump_states), &region));
+    TRY(context_guard_switch(guard, from->handle));
+    TRY(address_find(guard->cuda, cuda_pointer(to->pump_states), &region));
     *enabled |= region.mapped_here;
     return GFY_OK;
 }
 
 /* Gives the reason why the pair must not be touched, or NULL. */
-static gfy_status find_objection(struct scope *scope, const struct station *a,
-                                 const struct station *b, const char **objection)
+static gfy_status find_objection(struct context_guard *guard, const struct gpu_context *a,
+                                 const struct gpu_context *b, const char **objection)
 {
-    struct peers *peers = scope->engine->peers;
+    struct peers *peers = guard->engine->peers;
     size_t index = peer_pair_index(peers->cuda->gpus, a->gpu, b->gpu);
     struct pair *pair = &peers->pairs[index];
     *objection = NULL;
@@ -109,8 +109,8 @@ static gfy_status find_objection(struct scope *scope, const struct station *a,
         TRY(find_link(peers->cuda, a->gpu, b->gpu, pair));
     bool allowed = peer_policy_allows(peers->policy, peers->listed[index], pair->link == LINK_NEAR);
     if (pair->link == LINK_FAR && !allowed) {
-        TRY(find_access(scope, a, b, &allowed));
-        TRY(find_access(scope, b, a, &allowed));
+        TRY(find_access(guard, a, b, &allowed));
+        TRY(find_access(guard, b, a, &allowed));
     }
     if (pair->link == LINK_NONE)
         *objection = "the driver offers no peer access between the two";
@@ -120,12 +120,12 @@ static gfy_status find_objection(struct scope *scope, const struct station *a,
     return GFY_OK;
 }
 
-gfy_status peers_judge(struct scope *scope, const struct station *a, const struct station *b,
-                       struct peer_verdict *verdict)
+gfy_status peers_judge(struct context_guard *guard, const struct gpu_context *a,
+                       const struct gpu_context *b, struct peer_verdict *verdict)
 {
-    struct peers *peers = scope->engine->peers;
+    struct peers *peers = guard->engine->peers;
     *verdict = (struct peer_verdict){0};
-    TRY(find_objection(scope, a, b, &verdict->reason));
+    TRY(find_objection(guard, a, b, &verdict->reason));
     if (verdict->reason)
         return GFY_OK;
     struct pair *pair = &peers->pairs[peer_pair_index(peers->cuda->gpus, a->gpu, b->gpu)];
@@ -140,7 +140,7 @@ gfy_status peers_judge(struct scope *scope, const struct station *a, const struc
     return GFY_OK;
 }
 
-CUdeviceptr peers_ring(struct peers *peers, const struct station *lender, int a, int b)
+CUdeviceptr peers_ring(struct peers *peers, const struct gpu_context *lender, int a, int b)
 {
     return peer_rings_obtain(&peers->rings, peers->cuda, lender, a, b);
 }

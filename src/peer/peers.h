@@ -13,10 +13,10 @@ gfy_status peers_create(const struct cuda_driver *cuda, const char *option, stru
 void peers_destroy(struct peers *peers);
 
 /* Tests the pair if it is allowed and untested. May leave either context current. */
-gfy_status peers_judge(struct scope *scope, const struct station *a, const struct station *b,
-                       struct peer_verdict *verdict);
+gfy_status peers_judge(struct context_guard *guard, const struct gpu_context *a,
+                       const struct gpu_context *b, struct peer_verdict *verdict);
 
 /* peer_rings_obtain, on the engine's rings. */
-CUdeviceptr peers_ring(struct peers *peers, const struct station *lender, int a, int b);
+CUdeviceptr peers_ring(struct peers *peers, const struct gpu_context *lender, int a, int b);
 
 #endif

@@ -8,41 +8,41 @@
 
 /* The second GPU starts one chunk late, so a copy needs many, but each costs six calls. */
 #define AIM_OF_CHUNKS 16
-#define LEAST_CHUNK_BYTES (512 * KIB)
+#define MIN_CHUNK_BYTES (512 * KIB)
 
 struct party {
-    const struct end *end;
+    const struct operand *end;
     struct box box;
-    struct branch *branch;
+    struct helper *helper;
     struct slot ring; /* as its context sees it */
 };
 
-struct relay {
+struct peer_pipeline {
     struct call *call;
     struct party sender, receiver;
     size_t bytes, chunk_bytes;
 };
 
-static gfy_status find_runner(struct call *call, const struct end *dst, const struct end *src,
-                              struct station **runner)
+static gfy_status find_runner(struct call *call, const struct operand *dst,
+                              const struct operand *src, struct gpu_context **runner)
 {
-    bool pulls_first = dst->owner == call->queue.station;
-    const struct end *ends[2] = {pulls_first ? dst : src, pulls_first ? src : dst};
+    bool pulls_first = dst->owner == call->submission.context;
+    const struct operand *ends[2] = {pulls_first ? dst : src, pulls_first ? src : dst};
     bool mapped = false;
     for (int i = 0; i < 2 && !mapped; i++) {
-        TRY(end_is_mapped(call, ends[!i], ends[i]->owner, &mapped));
+        TRY(operand_is_mapped(call, ends[!i], ends[i]->owner, &mapped));
         *runner = mapped ? ends[i]->owner : NULL;
     }
     return GFY_OK;
 }
 
-gfy_status relay_plan(struct call *call, const struct end *dst, const struct end *src,
+gfy_status relay_plan(struct call *call, const struct operand *dst, const struct operand *src,
                       struct relay_plan *plan)
 {
     struct peer_verdict verdict;
-    struct queue *queue;
-    TRY(peers_judge(&call->scope, src->owner, dst->owner, &verdict));
-    TRY(call_enter(call, NULL, &queue));
+    struct submission *submission;
+    TRY(peers_judge(&call->guard, src->owner, dst->owner, &verdict));
+    TRY(call_enter(call, NULL, &submission));
     *plan = (struct relay_plan){.direct = verdict.direct};
     return verdict.direct ? find_runner(call, dst, src, &plan->runner) : GFY_OK;
 }
@@ -51,86 +51,91 @@ static gfy_status enlist(struct call *call, struct party *party, struct slot rin
 {
     party->box = party->end->box;
     box_collapse(&party->box, &party->box);
-    TRY(call_fork(call, party->end->owner, &party->branch));
+    TRY(call_fork(call, party->end->owner, &party->helper));
     party->ring = ring;
     if (!ring.host)
         return GFY_OK;
     struct address_region region;
-    TRY(address_find(call->queue.cuda, ring.host, &region));
+    TRY(address_find(call->submission.cuda, ring.host, &region));
     party->ring.device = address_on_device(&region, ring.host);
     return GFY_OK;
 }
 
 /* A party's step for one chunk: wait for the other's use of the slot, copy, and tell it. */
-static gfy_status step(const struct relay *relay, const struct party *party, size_t chunk)
+static gfy_status step(const struct peer_pipeline *pipeline, const struct party *party,
+                       size_t chunk)
 {
-    bool sends = party == &relay->sender;
-    const struct party *other = sends ? &relay->receiver : &relay->sender;
-    struct queue *queue = &party->branch->queue;
-    size_t index = chunk % SIDE_EVENTS;
-    size_t offset = chunk * relay->chunk_bytes;
-    size_t bytes = size_min(relay->chunk_bytes, relay->bytes - offset);
-    struct slot slot = slot_after(party->ring, index * relay->chunk_bytes);
+    bool sends = party == &pipeline->sender;
+    const struct party *other = sends ? &pipeline->receiver : &pipeline->sender;
+    struct submission *submission = &party->helper->submission;
+    size_t index = chunk % HELPER_EVENTS;
+    size_t offset = chunk * pipeline->chunk_bytes;
+    size_t bytes = size_min(pipeline->chunk_bytes, pipeline->bytes - offset);
+    struct slot slot = slot_after(party->ring, index * pipeline->chunk_bytes);
 
-    TRY(scope_switch(&relay->call->scope, queue->station->context));
-    if (!sends || chunk >= SIDE_EVENTS)
-        TRY(QUEUE_CALL(queue, cuStreamWaitEvent, queue->stream, other->branch->side->events[index],
-                       0));
-    TRY(sends ? dma_pack(queue, slot, &party->box, offset, bytes)
-              : dma_unpack(queue, &party->box, offset, bytes, slot));
-    return QUEUE_CALL(queue, cuEventRecord, party->branch->side->events[index], queue->stream);
+    TRY(context_guard_switch(&pipeline->call->guard, submission->context->handle));
+    if (!sends || chunk >= HELPER_EVENTS)
+        TRY(SUBMIT(submission, cuStreamWaitEvent, submission->stream,
+                   other->helper->helper->events[index], 0));
+    TRY(sends ? dma_pack(submission, slot, &party->box, offset, bytes)
+              : dma_unpack(submission, &party->box, offset, bytes, slot));
+    return SUBMIT(submission, cuEventRecord, party->helper->helper->events[index],
+                  submission->stream);
 }
 
-static gfy_status pass_through(struct relay *relay, struct slot ring, size_t ring_bytes)
+static gfy_status pass_through(struct peer_pipeline *pipeline, struct slot ring, size_t ring_bytes)
 {
-    size_t aim = size_floor_power_of_two(size_max(relay->bytes / AIM_OF_CHUNKS, LEAST_CHUNK_BYTES));
-    relay->chunk_bytes = size_min(aim, ring_bytes / SIDE_EVENTS);
-    TRY(enlist(relay->call, &relay->sender, ring));
-    TRY(enlist(relay->call, &relay->receiver, ring));
-    for (size_t chunk = 0; chunk * relay->chunk_bytes < relay->bytes; chunk++) {
-        TRY(step(relay, &relay->sender, chunk));
-        TRY(step(relay, &relay->receiver, chunk));
+    size_t aim =
+        size_floor_power_of_two(size_max(pipeline->bytes / AIM_OF_CHUNKS, MIN_CHUNK_BYTES));
+    pipeline->chunk_bytes = size_min(aim, ring_bytes / HELPER_EVENTS);
+    TRY(enlist(pipeline->call, &pipeline->sender, ring));
+    TRY(enlist(pipeline->call, &pipeline->receiver, ring));
+    for (size_t chunk = 0; chunk * pipeline->chunk_bytes < pipeline->bytes; chunk++) {
+        TRY(step(pipeline, &pipeline->sender, chunk));
+        TRY(step(pipeline, &pipeline->receiver, chunk));
     }
     return GFY_OK;
 }
 
-static gfy_status copy_by_ring(struct call *call, const struct end *dst, const struct end *src,
-                               CUdeviceptr on_gpu)
+static gfy_status copy_by_ring(struct call *call, const struct operand *dst,
+                               const struct operand *src, CUdeviceptr on_gpu)
 {
-    struct station *lender = call->queue.station;
-    struct relay relay = {call, {.end = src}, {.end = dst}, .bytes = box_bytes(&dst->box)};
+    struct gpu_context *lender = call->submission.context;
+    struct peer_pipeline pipeline = {
+        call, {.end = src}, {.end = dst}, .bytes = box_bytes(&dst->box)};
     struct lane *lane;
-    TRY(queue_borrow_ring(&call->queue, &lane));
+    TRY(submission_borrow_ring(&call->submission, &lane));
     struct slot ring = lane->ring;
     if (on_gpu)
         ring = (struct slot){.device = on_gpu + (ring.device - lender->rings.device)};
 
     struct error first = {0};
-    error_keep(&first, pass_through(&relay, ring, lane->ring_bytes));
+    error_keep(&first, pass_through(&pipeline, ring, lane->ring_bytes));
     error_keep(&first, call_join(call));
-    error_keep(&first, queue_return_ring(&call->queue, lane));
+    error_keep(&first, submission_return_ring(&call->submission, lane));
     if (first.status == GFY_OK)
-        queue_count(&call->queue, on_gpu ? GFY_ROUTE_PEER_DIRECT : GFY_ROUTE_PEER_STAGED,
-                    relay.bytes);
+        submission_count(&call->submission, on_gpu ? GFY_ROUTE_PEER_DIRECT : GFY_ROUTE_PEER_STAGED,
+                         pipeline.bytes);
     return error_raise(&first);
 }
 
-gfy_status relay_copy(struct call *call, const struct end *dst, const struct end *src)
+gfy_status peer_pipeline_copy(struct call *call, const struct operand *dst,
+                              const struct operand *src)
 {
     int from_gpu = src->owner->gpu;
     int to_gpu = dst->owner->gpu;
     struct relay_plan plan;
     TRY(relay_plan(call, dst, src, &plan));
     if (!plan.runner) {
-        TRY(queue_check_staging(&call->queue));
-        struct peers *peers = call->scope.engine->peers;
-        return copy_by_ring(call, dst, src,
-                            plan.direct ? peers_ring(peers, call->queue.station, from_gpu, to_gpu)
-                                        : 0);
+        TRY(submission_check_staging(&call->submission));
+        struct peers *peers = call->guard.engine->peers;
+        return copy_by_ring(
+            call, dst, src,
+            plan.direct ? peers_ring(peers, call->submission.context, from_gpu, to_gpu) : 0);
     }
-    struct queue *queue;
-    TRY(call_enter(call, plan.runner, &queue));
-    TRY(dma_copy(queue, dst->box, src->box));
-    queue_count(queue, GFY_ROUTE_PEER_DIRECT, box_bytes(&dst->box));
+    struct submission *submission;
+    TRY(call_enter(call, plan.runner, &submission));
+    TRY(dma_copy(submission, dst->box, src->box));
+    submission_count(submission, GFY_ROUTE_PEER_DIRECT, box_bytes(&dst->box));
     return GFY_OK;
 }

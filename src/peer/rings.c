@@ -10,7 +10,7 @@
 
 struct peer_ring {
     struct peer_ring *next;
-    const struct station *lender;
+    const struct gpu_context *lender;
     int gpu;
     CUdeviceptr address;
     size_t bytes;
@@ -34,7 +34,7 @@ static bool map_ring(const struct cuda_driver *cuda, struct peer_ring *ring)
 }
 
 static struct peer_ring *obtain_ring(struct peer_rings *rings, const struct cuda_driver *cuda,
-                                     const struct station *lender, int gpu)
+                                     const struct gpu_context *lender, int gpu)
 {
     for (struct peer_ring *ring = rings->first; ring; ring = ring->next)
         if (ring->lender == lender && ring->gpu == gpu)
@@ -64,7 +64,7 @@ static bool grant(const struct cuda_driver *cuda, struct peer_ring *ring, int gp
 }
 
 CUdeviceptr peer_rings_obtain(struct peer_rings *rings, const struct cuda_driver *cuda,
-                              const struct station *lender, int a, int b)
+                              const struct gpu_context *lender, int a, int b)
 {
     os_mutex_lock(&rings->lock);
     struct peer_ring *ring = obtain_ring(rings, cuda, lender, lender->gpu == a ? a : b);

@@ -14,7 +14,7 @@ struct peer_rings {
  * granted to it alone, so the application's own peer settings stay as they are. 0 if the driver
  * will not give one. */
 CUdeviceptr peer_rings_obtain(struct peer_rings *rings, const struct cuda_driver *cuda,
-                              const struct station *lender, int a, int b);
+                              const struct gpu_context *lender, int a, int b);
 
 void peer_rings_destroy(struct peer_rings *rings, const struct cuda_driver *cuda);
 

@@ -11,9 +11,9 @@
 /* What it moves while the workers wake. */
 #define WAKING_BYTES (2 * MIB)
 /* Smaller chunks would start the pipeline sooner, but cost more in calls than that gains. */
-#define LEAST_CHUNK_BYTES (256 * KIB)
+#define MIN_CHUNK_BYTES (256 * KIB)
 /* Behind other work, the time in the call matters more than a prompt start. */
-#define LEAST_LATE_CHUNK_BYTES MIB
+#define MIN_LATE_CHUNK_BYTES MIB
 /* While the GPU moves one chunk, the workers need room for others. */
 #define CHUNKS_IN_RING 4
 /* The short cut gives up after this, as when the stream is stuck in a shared copy channel. */
@@ -41,19 +41,19 @@ static gfy_status queue_operations(struct launch *launch, uint32_t before, uint3
         operations[count++] = operation(CU_STREAM_MEM_OP_WAIT_VALUE_32, cpu, base + steps);
     if (after)
         operations[count++] = operation(CU_STREAM_MEM_OP_WRITE_VALUE_32, gpu, base + after);
-    struct queue *queue = launch->queue;
-    TRY(CUDA_CALL(queue->cuda, cuStreamBatchMemOp, queue->stream, count, operations, 0));
-    queue->entries += count;
+    struct submission *submission = launch->submission;
+    TRY(CUDA_CALL(submission->cuda, cuStreamBatchMemOp, submission->stream, count, operations, 0));
+    submission->entries += count;
     return GFY_OK;
 }
 
 static gfy_status queue_callback(struct launch *launch, uint32_t mark, uint32_t steps)
 {
-    struct queue *queue = launch->queue;
+    struct submission *submission = launch->submission;
     uint32_t awaited = launch->job->base + steps;
-    TRY(callback_queue(launch->lane, queue->cuda, queue->stream, launch->job->base + mark,
+    TRY(callback_queue(launch->lane, submission->cuda, submission->stream, launch->job->base + mark,
                        steps ? &awaited : NULL));
-    queue->entries += 2; /* the driver's own mark and wait */
+    submission->entries += 2; /* the driver's own mark and wait */
     launch->marked = mark;
     launch->awaited = steps ? steps : launch->awaited;
     return GFY_OK;
@@ -67,7 +67,7 @@ static gfy_status queue_signals(struct launch *launch, uint32_t before, uint32_t
         return GFY_OK;
     if (steps)
         launch_notify(launch, 1);
-    if (!launch->queue->station->has_waits) {
+    if (!launch->submission->context->has_waits) {
         if (before || steps)
             TRY(queue_callback(launch, before ? before : launch->marked, steps));
         return after ? queue_callback(launch, after, 0) : GFY_OK;
@@ -80,7 +80,7 @@ static gfy_status queue_signals(struct launch *launch, uint32_t before, uint32_t
 
 static uint32_t new_mark(const struct launch *launch)
 {
-    return launch->marked <= launch->pieces ? launch->pieces + 1 : 0;
+    return launch->marked <= launch->fragments ? launch->fragments + 1 : 0;
 }
 
 static uint32_t steps_to_await(const struct launch *launch, uint32_t steps)
@@ -96,7 +96,7 @@ static gfy_status run_in_call(struct launch *launch, uint32_t steps)
     TRY(queue_signals(launch, new_mark(launch), 0, 0));
     uint64_t deadline = 0;
     while (launch->in_call && launch->job->done < steps) {
-        if (lane_help(launch->lane, launch->job->track)) {
+        if (lane_help(launch->lane, launch->job->state)) {
             deadline = 0;
             continue;
         }
@@ -111,12 +111,12 @@ static gfy_status run_in_call(struct launch *launch, uint32_t steps)
  * are equal at the square root of the job's size times the pause. */
 static uint32_t largest_chunk(const struct job *job)
 {
-    size_t most = job->window < job->pieces ? job->window / CHUNKS_IN_RING : job->pieces;
-    size_t pieces = 1;
-    while (2 * pieces <= most &&
-           4 * pieces * pieces * job->piece_bytes <= job->pieces * PAUSE_BYTES)
-        pieces *= 2;
-    return (uint32_t)pieces;
+    size_t most = job->window < job->fragments ? job->window / CHUNKS_IN_RING : job->fragments;
+    size_t fragments = 1;
+    while (2 * fragments <= most &&
+           4 * fragments * fragments * job->fragment_bytes <= job->fragments * PAUSE_BYTES)
+        fragments *= 2;
+    return (uint32_t)fragments;
 }
 
 /* Chunks double from the start, so that neither side waits long there. Where the workers have the
@@ -124,39 +124,39 @@ static uint32_t largest_chunk(const struct job *job)
 static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
 {
     const struct job *job = launch->job;
-    uint32_t first = launch->pieces;
-    size_t least_bytes = launch->on_idle_stream ? LEAST_CHUNK_BYTES : LEAST_LATE_CHUNK_BYTES;
-    size_t left = job->pieces - first;
-    size_t least = size_max(least_bytes / job->piece_bytes, 1);
+    uint32_t first = launch->fragments;
+    size_t min_bytes = launch->on_idle_stream ? MIN_CHUNK_BYTES : MIN_LATE_CHUNK_BYTES;
+    size_t left = job->fragments - first;
+    size_t least = size_max(min_bytes / job->fragment_bytes, 1);
     /* A kernel is slower to start than a copy, and a short job is best left to one. */
     if (job->prefers_pump && job->brief)
-        least = job->pieces;
-    if (job->window < job->pieces)
+        least = job->fragments;
+    if (job->window < job->fragments)
         least = size_min(least, job->window / CHUNKS_IN_RING);
     size_t growing =
-        first + (job->type->fill || launch->in_call ? 0 : WAKING_BYTES / job->piece_bytes);
+        first + (job->type->fill || launch->in_call ? 0 : WAKING_BYTES / job->fragment_bytes);
     size_t shrinking = job->type->drain ? left / 2 : left;
-    size_t pieces = size_max(size_min(size_min(growing, shrinking), largest), least);
-    if (left < pieces + least / 2 && job->window == job->pieces)
-        pieces = left;
-    return (uint32_t)size_min(size_min(pieces, left), job->window - first % job->window);
+    size_t fragments = size_max(size_min(size_min(growing, shrinking), largest), least);
+    if (left < fragments + least / 2 && job->window == job->fragments)
+        fragments = left;
+    return (uint32_t)size_min(size_min(fragments, left), job->window - first % job->window);
 }
 
 static gfy_status queue_chunk(struct launch *launch, uint32_t count)
 {
     struct job *job = launch->job;
-    uint32_t first = launch->pieces;
+    uint32_t first = launch->fragments;
     uint32_t steps = job_steps_before(job, first + count);
     TRY(run_in_call(launch, steps));
     /* A download's first mark only calls the workers in early, which the short cut can spare. */
     uint32_t mark = first == 0 && launch->in_call ? 0 : new_mark(launch);
     TRY(queue_signals(launch, mark, steps_to_await(launch, steps), 0));
-    if (job->prefers_pump && launch->queue->station->mover)
+    if (job->prefers_pump && launch->submission->context->mover)
         TRY(pump_launch_chunk(launch, count));
     else
-        TRY(job->type->queue(job, launch->queue, first, count,
-                             lane_slot(launch->lane, job, first)));
-    launch->pieces += count;
+        TRY(job->type->submission(job, launch->submission, first, count,
+                                  lane_slot(launch->lane, job, first)));
+    launch->fragments += count;
     return GFY_OK;
 }
 
@@ -168,21 +168,21 @@ static gfy_status queue_ending(struct launch *launch)
     TRY(run_in_call(launch, steps));
     if (steps_to_await(launch, steps))
         return queue_signals(launch, new_mark(launch), steps, end);
-    if (!steps || launch->awaited || launch->marked <= launch->pieces)
+    if (!steps || launch->awaited || launch->marked <= launch->fragments)
         return queue_signals(launch, 0, 0, end);
     /* The last step has run, so it saw the last mark, and the stream has nothing of ours left. */
     lane_mark(launch->lane, job->end);
     launch->marked = end;
-    if (launch->queue->sealed == launch->entries)
-        launch->queue->sealed = launch->queue->entries;
+    if (launch->submission->recorded == launch->entries)
+        launch->submission->recorded = launch->submission->entries;
     return GFY_OK;
 }
 
 static bool leaves_rest_to_pump(const struct launch *launch)
 {
-    const struct queue *queue = launch->queue;
-    return queue->station->has_pump && job_suits_pump(launch->job) &&
-           launch->lane->entries + queue->entries - launch->entries >= BUDGET_ENTRIES;
+    const struct submission *submission = launch->submission;
+    return submission->context->has_pump && job_suits_pump(launch->job) &&
+           launch->lane->entries + submission->entries - launch->entries >= BUDGET_ENTRIES;
 }
 
 gfy_status chain_launch(struct launch *launch)
@@ -190,12 +190,12 @@ gfy_status chain_launch(struct launch *launch)
     const struct job *job = launch->job;
     uint32_t largest = largest_chunk(job);
     while (!leaves_rest_to_pump(launch)) {
-        if (launch->pieces == job->pieces || job_on_host(job))
+        if (launch->fragments == job->fragments || job_on_host(job))
             return queue_ending(launch);
         TRY(queue_chunk(launch, next_chunk(launch, largest)));
     }
     /* The pump marks only what it moves itself. */
-    return launch->pieces ? queue_signals(launch, new_mark(launch), 0, 0) : GFY_OK;
+    return launch->fragments ? queue_signals(launch, new_mark(launch), 0, 0) : GFY_OK;
 }
 
 gfy_status chain_launch_end(struct launch *launch)

@@ -10,68 +10,69 @@
 #define FLUSH_TRIES 2
 
 /* A disk needs several requests in flight, however few cores there are. */
-#define LEAST_BLOCKING_WORKERS 4
+#define MIN_BLOCKING_WORKERS 4
 /* Only an error path polls in this way. */
 #define FINISH_POLL_NS OS_MILLISECOND
 
 /* Nobody could act on a failure here, and work that stays behind would be awaited for ever. */
-void station_flush(const struct station *station, CUstream stream)
+void gpu_context_flush(const struct gpu_context *context, CUstream stream)
 {
-    for (int tries = 0; station->batches && tries < FLUSH_TRIES; tries++) {
-        CUresult result = station->cuda->cuStreamQuery(stream);
+    for (int tries = 0; context->batches && tries < FLUSH_TRIES; tries++) {
+        CUresult result = context->cuda->cuStreamQuery(stream);
         if (result == CUDA_SUCCESS || result == CUDA_ERROR_NOT_READY)
             return;
     }
 }
 
-bool station_is_alive(const struct station *station)
+bool gpu_context_is_alive(const struct gpu_context *context)
 {
-    return pinned_is_registered(station->cuda, &station->counters);
+    return pinned_is_registered(context->cuda, &context->counters);
 }
 
-static bool abandon_lanes(struct station *station)
+static bool abandon_lanes(struct gpu_context *context)
 {
     bool any = false;
-    for (size_t i = 0; i < STATION_LANES; i++)
-        any |= lane_abandon(&station->lanes[i]);
+    for (size_t i = 0; i < CONTEXT_LANES; i++)
+        any |= lane_abandon(&context->lanes[i]);
     return any;
 }
 
-void station_abandon(struct station *station)
+void gpu_context_abandon(struct gpu_context *context)
 {
-    abandon_lanes(station);
+    abandon_lanes(context);
 }
 
-void station_disown(struct station *station, const struct track *track, uint32_t first_number)
+void gpu_context_disown(struct gpu_context *context, const struct stream_state *state,
+                        uint32_t first_number)
 {
-    for (size_t i = 0; i < STATION_LANES; i++)
-        lane_disown(&station->lanes[i], track, first_number);
+    for (size_t i = 0; i < CONTEXT_LANES; i++)
+        lane_disown(&context->lanes[i], state, first_number);
 }
 
-static bool abandon_if_gone(struct station *station)
+static bool abandon_if_gone(struct gpu_context *context)
 {
-    if (station_is_alive(station))
+    if (gpu_context_is_alive(context))
         return false;
-    if (abandon_lanes(station))
-        station->lost_transfers = true;
+    if (abandon_lanes(context))
+        context->lost_transfers = true;
     return true;
 }
 
-void station_close_if_gone(struct station *station)
+void gpu_context_close_if_gone(struct gpu_context *context)
 {
-    if (station->closed || !abandon_if_gone(station))
+    if (context->closed || !abandon_if_gone(context))
         return;
-    station->closed = true;
-    for (size_t i = 0; i < STATION_LANES; i++)
-        pool_remove(station->pool, &station->lanes[i].sources[false].source);
-    pinned_destroy(station->cuda, &station->rings);
+    context->closed = true;
+    for (size_t i = 0; i < CONTEXT_LANES; i++)
+        pool_remove(context->pool, &context->lanes[i].sources[false].source);
+    pinned_destroy(context->cuda, &context->rings);
 }
 
-static gfy_status finish_by_driver(struct station *station, uintptr_t low, uintptr_t high)
+static gfy_status finish_by_driver(struct gpu_context *context, uintptr_t low, uintptr_t high)
 {
-    const struct cuda_driver *cuda = station->cuda;
-    TRY(CUDA_CALL(cuda, cuCtxPushCurrent, station->context));
-    gfy_status status = tracks_finish(&station->tracks, cuda, low, high);
+    const struct cuda_driver *cuda = context->cuda;
+    TRY(CUDA_CALL(cuda, cuCtxPushCurrent, context->handle));
+    gfy_status status = stream_states_finish(&context->streams, cuda, low, high);
     CUcontext popped;
     cuda->cuCtxPopCurrent(&popped);
     return status;
@@ -79,12 +80,12 @@ static gfy_status finish_by_driver(struct station *station, uintptr_t low, uintp
 
 /* For a driver that will not wait. Its GPU may still be running, and would then wait for ever for
  * a job that was taken from the workers. Returns false if the context fails or goes meanwhile. */
-static bool await_workers(struct station *station)
+static bool await_workers(struct gpu_context *context)
 {
-    for (struct track *track = station->tracks.first; track; track = track->next) {
-        for (uint32_t jobs = track->jobs; (int32_t)(jobs - track->jobs_retired) > 0;) {
-            if (!station_is_alive(station) ||
-                cuda_is_fault(station->cuda->cuEventQuery(track->event)))
+    for (struct stream_state *state = context->streams.first; state; state = state->next) {
+        for (uint32_t jobs = state->jobs; (int32_t)(jobs - state->jobs_retired) > 0;) {
+            if (!gpu_context_is_alive(context) ||
+                cuda_is_fault(context->cuda->cuEventQuery(state->event)))
                 return false;
             os_clock_sleep_ns(FINISH_POLL_NS);
         }
@@ -92,67 +93,67 @@ static bool await_workers(struct station *station)
     return true;
 }
 
-gfy_status station_finish(struct station *station, uintptr_t low, uintptr_t high)
+gfy_status gpu_context_finish(struct gpu_context *context, uintptr_t low, uintptr_t high)
 {
-    if (abandon_if_gone(station))
+    if (abandon_if_gone(context))
         return GFY_OK;
-    gfy_status status = finish_by_driver(station, low, high);
-    if (status == GFY_ERROR_GPU_FAULT || (status != GFY_OK && !await_workers(station)))
-        station_abandon(station);
+    gfy_status status = finish_by_driver(context, low, high);
+    if (status == GFY_ERROR_GPU_FAULT || (status != GFY_OK && !await_workers(context)))
+        gpu_context_abandon(context);
     return status;
 }
 
-gfy_status station_report(struct station *station)
+gfy_status gpu_context_report(struct gpu_context *context)
 {
-    for (struct track *track = station->tracks.first; track; track = track->next)
-        TRY(track_report(track, true));
-    if (station->lost_transfers)
+    for (struct stream_state *state = context->streams.first; state; state = state->next)
+        TRY(stream_state_report(state, true));
+    if (context->lost_transfers)
         return error_set(GFY_ERROR_DRIVER,
                          "a context of GPU %d was reset or destroyed with transfers still queued. "
                          "Call gfy_wait first",
-                         station->gpu);
+                         context->gpu);
     return GFY_OK;
 }
 
-gfy_status station_blocking_pool(struct station *station, struct pool **pool)
+gfy_status gpu_context_blocking_pool(struct gpu_context *context, struct pool **pool)
 {
-    *pool = station->blocking_pool;
+    *pool = context->blocking_pool;
     if (*pool)
         return GFY_OK;
     gfy_status status = GFY_OK;
-    os_mutex_lock(&station->lock);
-    *pool = station->blocking_pool;
+    os_mutex_lock(&context->lock);
+    *pool = context->blocking_pool;
     if (!*pool) {
-        size_t workers = size_max(pool_workers(station->pool), LEAST_BLOCKING_WORKERS);
-        status = pool_create(workers, station->info.numa_node, true, pool);
-        for (size_t i = 0; status == GFY_OK && i < STATION_LANES; i++)
-            pool_add(*pool, &station->lanes[i].sources[true].source);
-        station->blocking_pool = *pool;
+        size_t workers = size_max(pool_workers(context->pool), MIN_BLOCKING_WORKERS);
+        status = pool_create(workers, context->info.numa_node, true, pool);
+        for (size_t i = 0; status == GFY_OK && i < CONTEXT_LANES; i++)
+            pool_add(*pool, &context->lanes[i].sources[true].source);
+        context->blocking_pool = *pool;
     }
-    os_mutex_unlock(&station->lock);
+    os_mutex_unlock(&context->lock);
     return status;
 }
 
-void station_destroy(struct station *station)
+void gpu_context_destroy(struct gpu_context *context)
 {
-    const struct cuda_driver *cuda = station->cuda;
-    pool_destroy(station->blocking_pool);
-    bool alive = station->counters.host && station_is_alive(station);
-    bool pushed = alive && cuda->cuCtxPushCurrent(station->context) == CUDA_SUCCESS;
-    tracks_destroy(&station->tracks, alive ? cuda : NULL);
-    sides_destroy(&station->sides, alive ? cuda : NULL);
-    if (alive && station->pump_states)
-        cuda->cuMemFree(station->pump_states);
-    if (alive && station->module && !station->module_in_graph)
-        cuda->cuModuleUnload(station->module);
+    const struct cuda_driver *cuda = context->cuda;
+    pool_destroy(context->blocking_pool);
+    bool alive = context->counters.host && gpu_context_is_alive(context);
+    bool pushed = alive && cuda->cuCtxPushCurrent(context->handle) == CUDA_SUCCESS;
+    stream_states_destroy(&context->streams, alive ? cuda : NULL);
+    helper_streams_destroy(&context->helpers, alive ? cuda : NULL);
+    if (alive && context->pump_states)
+        cuda->cuMemFree(context->pump_states);
+    if (alive && context->module && !context->module_in_graph)
+        cuda->cuModuleUnload(context->module);
     if (pushed)
-        cuda->cuCtxPopCurrent(&station->context);
-    pinned_destroy(cuda, &station->rings);
-    pinned_destroy(cuda, &station->counters);
+        cuda->cuCtxPopCurrent(&context->handle);
+    pinned_destroy(cuda, &context->rings);
+    pinned_destroy(cuda, &context->counters);
     /* Last, since the frees above wait for any host function that can still run. */
-    for (size_t i = 0; i < STATION_LANES; i++)
-        callback_forget(&station->lanes[i]);
-    for (size_t i = 0; i < STATION_SPARE_JOBS; i++)
-        free(station->spare_jobs[i]);
-    free(station);
+    for (size_t i = 0; i < CONTEXT_LANES; i++)
+        callback_forget(&context->lanes[i]);
+    for (size_t i = 0; i < CONTEXT_SPARE_JOBS; i++)
+        free(context->spare_jobs[i]);
+    free(context);
 }

@@ -8,15 +8,15 @@
 #include "staging/lane.h"
 
 /* Each belongs to one stream while that has transfers queued. Further streams share the last. */
-#define STATION_PRIVATE_LANES 8
-#define STATION_LANES (STATION_PRIVATE_LANES + 1)
-#define STATION_SPARE_JOBS 64
-#define STATION_ROUTES (GFY_ROUTE_PEER_STAGED + 1)
+#define CONTEXT_PRIVATE_LANES 8
+#define CONTEXT_LANES (CONTEXT_PRIVATE_LANES + 1)
+#define CONTEXT_SPARE_JOBS 64
+#define CONTEXT_ROUTES (GFY_ROUTE_PEER_STAGED + 1)
 
-struct station {
-    _Atomic(struct station *) next;
+struct gpu_context {
+    _Atomic(struct gpu_context *) next;
     const struct cuda_driver *cuda;
-    CUcontext context;
+    CUcontext handle;
     unsigned long long context_id;
     int gpu;
 
@@ -25,7 +25,7 @@ struct station {
     bool is_wddm;
     bool batches; /* the driver may hold queued work back until it is asked about it */
     bool reaches_pageable;
-    size_t most_pitch;
+    size_t max_pitch;
     unsigned multiprocessors;
     CUmodule module;
     _Atomic bool module_in_graph; /* which may outlive us, so it is left to its context */
@@ -38,20 +38,20 @@ struct station {
     struct pinned_block counters;
     struct pinned_block rings;
     CUdeviceptr pump_states; /* always allocated, since it also tells who can reach this context */
-    size_t most_piece_bytes;
+    size_t max_fragment_bytes;
 
     /* Guards who has which lane. Workers never take it, and it is held across no CUDA call. */
     os_mutex lock;
     os_condition lane_released;
     struct lane *last_taken_over;
-    struct lane lanes[STATION_LANES];
-    struct tracks tracks;
-    struct sides sides;
+    struct lane lanes[CONTEXT_LANES];
+    struct stream_states streams;
+    struct helper_streams helpers;
 
     /* Records of finished box jobs, so that a steady flow of copies allocates nothing. */
-    _Atomic(struct job *) spare_jobs[STATION_SPARE_JOBS];
+    _Atomic(struct job *) spare_jobs[CONTEXT_SPARE_JOBS];
 
-    _Atomic uint64_t route_bytes[STATION_ROUTES];
+    _Atomic uint64_t route_bytes[CONTEXT_ROUTES];
     _Atomic bool fault_reported;
     _Atomic bool lost_transfers; /* the context went away with some queued */
     bool closed;                 /* by station_close_if_gone */
@@ -60,8 +60,8 @@ struct station {
     char reason[512];
 };
 
-struct station_plan {
-    CUcontext context; /* the current one, or the primary context that it stands for */
+struct gpu_context_options {
+    CUcontext handle; /* the current one, or the primary context that it stands for */
     struct pool *pool;
     int numa_node;
     size_t staging_bytes; /* the most pinned memory */
@@ -69,31 +69,32 @@ struct station_plan {
 };
 
 /* Prepares the current context. */
-gfy_status station_create(const struct cuda_driver *cuda, const struct station_plan *plan,
-                          struct station **created);
+gfy_status gpu_context_create(const struct cuda_driver *cuda,
+                              const struct gpu_context_options *plan, struct gpu_context **created);
 /* Destroy `pool` first, since its workers may still be looking at the lanes. */
-void station_destroy(struct station *station);
+void gpu_context_destroy(struct gpu_context *context);
 
 /* Sends what is queued in a stream on its way. Call it where something other than a wait for that
  * stream depends on the work: a lane, a capture's slot, or workers that poll. */
-void station_flush(const struct station *station, CUstream stream);
+void gpu_context_flush(const struct gpu_context *context, CUstream stream);
 
 /* False once the context was reset or destroyed. Its handles must not be used then. */
-bool station_is_alive(const struct station *station);
+bool gpu_context_is_alive(const struct gpu_context *context);
 /* Then this gives back the pinned memory, and leaves a shell for station_destroy. */
-void station_close_if_gone(struct station *station);
+void gpu_context_close_if_gone(struct gpu_context *context);
 
 /* Waits as tracks_finish does. If the context has failed or gone, takes the buffers back from the
  * workers instead. Needs no current context. */
-gfy_status station_finish(struct station *station, uintptr_t low, uintptr_t high);
+gfy_status gpu_context_finish(struct gpu_context *context, uintptr_t low, uintptr_t high);
 /* Takes the buffers of all queued transfers back, for a context that has failed. */
-void station_abandon(struct station *station);
+void gpu_context_abandon(struct gpu_context *context);
 /* The same for a track's jobs from a number on, in a context that goes on. */
-void station_disown(struct station *station, const struct track *track, uint32_t first_number);
+void gpu_context_disown(struct gpu_context *context, const struct stream_state *state,
+                        uint32_t first_number);
 /* The first failure that no call has reported, after station_finish. */
-gfy_status station_report(struct station *station);
+gfy_status gpu_context_report(struct gpu_context *context);
 
 /* The threads for blocking jobs, started at their first use. */
-gfy_status station_blocking_pool(struct station *station, struct pool **pool);
+gfy_status gpu_context_blocking_pool(struct gpu_context *context, struct pool **pool);
 
 #endif

@@ -9,20 +9,20 @@
 /* A failed context brings no news, so the driver is asked this often. */
 #define FAULT_POLL_NS (10 * OS_MILLISECOND)
 
-static bool take_step(struct station *station, struct track *track)
+static bool take_step(struct gpu_context *context, struct stream_state *state)
 {
-    struct lane *own = track->lane;
-    return (own && lane_help(own, track)) ||
-           lane_help(&station->lanes[STATION_PRIVATE_LANES], track);
+    struct lane *own = state->lane;
+    return (own && lane_help(own, state)) ||
+           lane_help(&context->lanes[CONTEXT_PRIVATE_LANES], state);
 }
 
-void station_help(struct station *station, struct track *track, CUstream stream)
+void gpu_context_help(struct gpu_context *context, struct stream_state *state, CUstream stream)
 {
-    uint32_t jobs = track->jobs;
+    uint32_t jobs = state->jobs;
     uint64_t idle_since = 0;
-    for (uint32_t news = track->news; (int32_t)(jobs - track->jobs_retired) > 0;
-         news = track->news) {
-        if (take_step(station, track)) {
+    for (uint32_t news = state->news; (int32_t)(jobs - state->jobs_retired) > 0;
+         news = state->news) {
+        if (take_step(context, state)) {
             idle_since = 0;
             continue;
         }
@@ -33,10 +33,10 @@ void station_help(struct station *station, struct track *track, CUstream stream)
         } else if (now - idle_since < SPIN_NS) {
             os_thread_yield();
         } else {
-            if (station->cuda->cuStreamQuery(stream) != CUDA_ERROR_NOT_READY)
+            if (context->cuda->cuStreamQuery(stream) != CUDA_ERROR_NOT_READY)
                 return;
-            track_await_news(track, news, FAULT_POLL_NS);
-            idle_since = track->news == news ? idle_since : 0;
+            stream_state_await_news(state, news, FAULT_POLL_NS);
+            idle_since = state->news == news ? idle_since : 0;
         }
     }
 }

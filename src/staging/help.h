@@ -6,6 +6,6 @@
 
 /* Returns once the jobs queued so far have no step left, or the stream has failed or is empty.
  * It uses next to no CPU while they are stalled. */
-void station_help(struct station *station, struct track *track, CUstream stream);
+void gpu_context_help(struct gpu_context *context, struct stream_state *state, CUstream stream);
 
 #endif

@@ -5,75 +5,77 @@
 
 #include <stdlib.h>
 
-static void destroy(struct side *side, const struct cuda_driver *cuda)
+static void destroy(struct helper_stream *helper, const struct cuda_driver *cuda)
 {
-    for (size_t i = 0; cuda && i < SIDE_EVENTS && side->events[i]; i++)
-        cuda->cuEventDestroy(side->events[i]);
-    if (cuda && side->stream)
-        cuda->cuStreamDestroy(side->stream);
-    free(side);
+    for (size_t i = 0; cuda && i < HELPER_EVENTS && helper->events[i]; i++)
+        cuda->cuEventDestroy(helper->events[i]);
+    if (cuda && helper->stream)
+        cuda->cuStreamDestroy(helper->stream);
+    free(helper);
 }
 
-static gfy_status create_handles(struct side *side, const struct cuda_driver *cuda)
+static gfy_status create_handles(struct helper_stream *helper, const struct cuda_driver *cuda)
 {
-    TRY(green_create_lasting_stream(cuda, &side->stream));
-    TRY(CUDA_CALL(cuda, cuStreamGetId, side->stream, &side->stream_id));
-    for (size_t i = 0; i < SIDE_EVENTS; i++)
-        TRY(CUDA_CALL(cuda, cuEventCreate, &side->events[i], CU_EVENT_DISABLE_TIMING));
+    TRY(green_create_lasting_stream(cuda, &helper->stream));
+    TRY(CUDA_CALL(cuda, cuStreamGetId, helper->stream, &helper->stream_id));
+    for (size_t i = 0; i < HELPER_EVENTS; i++)
+        TRY(CUDA_CALL(cuda, cuEventCreate, &helper->events[i], CU_EVENT_DISABLE_TIMING));
     return GFY_OK;
 }
 
-static gfy_status add_side(struct sides *sides, const struct cuda_driver *cuda, struct side **added)
+static gfy_status add_helper(struct helper_streams *helpers, const struct cuda_driver *cuda,
+                             struct helper_stream **added)
 {
-    struct side *side = calloc(1, sizeof *side);
-    if (!side)
+    struct helper_stream *helper = calloc(1, sizeof *helper);
+    if (!helper)
         return error_no_memory("a stream");
-    gfy_status status = create_handles(side, cuda);
+    gfy_status status = create_handles(helper, cuda);
     if (status != GFY_OK) {
-        destroy(side, cuda);
+        destroy(helper, cuda);
         return status;
     }
-    side->next = sides->first;
-    sides->first = *added = side;
+    helper->next = helpers->first;
+    helpers->first = *added = helper;
     return GFY_OK;
 }
 
-static struct side *find_free(struct sides *sides, const struct cuda_driver *cuda,
-                              const struct track *owner)
+static struct helper_stream *find_free(struct helper_streams *helpers,
+                                       const struct cuda_driver *cuda,
+                                       const struct stream_state *owner)
 {
-    for (struct side *side = sides->first; side; side = side->next)
-        if (!side->held && side->owner == owner)
-            return side;
-    for (struct side *side = sides->first; side; side = side->next)
-        if (!side->held && cuda->cuStreamQuery(side->stream) == CUDA_SUCCESS)
-            return side;
+    for (struct helper_stream *helper = helpers->first; helper; helper = helper->next)
+        if (!helper->held && helper->owner == owner)
+            return helper;
+    for (struct helper_stream *helper = helpers->first; helper; helper = helper->next)
+        if (!helper->held && cuda->cuStreamQuery(helper->stream) == CUDA_SUCCESS)
+            return helper;
     return NULL;
 }
 
-gfy_status sides_obtain(struct sides *sides, const struct cuda_driver *cuda,
-                        const struct track *owner, struct side **obtained)
+gfy_status helper_streams_obtain(struct helper_streams *helpers, const struct cuda_driver *cuda,
+                                 const struct stream_state *owner, struct helper_stream **obtained)
 {
-    os_mutex_lock(&sides->lock);
-    struct side *side = find_free(sides, cuda, owner);
-    gfy_status status = side ? GFY_OK : add_side(sides, cuda, &side);
+    os_mutex_lock(&helpers->lock);
+    struct helper_stream *helper = find_free(helpers, cuda, owner);
+    gfy_status status = helper ? GFY_OK : add_helper(helpers, cuda, &helper);
     if (status == GFY_OK) {
-        side->owner = owner;
-        side->held = true;
-        *obtained = side;
+        helper->owner = owner;
+        helper->held = true;
+        *obtained = helper;
     }
-    os_mutex_unlock(&sides->lock);
+    os_mutex_unlock(&helpers->lock);
     return status;
 }
 
-void side_release(struct side *side)
+void helper_stream_release(struct helper_stream *helper)
 {
-    side->held = false;
+    helper->held = false;
 }
 
-void sides_destroy(struct sides *sides, const struct cuda_driver *cuda)
+void helper_streams_destroy(struct helper_streams *helpers, const struct cuda_driver *cuda)
 {
-    for (struct side *side = sides->first, *next; side; side = next) {
-        next = side->next;
-        destroy(side, cuda);
+    for (struct helper_stream *helper = helpers->first, *next; helper; helper = next) {
+        next = helper->next;
+        destroy(helper, cuda);
     }
 }

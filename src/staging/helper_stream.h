@@ -5,28 +5,28 @@
 
 #include "staging/stream_state.h"
 
-#define SIDE_EVENTS 4
+#define HELPER_EVENTS 4
 
-struct side {
-    _Atomic(struct side *) next;
+struct helper_stream {
+    _Atomic(struct helper_stream *) next;
     CUstream stream;
     unsigned long long stream_id;
-    CUevent events[SIDE_EVENTS];
-    _Atomic(const struct track *) owner; /* of the stream that it worked for last */
-    _Atomic bool held;                   /* by a call; set under the list's lock */
+    CUevent events[HELPER_EVENTS];
+    _Atomic(const struct stream_state *) owner; /* of the stream that it worked for last */
+    _Atomic bool held;                          /* by a call; set under the list's lock */
 };
 
 /* One context's side streams. The list only grows, so it can be walked without the lock. */
-struct sides {
-    _Atomic(struct side *) first;
+struct helper_streams {
+    _Atomic(struct helper_stream *) first;
     os_mutex lock;
 };
 
 /* The owner's own side stream, an idle one, or a new one. Their context is current. */
-gfy_status sides_obtain(struct sides *sides, const struct cuda_driver *cuda,
-                        const struct track *owner, struct side **obtained);
-void side_release(struct side *side);
+gfy_status helper_streams_obtain(struct helper_streams *helpers, const struct cuda_driver *cuda,
+                                 const struct stream_state *owner, struct helper_stream **obtained);
+void helper_stream_release(struct helper_stream *helper);
 /* `cuda` is NULL if the context is gone, and its streams with it. */
-void sides_destroy(struct sides *sides, const struct cuda_driver *cuda);
+void helper_streams_destroy(struct helper_streams *helpers, const struct cuda_driver *cuda);
 
 #endif

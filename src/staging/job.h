@@ -1,16 +1,16 @@
 /* A job: anything that can fill or drain staging slots.
  *
- * A job has `pieces`. Piece p passes through slot p % `window` of a lane's ring. The GPU moves the
- * pieces in order, and the workers run `steps`, several at once. Step s drains piece s - `lead`, if
- * the job drains, and then fills piece s, if it fills. `lead` is `window` for a job that fills, and
- * else 0. So the whole ordering is two rules:
+ * A job has `fragments`. Fragment p passes through slot p % `window` of a lane's ring. The GPU
+ * moves the fragments in order, and the workers run `steps`, several at once. Step s drains
+ * fragment s - `lead`, if the job drains, and then fills fragment s, if it fills. `lead` is
+ * `window` for a job that fills, and else 0. So the whole ordering is two rules:
  *
- *   - step s may run once the job's turn has come and the GPU has moved s + 1 - lead pieces;
- *   - the GPU may move piece p once p + 1 + lead - window steps are done.
+ *   - step s may run once the job's turn has come and the GPU has moved s + 1 - lead fragments;
+ *   - the GPU may move fragment p once p + 1 + lead - window steps are done.
  *
  * Each side counts in a word of pinned memory, upward from the job's `base`:
  *
- *   gpu   base + 1 + n   the stream has reached the job, and n pieces are moved
+ *   gpu   base + 1 + n   the stream has reached the job, and n fragments are moved
  *         end            the GPU has finished with the ring; also the next job's base
  *   cpu   base + n       the first n steps are done
  *
@@ -26,7 +26,7 @@
 #include <stdatomic.h>
 
 struct job;
-struct queue;
+struct submission;
 
 /* One place in a ring, as each side addresses it. */
 struct slot {
@@ -42,22 +42,23 @@ static inline struct slot slot_after(struct slot slot, size_t bytes)
 }
 
 /* What one worker is to fill or drain. */
-struct portion {
-    uint32_t piece;
-    unsigned strand;
-    struct slot slot; /* the whole piece's */
+struct step {
+    uint32_t fragment;
+    unsigned stripe;
+    struct slot slot; /* the whole fragment's */
 };
 
 struct job_type {
     /* The host's half; either may be NULL. They run on many threads at once and make no CUDA call.
      * After one fails, the rest of the slots are zeroed or left undrained, and the stream goes on.
      * They may fail only in a job of one strand. */
-    gfy_status (*fill)(struct job *job, const struct portion *portion);
-    gfy_status (*drain)(struct job *job, const struct portion *portion);
-    /* Queues the GPU's half of `count` pieces in adjacent slots, from the calling thread. NULL for
-     * a job that runs on the host alone: its `fill` does the work, and has the slot as scratch. */
-    gfy_status (*queue)(struct job *job, struct queue *queue, uint32_t first, uint32_t count,
-                        struct slot slot);
+    gfy_status (*fill)(struct job *job, const struct step *step);
+    gfy_status (*drain)(struct job *job, const struct step *step);
+    /* Queues the GPU's half of `count` fragments in adjacent slots, from the calling thread. NULL
+     * for a job that runs on the host alone: its `fill` does the work, and has the slot as scratch.
+     */
+    gfy_status (*submission)(struct job *job, struct submission *submission, uint32_t first,
+                             uint32_t count, struct slot slot);
     /* Frees the job, on any thread, with no CUDA call. */
     void (*destroy)(struct job *job);
 };
@@ -65,13 +66,13 @@ struct job_type {
 /* The first member of a larger struct, which starts out zeroed. */
 struct job {
     const struct job_type *type;
-    uint32_t pieces;
-    size_t piece_bytes;  /* a multiple of 16, and at most the station's most_piece_bytes */
-    size_t bytes;        /* what the route counters are to count */
-    size_t workers;      /* how many it can keep busy */
-    size_t most_workers; /* that it may call in if those fall behind the link */
-    unsigned strands;    /* of each step; 0 means 1 */
-    bool counted;        /* or not, since its maker counts them under a route of its own */
+    uint32_t fragments;
+    size_t fragment_bytes; /* a multiple of 16, and at most the station's most_fragment_bytes */
+    size_t bytes;          /* what the route counters are to count */
+    size_t workers;        /* how many it can keep busy */
+    size_t max_workers;    /* that it may call in if those fall behind the link */
+    unsigned stripes;      /* of each step; 0 means 1 */
+    bool counted;          /* or not, since its maker counts them under a route of its own */
     bool brief; /* on an idle stream, the caller had better run its steps than wait for workers */
     bool blocking; /* its steps may wait for long, so they run on threads of their own */
 
@@ -82,9 +83,9 @@ struct job {
     bool prefers_pump;
 
     /* The rest is staging's own. These are set before the job is published: */
-    struct track *track;
-    struct track *reports_to; /* of the stream that the caller named */
-    uint32_t number;          /* among its track's jobs */
+    struct stream_state *state;
+    struct stream_state *reports_to; /* of the stream that the caller named */
+    uint32_t number;                 /* among its track's jobs */
     struct pool *pool;
     uint32_t window, lead, steps, base, end;
     _Atomic unsigned references;
@@ -92,7 +93,7 @@ struct job {
     struct job *next;
     uint32_t limit;        /* `steps`, unless the job was cut short */
     uint32_t claimed;      /* steps that have begun */
-    unsigned strands_left; /* of the last of them, that nobody has claimed */
+    unsigned stripes_left; /* of the last of them, that nobody has claimed */
     _Atomic uint32_t done;
     size_t demand;    /* for workers, that the pool has counted */
     unsigned entries; /* that its chain takes in the stream's queue */
@@ -100,21 +101,21 @@ struct job {
 };
 
 /* Counts wrap, and are compared as signed differences. */
-#define JOB_MOST_PIECES ((size_t)1 << 30)
+#define JOB_MAX_FRAGMENTS ((size_t)1 << 30)
 
-static inline gfy_status job_set_pieces(struct job *job, size_t pieces)
+static inline gfy_status job_set_fragments(struct job *job, size_t fragments)
 {
-    if (pieces > JOB_MOST_PIECES)
+    if (fragments > JOB_MAX_FRAGMENTS)
         return error_set(GFY_ERROR_ARGUMENT,
                          "%zu bytes are more than one transfer can stage. Is the size right?",
                          job->bytes);
-    job->pieces = (uint32_t)pieces;
+    job->fragments = (uint32_t)fragments;
     return GFY_OK;
 }
 
 static inline bool job_on_host(const struct job *job)
 {
-    return !job->type->queue;
+    return !job->type->submission;
 }
 
 static inline bool job_suits_pump(const struct job *job)
@@ -125,13 +126,13 @@ static inline bool job_suits_pump(const struct job *job)
 /* The part of a list's slot that holds its moves. */
 static inline size_t job_header_bytes(const struct job *job)
 {
-    return size_min(job->piece_bytes / PUMP_HEADER_FRACTION, PUMP_MOST_HEADER_BYTES);
+    return size_min(job->fragment_bytes / PUMP_HEADER_FRACTION, PUMP_MAX_HEADER_BYTES);
 }
 
-/* The steps that must be done before the GPU may have moved `pieces`. */
-static inline uint32_t job_steps_before(const struct job *job, uint32_t pieces)
+/* The steps that must be done before the GPU may have moved `fragments`. */
+static inline uint32_t job_steps_before(const struct job *job, uint32_t fragments)
 {
-    return pieces + job->lead > job->window ? pieces + job->lead - job->window : 0;
+    return fragments + job->lead > job->window ? fragments + job->lead - job->window : 0;
 }
 
 /* The steps that must be done before the stream goes on. A pure upload has none left by then. */

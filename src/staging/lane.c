@@ -8,14 +8,14 @@
 
 #define NOT_STUCK UINT64_MAX
 /* Counts are compared as signed differences, so those in use must lie within half the circle. */
-#define MOST_COUNTS ((uint64_t)INT32_MAX)
+#define MAX_COUNTS ((uint64_t)INT32_MAX)
 /* Only error paths wait for steps in this way. */
 #define STEP_POLL_NS (50 * OS_MICROSECOND)
 
-struct step {
+struct claim {
     struct job *job;
     uint32_t number;
-    unsigned strand;
+    unsigned stripe;
     bool skipped; /* and so claimed with all its strands */
     bool first;
 };
@@ -51,28 +51,28 @@ bool lane_is_running_out(const struct lane *lane)
     return (int32_t)(gpu_count(lane) - lane->base) > 0;
 }
 
-struct slot lane_slot(const struct lane *lane, const struct job *job, uint32_t piece)
+struct slot lane_slot(const struct lane *lane, const struct job *job, uint32_t fragment)
 {
-    size_t offset = piece % job->window * job->piece_bytes;
+    size_t offset = fragment % job->window * job->fragment_bytes;
     return (struct slot){lane->ring.host + offset, lane->ring.device + offset};
 }
 
 /* A power of two where the ring wraps, so that the chain's chunks do not straddle its end. */
 static uint32_t window_for(const struct lane *lane, const struct job *job)
 {
-    size_t slots = size_min(lane->ring_bytes / job->piece_bytes, LANE_MOST_WINDOW);
-    return job->pieces <= slots ? job->pieces : (uint32_t)size_floor_power_of_two(slots);
+    size_t slots = size_min(lane->ring_bytes / job->fragment_bytes, LANE_MAX_WINDOW);
+    return job->fragments <= slots ? job->fragments : (uint32_t)size_floor_power_of_two(slots);
 }
 
 gfy_status lane_publish(struct lane *lane, struct job *job)
 {
     job->window = window_for(lane, job);
     job->lead = job->type->fill ? job->window : 0;
-    job->limit = job->steps = job->pieces + (job->type->drain ? job->lead : 0);
+    job->limit = job->steps = job->fragments + (job->type->drain ? job->lead : 0);
 
     os_mutex_lock(&lane->lock);
     uint64_t in_use = lane->first ? (uint32_t)(lane->end - lane->first->base) : 0;
-    bool fits = in_use + job->pieces + job->lead + 2 <= MOST_COUNTS;
+    bool fits = in_use + job->fragments + job->lead + 2 <= MAX_COUNTS;
     if (fits) {
         job->base = lane->end;
         job->end = job->base + job->steps + 2;
@@ -83,7 +83,7 @@ gfy_status lane_publish(struct lane *lane, struct job *job)
                               memory_order_relaxed);
         job->references++;
         job->listed = true;
-        job->number = job->track->jobs++;
+        job->number = job->state->jobs++;
         pool_count_jobs(job->pool, 1);
         *(lane->last ? &lane->last->next : &lane->first) = job;
         lane->last = job;
@@ -123,12 +123,12 @@ static bool unlist_if_done(struct lane *lane, struct job *job)
 
 static void retire(struct job *job)
 {
-    struct track *track = job->track;
+    struct stream_state *state = job->state;
     pool_count_demand(job->pool, -(int)job->demand);
     pool_count_jobs(job->pool, -1);
     job_release(job);
-    track->jobs_retired++;
-    track_announce(track);
+    state->jobs_retired++;
+    stream_state_announce(state);
 }
 
 static struct job *job_in_turn(const struct lane *lane, uint32_t count)
@@ -142,7 +142,7 @@ static struct job *job_in_turn(const struct lane *lane, uint32_t count)
 static bool can_step(const struct job *job, uint32_t count)
 {
     uint32_t moved = count - job->base - 1;
-    if (job->strands_left)
+    if (job->stripes_left)
         return true;
     if (job->claimed == job->limit)
         return false;
@@ -151,24 +151,24 @@ static bool can_step(const struct job *job, uint32_t count)
 
 /* Under the lock. A step that has begun is finished as it began, even if the job fails meanwhile.
  */
-static void claim_strand(struct job *job, struct step *step)
+static void claim_stripe(struct job *job, struct claim *step)
 {
-    if (!job->strands_left) {
+    if (!job->stripes_left) {
         job->claimed++;
-        job->strands_left = job->strands;
+        job->stripes_left = job->stripes;
         step->skipped = job->failed;
     }
     step->job = job;
     step->number = job->claimed - 1;
-    step->strand = job->strands - job->strands_left;
-    job->strands_left = step->skipped ? 0 : job->strands_left - 1;
+    step->stripe = job->stripes - job->stripes_left;
+    job->stripes_left = step->skipped ? 0 : job->stripes_left - 1;
 }
 
 /* Whether well over a chunk waits for the workers, in a job that goes round the ring. */
 static bool is_behind(const struct job *job, uint32_t count)
 {
     uint32_t moved = count - job->base - 1;
-    return job->window < job->pieces && job->claimed > job->lead &&
+    return job->window < job->fragments && job->claimed > job->lead &&
            moved + job->lead > job->claimed + job->window * 3 / 8;
 }
 
@@ -181,44 +181,44 @@ static void raise_demand(struct job *job, size_t workers)
 }
 
 /* Under the lock. A worker claims only a step that can run now, so it never waits with one. */
-static void claim(struct job *job, uint32_t count, struct step *step)
+static void claim(struct job *job, uint32_t count, struct claim *step)
 {
     step->first = !job->arrived;
     job->arrived = true;
-    raise_demand(job, is_behind(job, count) ? job->most_workers : job->workers);
+    raise_demand(job, is_behind(job, count) ? job->max_workers : job->workers);
     if (can_step(job, count))
-        claim_strand(job, step);
+        claim_stripe(job, step);
 }
 
-static gfy_status run_step(const struct lane *lane, const struct step *step)
+static gfy_status run_step(const struct lane *lane, const struct claim *step)
 {
     struct job *job = step->job;
     struct slot slot = lane_slot(lane, job, step->number);
-    bool fills = job->type->fill && step->number < job->pieces;
+    bool fills = job->type->fill && step->number < job->fragments;
     gfy_status status = GFY_OK;
     if (!step->skipped && job->type->drain && step->number >= job->lead)
         status =
-            job->type->drain(job, &(struct portion){step->number - job->lead, step->strand, slot});
+            job->type->drain(job, &(struct step){step->number - job->lead, step->stripe, slot});
     if (!step->skipped && fills && status == GFY_OK)
-        status = job->type->fill(job, &(struct portion){step->number, step->strand, slot});
+        status = job->type->fill(job, &(struct step){step->number, step->stripe, slot});
     /* The GPU moves the slot whatever happened, and must not deliver another transfer's bytes. */
     if (fills && !job_on_host(job) && (step->skipped || status != GFY_OK))
-        memset(slot.host, 0, job->piece_bytes);
+        memset(slot.host, 0, job->fragment_bytes);
     return status;
 }
 
-static void finish_step(struct lane *lane, const struct step *step, gfy_status status)
+static void finish_step(struct lane *lane, const struct claim *step, gfy_status status)
 {
     struct job *job = step->job;
     if (status != GFY_OK)
-        track_fail(job->reports_to, &job->reports_to->own_failure, status);
+        stream_state_fail(job->reports_to, &job->reports_to->own_failure, status);
     os_mutex_lock(&lane->lock);
     job->failed |= status != GFY_OK;
-    uint8_t *strands_done = &lane->strands_done[step->number % LANE_MOST_WINDOW];
-    *strands_done = (uint8_t)(step->skipped ? job->strands : *strands_done + 1U);
+    uint8_t *stripes_done = &lane->stripes_done[step->number % LANE_MAX_WINDOW];
+    *stripes_done = (uint8_t)(step->skipped ? job->stripes : *stripes_done + 1U);
     uint32_t done = job->done;
-    for (; lane->strands_done[done % LANE_MOST_WINDOW] == job->strands; done++)
-        lane->strands_done[done % LANE_MOST_WINDOW] = 0;
+    for (; lane->stripes_done[done % LANE_MAX_WINDOW] == job->stripes; done++)
+        lane->stripes_done[done % LANE_MAX_WINDOW] = 0;
     if (done != job->done) {
         set_cpu_count(lane, job->base + done);
         job->done = done;
@@ -231,23 +231,23 @@ static void finish_step(struct lane *lane, const struct step *step, gfy_status s
         retire(job);
 }
 
-static bool take_step(struct lane_source *source, const struct track *only)
+static bool take_step(struct lane_source *source, const struct stream_state *only)
 {
     struct lane *lane = source->lane;
     if (source->stuck_at == gpu_count(lane))
         return false;
-    struct step step = {0};
+    struct claim step = {0};
     struct pool *pool = NULL;
-    struct track *track = NULL;
+    struct stream_state *state = NULL;
     os_mutex_lock(&lane->lock);
     uint32_t count = gpu_count(lane);
     struct job *job = job_in_turn(lane, count);
     if (job && job->blocking != source->blocking)
         job = NULL;
-    if (job && (!only || job->track == only)) {
+    if (job && (!only || job->state == only)) {
         claim(job, count, &step);
         pool = job->workers > 1 || job->blocking ? job->pool : NULL;
-        track = job->track;
+        state = job->state;
     }
     if (!job || !can_step(job, count))
         source->stuck_at = count;
@@ -256,7 +256,7 @@ static bool take_step(struct lane_source *source, const struct track *only)
     if (pool && (step.job || step.first))
         pool_recruit(pool);
     if (step.first)
-        track_announce(track);
+        stream_state_announce(state);
     if (step.job)
         finish_step(lane, &step, run_step(lane, &step));
     return step.job != NULL;
@@ -267,9 +267,9 @@ static bool step_for_pool(struct pool_source *source)
     return take_step((struct lane_source *)source, NULL);
 }
 
-bool lane_help(struct lane *lane, const struct track *track)
+bool lane_help(struct lane *lane, const struct stream_state *state)
 {
-    return take_step(&lane->sources[false], track) || take_step(&lane->sources[true], track);
+    return take_step(&lane->sources[false], state) || take_step(&lane->sources[true], state);
 }
 
 void lane_init(struct lane *lane)
@@ -282,12 +282,12 @@ void lane_init(struct lane *lane)
 }
 
 /* So that a wait for the steps that have begun needs no worker to come. */
-static bool run_strand_left(struct lane *lane, struct job *job)
+static bool run_stripe_left(struct lane *lane, struct job *job)
 {
-    struct step step = {0};
+    struct claim step = {0};
     os_mutex_lock(&lane->lock);
-    if (job->strands_left)
-        claim_strand(job, &step);
+    if (job->stripes_left)
+        claim_stripe(job, &step);
     os_mutex_unlock(&lane->lock);
     if (step.job)
         finish_step(lane, &step, run_step(lane, &step));
@@ -305,16 +305,16 @@ void lane_cut(struct lane *lane, struct job *job, uint32_t steps)
     if (over)
         retire(job);
     while (job->done < begun)
-        if (!run_strand_left(lane, job))
+        if (!run_stripe_left(lane, job))
             os_clock_sleep_ns(STEP_POLL_NS);
 }
 
-void lane_disown(struct lane *lane, const struct track *track, uint32_t first_number)
+void lane_disown(struct lane *lane, const struct stream_state *state, uint32_t first_number)
 {
     os_mutex_lock(&lane->lock);
     struct job *running = NULL;
     for (struct job *job = lane->first; job; job = job->next) {
-        if (job->track != track || (int32_t)(job->number - first_number) < 0)
+        if (job->state != state || (int32_t)(job->number - first_number) < 0)
             continue;
         job->failed = true;
         if (job->claimed != job->done)

@@ -6,7 +6,7 @@
 #include "staging/job.h"
 #include "staging/stream_state.h"
 
-#define LANE_MOST_WINDOW 512
+#define LANE_MAX_WINDOW 512
 #define LANE_LOAN_COUNTS 1
 
 /* How one pool of workers sees a lane. */
@@ -30,7 +30,7 @@ struct lane {
     struct lane_source sources[2]; /* indexed by a job's `blocking` */
 
     /* Under the station's lock, or with the lane reserved. */
-    struct track *owner;
+    struct stream_state *owner;
     uint32_t owner_calls; /* the owner's `calls` after its last job here */
     bool reserved;        /* a call is queueing on it */
 
@@ -40,7 +40,7 @@ struct lane {
     _Atomic uint32_t end;     /* of the last job published */
     _Atomic uint32_t base;    /* of the same */
     _Atomic unsigned entries; /* that the chains of its jobs take in the stream's queue */
-    uint8_t strands_done[LANE_MOST_WINDOW]; /* of each running step */
+    uint8_t stripes_done[LANE_MAX_WINDOW]; /* of each running step */
     struct handshake *first_handshake, *last_handshake;
     _Atomic unsigned callbacks_running;
 };
@@ -55,7 +55,7 @@ bool lane_is_running_out(const struct lane *lane);
 
 /* Lays the job out on the ring and shows it to the workers. The caller keeps one reference. */
 gfy_status lane_publish(struct lane *lane, struct job *job);
-struct slot lane_slot(const struct lane *lane, const struct job *job, uint32_t piece);
+struct slot lane_slot(const struct lane *lane, const struct job *job, uint32_t fragment);
 void lane_add_entries(struct lane *lane, struct job *job, unsigned entries);
 /* Keeps the lane busy with no job until the GPU's count is LANE_LOAN_COUNTS past what this gives.
  */
@@ -67,13 +67,13 @@ void lane_mark(struct lane *lane, uint32_t value);
 bool lane_has_reached(const struct lane *lane, uint32_t value);
 
 /* Runs one step on this thread, if one can run now. With a track, only a step of its jobs. */
-bool lane_help(struct lane *lane, const struct track *track);
+bool lane_help(struct lane *lane, const struct stream_state *state);
 
 /* For a job that could not be queued whole. The `steps` that the queued part waits for still take
  * place, but once this returns no step touches the caller's memory. */
 void lane_cut(struct lane *lane, struct job *job, uint32_t steps);
 /* Lets a track's jobs from a number on run their course without touching the caller's memory. */
-void lane_disown(struct lane *lane, const struct track *track, uint32_t first_number);
+void lane_disown(struct lane *lane, const struct stream_state *state, uint32_t first_number);
 /* Takes back the counts of a private lane's last job, if cut with nothing queued. */
 void lane_take_back(struct lane *lane, const struct job *job);
 /* For a context that has failed or gone: drops every job, and says whether there was one. */

@@ -7,27 +7,28 @@
 
 /* How far the queueing of a published job has come. */
 struct launch {
-    struct queue *queue;
+    struct submission *submission;
     struct lane *lane;
     struct job *job;
     bool on_idle_stream;
-    bool in_call;     /* this thread runs the steps itself: the short cut */
-    bool notified;    /* the workers know of the job */
-    uint32_t pieces;  /* whose moves are queued */
-    uint32_t marked;  /* the last count queued or set, less the job's base */
-    uint32_t awaited; /* the most steps that a queued wait asks for */
-    unsigned entries; /* the queue's, when the job began */
+    bool in_call;       /* this thread runs the steps itself: the short cut */
+    bool notified;      /* the workers know of the job */
+    uint32_t fragments; /* whose moves are queued */
+    uint32_t marked;    /* the last count queued or set, less the job's base */
+    uint32_t awaited;   /* the most steps that a queued wait asks for */
+    unsigned entries;   /* the queue's, when the job began */
 };
 
-/* Queues waits, copies and marks for the pieces from `launch->pieces` on, and the job's end. Where
- * a pump can take over, stops short of the stream's budget of queue entries. */
+/* Queues waits, copies and marks for the fragments from `launch->fragments` on, and the job's end.
+ * Where a pump can take over, stops short of the stream's budget of queue entries. */
 gfy_status chain_launch(struct launch *launch);
 /* Queues the mark that frees the lane, for a job that was cut short. */
 gfy_status chain_launch_end(struct launch *launch);
 
-/* Queues one kernel for the pieces from `launch->pieces` on, and the job's end. */
+/* Queues one kernel for the fragments from `launch->fragments` on, and the job's end. */
 gfy_status pump_launch(struct launch *launch);
-/* Queues the same kernel as a link of the chain: it moves `count` pieces, and waits for nothing. */
+/* Queues the same kernel as a link of the chain: it moves `count` fragments, and waits for nothing.
+ */
 gfy_status pump_launch_chunk(struct launch *launch, uint32_t count);
 
 /* Call before queueing anything that waits for the workers. */

@@ -17,8 +17,8 @@ static struct pump_task task_for(const struct launch *launch)
         .box = job->pump_box,
         .bytes = job->bytes,
         .kind = job->pump_kind,
-        .piece_bytes = (uint32_t)job->piece_bytes,
-        .first = launch->pieces,
+        .fragment_bytes = (uint32_t)job->fragment_bytes,
+        .first = launch->fragments,
         .window = job->window,
         .lead = job->lead,
         .base = job->base,
@@ -29,13 +29,14 @@ static struct pump_task task_for(const struct launch *launch)
 
 static gfy_status run(struct launch *launch, struct pump_task *task)
 {
-    struct queue *queue = launch->queue;
+    struct submission *submission = launch->submission;
     const struct job *job = launch->job;
     size_t most = size_min(job->pump_blocks ? job->pump_blocks : LINK_BLOCKS, job->window);
-    unsigned blocks = task->shared ? 1 : (unsigned)size_clamp(task->pieces - task->first, 1, most);
-    unsigned threads = task->pieces > task->first ? BLOCK_THREADS : 1;
-    return QUEUE_CALL(queue, cuLaunchKernel, queue->station->mover, blocks, 1, 1, threads, 1, 1, 0,
-                      queue->stream, (void *[]){task}, NULL);
+    unsigned blocks =
+        task->shared ? 1 : (unsigned)size_clamp(task->fragments - task->first, 1, most);
+    unsigned threads = task->fragments > task->first ? BLOCK_THREADS : 1;
+    return SUBMIT(submission, cuLaunchKernel, submission->context->mover, blocks, 1, 1, threads, 1,
+                  1, 0, submission->stream, (void *[]){task}, NULL);
 }
 
 gfy_status pump_launch(struct launch *launch)
@@ -44,7 +45,7 @@ gfy_status pump_launch(struct launch *launch)
     launch->in_call = false;
     launch_notify(launch, 1);
     struct pump_task task = task_for(launch);
-    task.pieces = job_on_host(job) ? 0 : job->pieces;
+    task.fragments = job_on_host(job) ? 0 : job->fragments;
     task.final_steps = job_final_steps(job);
     task.watched = job->steps - job->lead;
     task.announce = launch->marked == 0;
@@ -58,7 +59,7 @@ gfy_status pump_launch(struct launch *launch)
 gfy_status pump_launch_chunk(struct launch *launch, uint32_t count)
 {
     struct pump_task task = task_for(launch);
-    task.pieces = task.first + count;
-    task.ready_steps = job_steps_before(launch->job, task.pieces);
+    task.fragments = task.first + count;
+    task.ready_steps = job_steps_before(launch->job, task.fragments);
     return run(launch, &task);
 }

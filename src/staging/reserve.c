@@ -3,102 +3,103 @@
  * anything. Only a job that no pump can run must queue behind another stream. */
 #include "staging/reserve.h"
 
-static struct lane *own_or_idle_lane(struct station *station, const struct track *track)
+static struct lane *own_or_idle_lane(struct gpu_context *context, const struct stream_state *state)
 {
-    struct lane *own = track->lane;
-    if (own && own->owner == track && !own->reserved && !lane_is_idle(own))
+    struct lane *own = state->lane;
+    if (own && own->owner == state && !own->reserved && !lane_is_idle(own))
         return own;
     /* The largest rings come first. */
-    for (size_t i = 0; i < STATION_PRIVATE_LANES; i++)
-        if (!station->lanes[i].reserved && lane_is_idle(&station->lanes[i]))
-            return &station->lanes[i];
+    for (size_t i = 0; i < CONTEXT_PRIVATE_LANES; i++)
+        if (!context->lanes[i].reserved && lane_is_idle(&context->lanes[i]))
+            return &context->lanes[i];
     return NULL;
 }
 
 /* Best is a lane that no stalled stream can hold. Failing that, those who must queue all do so on
  * one lane, which leaves the others to their streams. */
-static struct lane *lane_to_take_over(struct station *station, bool *worth_waiting)
+static struct lane *lane_to_take_over(struct gpu_context *context, bool *worth_waiting)
 {
     struct lane *chosen = NULL;
     *worth_waiting = false;
-    for (size_t i = 0; i < STATION_PRIVATE_LANES; i++) {
-        struct lane *lane = &station->lanes[i];
+    for (size_t i = 0; i < CONTEXT_PRIVATE_LANES; i++) {
+        struct lane *lane = &context->lanes[i];
         *worth_waiting |= lane->reserved;
-        if (lane->reserved || lane->owner->unsealed)
+        if (lane->reserved || lane->owner->event_stale)
             continue;
         /* The owner's event covers its later transfers too, and those may be stalled. */
         if (lane_is_running_out(lane) && lane->owner->calls == lane->owner_calls)
             return lane;
-        if (!chosen || chosen != station->last_taken_over)
+        if (!chosen || chosen != context->last_taken_over)
             chosen = lane;
     }
     return chosen;
 }
 
 /* Under the station's lock. `former` is set to the track that the stream must wait for. */
-static struct lane *choose_lane(struct station *station, struct track *track, bool may_share,
-                                struct track **former)
+static struct lane *choose_lane(struct gpu_context *context, struct stream_state *state,
+                                bool may_share, struct stream_state **former)
 {
     for (bool worth_waiting = true; worth_waiting;) {
-        struct lane *lane = own_or_idle_lane(station, track);
+        struct lane *lane = own_or_idle_lane(context, state);
         if (lane)
             return lane;
         if (may_share)
-            return &station->lanes[STATION_PRIVATE_LANES];
-        lane = lane_to_take_over(station, &worth_waiting);
+            return &context->lanes[CONTEXT_PRIVATE_LANES];
+        lane = lane_to_take_over(context, &worth_waiting);
         if (lane) {
             *former = lane->owner;
-            return station->last_taken_over = lane;
+            return context->last_taken_over = lane;
         }
         if (worth_waiting)
-            os_condition_wait(&station->lane_released, &station->lock, OS_FOREVER);
+            os_condition_wait(&context->lane_released, &context->lock, OS_FOREVER);
     }
     return NULL;
 }
 
-static void unreserve(struct station *station, struct lane *lane, struct track *owner)
+static void unreserve(struct gpu_context *context, struct lane *lane, struct stream_state *owner)
 {
-    os_mutex_lock(&station->lock);
+    os_mutex_lock(&context->lock);
     lane->owner = owner;
     lane->reserved = false;
-    os_condition_broadcast(&station->lane_released);
-    os_mutex_unlock(&station->lock);
+    os_condition_broadcast(&context->lane_released);
+    os_mutex_unlock(&context->lock);
 }
 
 /* The former owner's event was recorded after its last job on the lane. If its track has been
  * reused since, that job is over, and the wait is merely needless. */
-static gfy_status wait_for_former(struct queue *queue, struct lane *lane, struct track *former)
+static gfy_status wait_for_former(struct submission *submission, struct lane *lane,
+                                  struct stream_state *former)
 {
-    gfy_status status = QUEUE_CALL(queue, cuStreamWaitEvent, queue->stream, former->event, 0);
+    gfy_status status = SUBMIT(submission, cuStreamWaitEvent, submission->stream, former->event, 0);
     if (status != GFY_OK)
-        unreserve(queue->station, lane, former);
+        unreserve(submission->context, lane, former);
     return status;
 }
 
-gfy_status lane_reserve(struct queue *queue, bool may_share, struct lane **reserved)
+gfy_status lane_reserve(struct submission *submission, bool may_share, struct lane **reserved)
 {
-    struct station *station = queue->station;
-    struct track *former = NULL;
-    os_mutex_lock(&station->lock);
-    struct lane *lane = choose_lane(station, queue->track, may_share, &former);
+    struct gpu_context *context = submission->context;
+    struct stream_state *former = NULL;
+    os_mutex_lock(&context->lock);
+    struct lane *lane = choose_lane(context, submission->state, may_share, &former);
     if (lane && !lane->shared) {
         lane->reserved = true;
-        queue->track->lane = lane;
+        submission->state->lane = lane;
     }
-    os_mutex_unlock(&station->lock);
+    os_mutex_unlock(&context->lock);
     *reserved = lane;
     if (!lane)
         return error_set(GFY_ERROR_DRIVER,
                          "earlier failures of the driver have left no staging memory free. Close "
                          "the engine and open it again");
-    return former ? wait_for_former(queue, lane, former) : GFY_OK;
+    return former ? wait_for_former(submission, lane, former) : GFY_OK;
 }
 
-void lane_release(struct queue *queue, struct lane *lane)
+void lane_release(struct submission *submission, struct lane *lane)
 {
     if (lane->shared)
         return;
-    queue_seal(queue);
-    lane->owner_calls = queue->track->calls;
-    unreserve(queue->station, lane, queue->track);
+    submission_record(submission);
+    lane->owner_calls = submission->state->calls;
+    unreserve(submission->context, lane, submission->state);
 }

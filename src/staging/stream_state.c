@@ -4,205 +4,208 @@
 #include <stdlib.h>
 
 /* Nothing tells us when a stream is destroyed. Past this many tracks, finished ones are reused. */
-#define PLENTY_OF_TRACKS 64
+#define PLENTY_OF_STREAMS 64
 /* Asking the driver about more than one keeps the list short however many are stalled. */
 #define REUSE_TRIES 4
 
-static struct track *find_locked(struct tracks *tracks, unsigned long long stream_id)
+static struct stream_state *find_locked(struct stream_states *streams, unsigned long long stream_id)
 {
-    if (tracks->recent && tracks->recent->stream_id == stream_id)
-        return tracks->recent;
-    struct track *track = tracks->first;
-    while (track && track->stream_id != stream_id)
-        track = track->next;
-    return track;
+    if (streams->recent && streams->recent->stream_id == stream_id)
+        return streams->recent;
+    struct stream_state *state = streams->first;
+    while (state && state->stream_id != stream_id)
+        state = state->next;
+    return state;
 }
 
-static struct track *use(struct tracks *tracks, struct track *track)
+static struct stream_state *use(struct stream_states *streams, struct stream_state *state)
 {
-    if (track) {
-        track->users++;
-        tracks->recent = track;
+    if (state) {
+        state->users++;
+        streams->recent = state;
     }
-    return track;
+    return state;
 }
 
-struct track *tracks_find(struct tracks *tracks, unsigned long long stream_id)
+struct stream_state *stream_states_find(struct stream_states *streams, unsigned long long stream_id)
 {
-    os_mutex_lock(&tracks->lock);
-    struct track *track = use(tracks, find_locked(tracks, stream_id));
-    os_mutex_unlock(&tracks->lock);
-    return track;
+    os_mutex_lock(&streams->lock);
+    struct stream_state *state = use(streams, find_locked(streams, stream_id));
+    os_mutex_unlock(&streams->lock);
+    return state;
 }
 
-static struct track *find_finished(struct tracks *tracks, const struct cuda_driver *cuda)
+static struct stream_state *find_finished(struct stream_states *streams,
+                                          const struct cuda_driver *cuda)
 {
     int tries = 0;
-    for (size_t i = 0; i < tracks->count && tries < REUSE_TRIES; i++) {
-        struct track *next = tracks->hand ? tracks->hand->next : NULL;
-        struct track *track = tracks->hand = next ? next : tracks->first;
-        if (track->users || track->jobs != track->jobs_retired || track->failed || track->unsealed)
+    for (size_t i = 0; i < streams->count && tries < REUSE_TRIES; i++) {
+        struct stream_state *next = streams->hand ? streams->hand->next : NULL;
+        struct stream_state *state = streams->hand = next ? next : streams->first;
+        if (state->users || state->jobs != state->jobs_retired || state->failed ||
+            state->event_stale)
             continue;
-        if (cuda->cuEventQuery(track->event) == CUDA_SUCCESS) {
-            track->calls_finished = track->calls;
-            return track;
+        if (cuda->cuEventQuery(state->event) == CUDA_SUCCESS) {
+            state->calls_finished = state->calls;
+            return state;
         }
         tries++;
     }
     return NULL;
 }
 
-static gfy_status add_track(struct tracks *tracks, const struct cuda_driver *cuda,
-                            struct track **added)
+static gfy_status add_state(struct stream_states *streams, const struct cuda_driver *cuda,
+                            struct stream_state **added)
 {
-    struct track *track = calloc(1, sizeof *track);
-    if (!track)
+    struct stream_state *state = calloc(1, sizeof *state);
+    if (!state)
         return error_no_memory("a stream's record");
-    gfy_status status = CUDA_CALL(cuda, cuEventCreate, &track->event, CU_EVENT_DISABLE_TIMING);
+    gfy_status status = CUDA_CALL(cuda, cuEventCreate, &state->event, CU_EVENT_DISABLE_TIMING);
     if (status != GFY_OK) {
-        free(track);
+        free(state);
         return status;
     }
-    track->next = tracks->first;
-    tracks->first = track;
-    tracks->count++;
-    *added = track;
+    state->next = streams->first;
+    streams->first = state;
+    streams->count++;
+    *added = state;
     return GFY_OK;
 }
 
-gfy_status tracks_obtain(struct tracks *tracks, const struct cuda_driver *cuda,
-                         unsigned long long stream_id, struct track **obtained)
+gfy_status stream_states_obtain(struct stream_states *streams, const struct cuda_driver *cuda,
+                                unsigned long long stream_id, struct stream_state **obtained)
 {
-    os_mutex_lock(&tracks->lock);
-    struct track *track = find_locked(tracks, stream_id);
-    if (!track && tracks->count >= PLENTY_OF_TRACKS)
-        track = find_finished(tracks, cuda);
-    gfy_status status = track ? GFY_OK : add_track(tracks, cuda, &track);
+    os_mutex_lock(&streams->lock);
+    struct stream_state *state = find_locked(streams, stream_id);
+    if (!state && streams->count >= PLENTY_OF_STREAMS)
+        state = find_finished(streams, cuda);
+    gfy_status status = state ? GFY_OK : add_state(streams, cuda, &state);
     if (status == GFY_OK) {
-        track->stream_id = stream_id;
-        *obtained = use(tracks, track);
+        state->stream_id = stream_id;
+        *obtained = use(streams, state);
     }
-    os_mutex_unlock(&tracks->lock);
+    os_mutex_unlock(&streams->lock);
     return status;
 }
 
-void track_release(struct track *track)
+void stream_state_release(struct stream_state *state)
 {
-    if (track)
-        track->users--;
+    if (state)
+        state->users--;
 }
 
-static bool may_use(const struct track *track, uintptr_t low, uintptr_t high)
+static bool may_use(const struct stream_state *state, uintptr_t low, uintptr_t high)
 {
-    if (track->calls == track->calls_finished)
+    if (state->calls == state->calls_finished)
         return false;
-    return (low == 0 && high == UINTPTR_MAX) || (track->low < high && low < track->high);
+    return (low == 0 && high == UINTPTR_MAX) || (state->low < high && low < state->high);
 }
 
-gfy_status tracks_finish(struct tracks *tracks, const struct cuda_driver *cuda, uintptr_t low,
-                         uintptr_t high)
+gfy_status stream_states_finish(struct stream_states *streams, const struct cuda_driver *cuda,
+                                uintptr_t low, uintptr_t high)
 {
-    for (struct track *track = tracks->first; track; track = track->next) {
-        os_mutex_lock(&tracks->lock);
-        track->users++;
-        os_mutex_unlock(&tracks->lock);
+    for (struct stream_state *state = streams->first; state; state = state->next) {
+        os_mutex_lock(&streams->lock);
+        state->users++;
+        os_mutex_unlock(&streams->lock);
         CUresult result = CUDA_SUCCESS;
-        if (may_use(track, low, high)) {
-            result = track->unsealed ? CUDA_ERROR_UNKNOWN : cuda->cuEventSynchronize(track->event);
+        if (may_use(state, low, high)) {
+            result =
+                state->event_stale ? CUDA_ERROR_UNKNOWN : cuda->cuEventSynchronize(state->event);
             /* The last resort, since it would spoil another thread's graph capture. */
             if (result != CUDA_SUCCESS && !cuda_is_fault(result))
                 result = cuda->cuCtxSynchronize();
         }
-        track_release(track);
+        stream_state_release(state);
         TRY(cuda_check(cuda, result, "the wait for queued transfers"));
     }
     return GFY_OK;
 }
 
-void tracks_await_calls(struct tracks *tracks)
+void stream_states_await_calls(struct stream_states *streams)
 {
-    for (struct track *track = tracks->first; track; track = track->next) {
-        os_mutex_lock(&track->queueing);
-        os_mutex_unlock(&track->queueing);
+    for (struct stream_state *state = streams->first; state; state = state->next) {
+        os_mutex_lock(&state->queueing);
+        os_mutex_unlock(&state->queueing);
     }
 }
 
-void tracks_destroy(struct tracks *tracks, const struct cuda_driver *cuda)
+void stream_states_destroy(struct stream_states *streams, const struct cuda_driver *cuda)
 {
-    for (struct track *track = tracks->first, *next; track; track = next) {
-        next = track->next;
+    for (struct stream_state *state = streams->first, *next; state; state = next) {
+        next = state->next;
         if (cuda)
-            cuda->cuEventDestroy(track->event);
-        free(track);
+            cuda->cuEventDestroy(state->event);
+        free(state);
     }
 }
 
 /* The link to a failure, or the end of the list if it is not there. */
-static struct track_failure **link_to(struct track *track, const struct track_failure *failure)
+static struct late_failure **link_to(struct stream_state *state, const struct late_failure *failure)
 {
-    struct track_failure **link = &track->failures;
+    struct late_failure **link = &state->failures;
     while (*link && *link != failure)
         link = &(*link)->next;
     return link;
 }
 
-void track_fail(struct track *track, struct track_failure *failure, gfy_status status)
+void stream_state_fail(struct stream_state *state, struct late_failure *failure, gfy_status status)
 {
-    os_mutex_lock(&track->failure_lock);
+    os_mutex_lock(&state->failure_lock);
     error_keep(&failure->error, status);
-    *link_to(track, failure) = failure;
-    track->failed = true;
-    os_mutex_unlock(&track->failure_lock);
+    *link_to(state, failure) = failure;
+    state->failed = true;
+    os_mutex_unlock(&state->failure_lock);
 }
 
-static void forget(struct track *track, struct track_failure *failure)
+static void forget(struct stream_state *state, struct late_failure *failure)
 {
-    *link_to(track, failure) = failure->next;
+    *link_to(state, failure) = failure->next;
     failure->next = NULL;
     failure->error.status = GFY_OK;
-    track->reports++;
-    track->failed = track->failures != NULL;
+    state->reports++;
+    state->failed = state->failures != NULL;
 }
 
-gfy_status track_report(struct track *track, bool clear)
+gfy_status stream_state_report(struct stream_state *state, bool clear)
 {
-    if (!track || !track->failed)
+    if (!state || !state->failed)
         return GFY_OK;
-    os_mutex_lock(&track->failure_lock);
-    gfy_status status = track->failures ? error_raise(&track->failures->error) : GFY_OK;
-    while (clear && track->failures)
-        forget(track, track->failures);
-    os_mutex_unlock(&track->failure_lock);
+    os_mutex_lock(&state->failure_lock);
+    gfy_status status = state->failures ? error_raise(&state->failures->error) : GFY_OK;
+    while (clear && state->failures)
+        forget(state, state->failures);
+    os_mutex_unlock(&state->failure_lock);
     return status;
 }
 
-gfy_status track_report_one(struct track *track, struct track_failure *failure)
+gfy_status stream_state_report_one(struct stream_state *state, struct late_failure *failure)
 {
-    os_mutex_lock(&track->failure_lock);
+    os_mutex_lock(&state->failure_lock);
     gfy_status status = error_raise(&failure->error);
     if (status != GFY_OK)
-        forget(track, failure);
-    os_mutex_unlock(&track->failure_lock);
+        forget(state, failure);
+    os_mutex_unlock(&state->failure_lock);
     return status;
 }
 
 /* This reads `failed` and then `reports`, and `forget` writes them the other way round. */
-bool track_has_failed_since(const struct track *track, uint32_t reports)
+bool stream_state_has_failed_since(const struct stream_state *state, uint32_t reports)
 {
-    return track->failed || track->reports != reports;
+    return state->failed || state->reports != reports;
 }
 
 /* This raises `news` and then reads `sleepers`. The sleeper does the reverse. */
-void track_announce(struct track *track)
+void stream_state_announce(struct stream_state *state)
 {
-    track->news++;
-    if (track->sleepers)
-        os_word_wake_all(&track->news);
+    state->news++;
+    if (state->sleepers)
+        os_word_wake_all(&state->news);
 }
 
-void track_await_news(struct track *track, uint32_t seen, uint64_t timeout_ns)
+void stream_state_await_news(struct stream_state *state, uint32_t seen, uint64_t timeout_ns)
 {
-    track->sleepers++;
-    os_word_wait(&track->news, seen, timeout_ns);
-    track->sleepers--;
+    state->sleepers++;
+    os_word_wait(&state->news, seen, timeout_ns);
+    state->sleepers--;
 }

@@ -1,7 +1,7 @@
 /* Takes and leaves a stream's track. */
 #include "staging/submission.h"
 
-gfy_status queue_is_capturing(const struct cuda_driver *cuda, CUstream stream, bool *capturing)
+gfy_status stream_is_capturing(const struct cuda_driver *cuda, CUstream stream, bool *capturing)
 {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     CUresult result = cuda->cuStreamIsCapturing(stream, &capture);
@@ -13,96 +13,98 @@ gfy_status queue_is_capturing(const struct cuda_driver *cuda, CUstream stream, b
     return cuda_check(cuda, result, "cuStreamIsCapturing");
 }
 
-gfy_status queue_begin(struct queue *queue, struct station *station, CUstream stream)
+gfy_status submission_begin(struct submission *submission, struct gpu_context *context,
+                            CUstream stream)
 {
-    const struct cuda_driver *cuda = station->cuda;
-    *queue = (struct queue){.station = station, .cuda = cuda, .stream = stream};
+    const struct cuda_driver *cuda = context->cuda;
+    *submission = (struct submission){.context = context, .cuda = cuda, .stream = stream};
     bool capturing;
-    TRY(queue_is_capturing(cuda, stream, &capturing));
+    TRY(stream_is_capturing(cuda, stream, &capturing));
     if (capturing)
         return GFY_OK;
     unsigned long long stream_id;
     TRY(CUDA_CALL(cuda, cuStreamGetId, stream, &stream_id));
-    TRY(tracks_obtain(&station->tracks, cuda, stream_id, &queue->track));
-    struct track *track = queue->track;
-    os_mutex_lock(&track->queueing);
-    queue->reports_to = track;
-    queue->first_job = track->jobs;
-    if (track->calls == track->calls_finished) {
-        atomic_store_explicit(&track->low, UINTPTR_MAX, memory_order_relaxed);
-        atomic_store_explicit(&track->high, 0, memory_order_relaxed);
+    TRY(stream_states_obtain(&context->streams, cuda, stream_id, &submission->state));
+    struct stream_state *state = submission->state;
+    os_mutex_lock(&state->queueing);
+    submission->reports_to = state;
+    submission->first_job = state->jobs;
+    if (state->calls == state->calls_finished) {
+        atomic_store_explicit(&state->low, UINTPTR_MAX, memory_order_relaxed);
+        atomic_store_explicit(&state->high, 0, memory_order_relaxed);
     }
     return GFY_OK;
 }
 
 /* The transfers are queued whether or not this works, so a failure is none of the caller's. */
-void queue_seal(struct queue *queue)
+void submission_record(struct submission *submission)
 {
-    struct track *track = queue->track;
-    if (!track || queue->sealed == queue->entries)
+    struct stream_state *state = submission->state;
+    if (!state || submission->recorded == submission->entries)
         return;
-    track->unsealed = queue->cuda->cuEventRecord(track->event, queue->stream) != CUDA_SUCCESS;
-    track->calls++;
-    queue->sealed = queue->entries;
+    state->event_stale =
+        submission->cuda->cuEventRecord(state->event, submission->stream) != CUDA_SUCCESS;
+    state->calls++;
+    submission->recorded = submission->entries;
 }
 
-void queue_end(struct queue *queue)
+void submission_end(struct submission *submission)
 {
-    if (!queue->track)
+    if (!submission->state)
         return;
-    queue_seal(queue);
-    if (queue->entries)
-        station_flush(queue->station, queue->stream);
-    os_mutex_unlock(&queue->track->queueing);
-    track_release(queue->track);
+    submission_record(submission);
+    if (submission->entries)
+        gpu_context_flush(submission->context, submission->stream);
+    os_mutex_unlock(&submission->state->queueing);
+    stream_state_release(submission->state);
 }
 
-void queue_cancel(struct queue *queue)
+void submission_cancel(struct submission *submission)
 {
-    if (queue->track && queue->track->jobs != queue->first_job)
-        station_disown(queue->station, queue->track, queue->first_job);
+    if (submission->state && submission->state->jobs != submission->first_job)
+        gpu_context_disown(submission->context, submission->state, submission->first_job);
 }
 
-gfy_status queue_check_staging(const struct queue *queue)
+gfy_status submission_check_staging(const struct submission *submission)
 {
-    if (queue->track)
+    if (submission->state)
         return GFY_OK;
     return error_set(GFY_ERROR_UNSUPPORTED,
                      "the stream is capturing a graph, and a transfer that must be staged cannot "
                      "be replayed. Pin the host memory (gfy_pin), or transfer outside the capture");
 }
 
-bool queue_is_empty(struct queue *queue)
+bool submission_is_empty(struct submission *submission)
 {
-    if (!queue->was_busy)
-        queue->was_busy =
-            queue->entries || queue->cuda->cuStreamQuery(queue->stream) != CUDA_SUCCESS;
-    return !queue->was_busy;
+    if (!submission->was_busy)
+        submission->was_busy = submission->entries ||
+                               submission->cuda->cuStreamQuery(submission->stream) != CUDA_SUCCESS;
+    return !submission->was_busy;
 }
 
 /* A blocking stream's work waits for the legacy stream too, which cannot be asked without risk to
  * another thread's graph capture. Asking the legacy stream itself covers the blocking ones. */
-bool queue_stands_alone(const struct queue *queue)
+bool submission_stands_alone(const struct submission *submission)
 {
-    if (!queue->stream || queue->stream == CU_STREAM_LEGACY)
+    if (!submission->stream || submission->stream == CU_STREAM_LEGACY)
         return true;
     unsigned flags = 0;
-    return queue->cuda->cuStreamGetFlags(queue->stream, &flags) == CUDA_SUCCESS &&
+    return submission->cuda->cuStreamGetFlags(submission->stream, &flags) == CUDA_SUCCESS &&
            flags & CU_STREAM_NON_BLOCKING;
 }
 
-void queue_use_host(struct queue *queue, const void *address, size_t bytes)
+void submission_use_host(struct submission *submission, const void *address, size_t bytes)
 {
-    struct track *track = queue->track;
+    struct stream_state *state = submission->state;
     uintptr_t start = (uintptr_t)address;
-    if (track && start < track->low)
-        atomic_store_explicit(&track->low, start, memory_order_relaxed);
-    if (track && start + bytes > track->high)
-        atomic_store_explicit(&track->high, start + bytes, memory_order_relaxed);
+    if (state && start < state->low)
+        atomic_store_explicit(&state->low, start, memory_order_relaxed);
+    if (state && start + bytes > state->high)
+        atomic_store_explicit(&state->high, start + bytes, memory_order_relaxed);
 }
 
-void queue_count(struct queue *queue, gfy_route route, size_t bytes)
+void submission_count(struct submission *submission, gfy_route route, size_t bytes)
 {
     if (bytes)
-        queue->station->route_bytes[route] += bytes;
+        submission->context->route_bytes[route] += bytes;
 }

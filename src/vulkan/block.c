@@ -46,11 +46,11 @@ static gfy_status create_buffer(const struct vulkan *vulkan, const void *extensi
                                 VkBufferUsageFlags usage, struct vulkan_block *block,
                                 VkMemoryRequirements *needs)
 {
-    if (bytes > vulkan->most_buffer_bytes)
+    if (bytes > vulkan->max_buffer_bytes)
         return error_set(GFY_ERROR_NO_MEMORY,
                          "the Vulkan device allocates at most %llu bytes of GPU memory at once",
-                         (unsigned long long)vulkan->most_buffer_bytes);
-    uint32_t families[VULKAN_MOST_FAMILIES];
+                         (unsigned long long)vulkan->max_buffer_bytes);
+    uint32_t families[VULKAN_MAX_FAMILIES];
     for (uint32_t i = 0; i < vulkan->family_count; i++)
         families[i] = i;
     VkBufferCreateInfo info = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,

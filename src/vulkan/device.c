@@ -150,9 +150,9 @@ static gfy_status check_features(const struct vulkan *vulkan)
 
 static gfy_status check_queue(struct vulkan *vulkan)
 {
-    VkQueueFamilyProperties families[VULKAN_MOST_FAMILIES];
+    VkQueueFamilyProperties families[VULKAN_MAX_FAMILIES];
     uint32_t family = vulkan->given.queue_family;
-    vulkan->family_count = VULKAN_MOST_FAMILIES;
+    vulkan->family_count = VULKAN_MAX_FAMILIES;
     vulkan->vkGetPhysicalDeviceQueueFamilyProperties(vulkan->given.physical_device,
                                                      &vulkan->family_count, families);
     if (family >= vulkan->family_count)
@@ -179,8 +179,8 @@ static void read_buffer_limit(struct vulkan *vulkan)
                        VK_KHR_MAINTENANCE_4_EXTENSION_NAME))
         return;
     vulkan->vkGetPhysicalDeviceProperties2(vulkan->given.physical_device, &properties);
-    if (limits.maxBufferSize && limits.maxBufferSize < vulkan->most_buffer_bytes)
-        vulkan->most_buffer_bytes = limits.maxBufferSize;
+    if (limits.maxBufferSize && limits.maxBufferSize < vulkan->max_buffer_bytes)
+        vulkan->max_buffer_bytes = limits.maxBufferSize;
 #else
     (void)vulkan;
 #endif
@@ -197,7 +197,7 @@ static void read_limits(struct vulkan *vulkan)
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &limits};
     vulkan->vkGetPhysicalDeviceProperties2(vulkan->given.physical_device, &properties);
     vulkan->is_software = properties.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
-    vulkan->most_buffer_bytes = limits.maxMemoryAllocationSize;
+    vulkan->max_buffer_bytes = limits.maxMemoryAllocationSize;
     read_buffer_limit(vulkan);
     vulkan->import_alignment = host.minImportedHostPointerAlignment;
     vulkan->vkGetPhysicalDeviceMemoryProperties(vulkan->given.physical_device, &vulkan->memory);

@@ -10,7 +10,7 @@
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
 
-#define VULKAN_MOST_FAMILIES 32
+#define VULKAN_MAX_FAMILIES 32
 
 /* Never changes once attached, and owns nothing. */
 struct vulkan {
@@ -19,8 +19,8 @@ struct vulkan {
     VkPhysicalDeviceMemoryProperties memory;
     bool is_software;
     uint32_t family_count;
-    VkDeviceSize most_buffer_bytes; /* in one buffer, and in one allocation */
-    VkDeviceSize import_alignment;  /* if host memory can be imported */
+    VkDeviceSize max_buffer_bytes; /* in one buffer, and in one allocation */
+    VkDeviceSize import_alignment; /* if host memory can be imported */
 
 #define OF_INSTANCE(name) PFN_##name name;
 #define OF_DEVICE OF_INSTANCE

@@ -18,6 +18,6 @@ extern const struct test_case random_cases[];
 extern const struct test_case refusal_cases[];
 extern const struct test_case route_cases[];
 extern const struct test_case stall_cases[];
-extern const struct test_case woven_cases[];
+extern const struct test_case striped_cases[];
 
 #endif

@@ -270,7 +270,7 @@ static void pinned_memory_stays_under_the_cap_and_is_all_given_back(void)
     check_long_round_trip(rig);
     CHECK_MIRROR(&host);
     CHECK_EQUAL(gpu_counts().registrations, opened.registrations);
-    CHECK_AT_MOST(gpu_counts().most_pinned_bytes - before.pinned_bytes, ENGINE_STAGING_BYTES);
+    CHECK_AT_MOST(gpu_counts().max_pinned_bytes - before.pinned_bytes, ENGINE_STAGING_BYTES);
     rig_close(rig);
     CHECK_EQUAL(gpu_counts().pinned_bytes, before.pinned_bytes);
     mirror_free(&host);

@@ -127,9 +127,9 @@ static void a_streams_event_covers_a_lane_as_soon_as_it_is_given_back(void)
     struct call call;
     struct lane *lane;
     CHECK_OK(call_begin(&call, rig.engine, rig.stream));
-    CHECK_OK(queue_borrow_ring(&call.queue, &lane));
-    CHECK_OK(queue_return_ring(&call.queue, lane));
-    CHECK_CUDA(gpu_driver()->cuEventQuery(call.queue.track->event), CUDA_ERROR_NOT_READY);
+    CHECK_OK(submission_borrow_ring(&call.submission, &lane));
+    CHECK_OK(submission_return_ring(&call.submission, lane));
+    CHECK_CUDA(gpu_driver()->cuEventQuery(call.submission.state->event), CUDA_ERROR_NOT_READY);
     CHECK_OK(call_end(&call, GFY_OK));
     gate_open(gate);
     rig_close(rig);

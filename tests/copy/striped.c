@@ -73,7 +73,7 @@ static void stalled_streams_share_the_workers_and_the_last_lane(void)
     }
 }
 
-const struct test_case woven_cases[] = {
+const struct test_case striped_cases[] = {
     TEST(spans_and_wide_rows_arrive_whole),
     TEST(stalled_streams_share_the_workers_and_the_last_lane),
     TEST_END,

@@ -59,7 +59,7 @@ static void parse_other_files(struct slice text)
     parse_datadev(text);
     facts.driver.gpu_count = 0;
     parse_driver_answers(text, &facts.driver);
-    PROMISE(facts.driver.gpu_count <= MOST_DRIVER_GPUS);
+    PROMISE(facts.driver.gpu_count <= MAX_DRIVER_GPUS);
 }
 
 /* A snapshot is scrubbed again when it is read, and must then say what the host said. */

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define SHEET_BYTES (5 * MIB + 777)
-#define MOST_PIECES 200
+#define MAX_PIECES 200
 /* Gives slots that are large enough for a batch's direct I/O, whatever the size of a page. */
 #define ROOMY_STAGING_BYTES (40 * MIB)
 
@@ -49,10 +49,10 @@ static void random_range(struct rig rig, struct sheet *sheet, struct mirror *mir
 static size_t draw_pieces(gfy_read_piece *pieces, struct mirror **owners, struct mirror *mirrors,
                           size_t mirror_count)
 {
-    size_t most_bytes = test_random_below(2) ? 20 * KIB : 2 * MIB;
+    size_t max_bytes = test_random_below(2) ? 20 * KIB : 2 * MIB;
     size_t count = 0;
-    for (size_t at = 0; count < MOST_PIECES; count++) {
-        size_t bytes = test_random_below(8) ? random_size(most_bytes) : 0;
+    for (size_t at = 0; count < MAX_PIECES; count++) {
+        size_t bytes = test_random_below(8) ? random_size(max_bytes) : 0;
         size_t offset = at + test_random_below(2) * test_random_below(100);
         size_t place = at + test_random_below(2) * test_random_below(100);
         at = size_max(offset, place) + bytes;
@@ -69,9 +69,9 @@ static size_t draw_pieces(gfy_read_piece *pieces, struct mirror **owners, struct
 
 static void random_batch(struct rig rig, struct sheet *sheet, struct mirror *mirrors, size_t count)
 {
-    gfy_read_piece reads[MOST_PIECES] = {0};
-    gfy_write_piece writes[MOST_PIECES];
-    struct mirror *owners[MOST_PIECES] = {0};
+    gfy_read_piece reads[MAX_PIECES] = {0};
+    gfy_write_piece writes[MAX_PIECES];
+    struct mirror *owners[MAX_PIECES] = {0};
     size_t pieces = draw_pieces(reads, owners, mirrors, count);
     bool writing = test_random_below(2);
     for (size_t i = 0; i < pieces; i++) {

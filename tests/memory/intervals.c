@@ -6,7 +6,7 @@
 #define COUNT 16384
 #define STEP (4 * KIB)
 /* Four times the least possible. */
-#define MOST_DEPTH 60
+#define MAX_DEPTH 60
 
 static struct interval all[COUNT];
 
@@ -27,7 +27,7 @@ static void lookups_stay_shallow_and_right(void)
     }
     struct interval *above = NULL;
     for (size_t i = COUNT; i-- > 0;) {
-        CHECK_AT_MOST(depth_of(&set, &all[i]), MOST_DEPTH);
+        CHECK_AT_MOST(depth_of(&set, &all[i]), MAX_DEPTH);
         CHECK(intervals_from(&set, all[i].end - 1) == &all[i]);
         CHECK(intervals_from(&set, all[i].end) == above);
         if (test_random_below(2))

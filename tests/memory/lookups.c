@@ -71,19 +71,19 @@ static void find(void *address)
 
 static void upload(void *address)
 {
-    CHECK_CUDA(fence_upload(&slow.cuda, 0, address, 1, NULL), CUDA_SUCCESS);
+    CHECK_CUDA(lookup_guard_upload(&slow.cuda, 0, address, 1, NULL), CUDA_SUCCESS);
 }
 
 static void register_inside(void *address)
 {
     uintptr_t start = (uintptr_t)address;
-    CHECK_CUDA(fence_register(&slow.cuda, start, start + INSIDE, 0), CUDA_SUCCESS);
+    CHECK_CUDA(lookup_guard_register(&slow.cuda, start, start + INSIDE, 0), CUDA_SUCCESS);
 }
 
 static void unregister_inside(void *address)
 {
     uintptr_t start = (uintptr_t)address;
-    CHECK_CUDA(fence_unregister(&slow.cuda, start, start + INSIDE), CUDA_SUCCESS);
+    CHECK_CUDA(lookup_guard_unregister(&slow.cuda, start, start + INSIDE), CUDA_SUCCESS);
 }
 
 static os_thread *start(void (*run)(void *), void *argument)

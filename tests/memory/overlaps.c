@@ -4,7 +4,7 @@
 #include "os/thread.h"
 
 #define BYTES (96 * KIB)
-#define MOST_LIVE 12
+#define MAX_LIVE 12
 #define MANY_PINS 3000
 #define THREADS 3
 
@@ -117,9 +117,9 @@ static void a_small_registration_inside_a_page_is_stepped_around(void)
 static void random_pins_and_copies_match_the_model(void)
 {
     struct scene scene = scene_open(BUFFER_PAGEABLE, BYTES);
-    gfy_pinned *pins[MOST_LIVE] = {0};
+    gfy_pinned *pins[MAX_LIVE] = {0};
     for (int step = 0; step < 400; step++) {
-        gfy_pinned **pin = &pins[test_random_below(MOST_LIVE)];
+        gfy_pinned **pin = &pins[test_random_below(MAX_LIVE)];
         size_t bytes = random_size(BYTES);
         size_t start = test_random_below(BYTES - bytes + 1);
         CHECK_OK(gfy_unpin(*pin));
@@ -141,7 +141,7 @@ static void random_pins_and_copies_match_the_model(void)
             mirror_scramble(&scene.host);
         }
     }
-    for (size_t i = 0; i < MOST_LIVE; i++)
+    for (size_t i = 0; i < MAX_LIVE; i++)
         CHECK_OK(gfy_unpin(pins[i]));
     scene_close(&scene);
 }

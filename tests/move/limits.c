@@ -4,7 +4,7 @@
 #include <string.h>
 
 #define LARGE_BYTES (8 * MIB)
-#define MOST_LARGE_PIECES 34
+#define MAX_LARGE_PIECES 34
 #define STRETCH_BYTES (64 * KIB)
 #define STRETCHES 2048
 #define ALLOCATIONS 32
@@ -34,11 +34,11 @@ static void a_late_piece_may_touch_its_source_but_not_share_a_byte_with_it(void)
 /* Only 32 go by themselves, and the others join the list. */
 static void a_batch_may_have_any_number_of_large_pieces(void)
 {
-    size_t count = test_scale(MOST_LARGE_PIECES, MOST_LARGE_PIECES, 5);
+    size_t count = test_scale(MAX_LARGE_PIECES, MAX_LARGE_PIECES, 5);
     struct rig rig = rig_open();
     struct mirror src = mirror_make(BUFFER_DEVICE, LARGE_BYTES + 64 * count);
     struct buffer dst = buffer_make(BUFFER_DEVICE, count * LARGE_BYTES, 0);
-    gfy_piece pieces[MOST_LARGE_PIECES];
+    gfy_piece pieces[MAX_LARGE_PIECES];
     for (size_t i = 0; i < count; i++)
         pieces[i] = (gfy_piece){dst.data + i * LARGE_BYTES, src.buffer.data + 64 * i, LARGE_BYTES};
     CHECK_OK(gfy_copy_batch(rig.engine, pieces, count, rig.stream));

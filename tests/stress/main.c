@@ -13,15 +13,15 @@
 
 #define THREADS 16
 #define STREAMS 64
-#define MOST_CHORES 16
+#define MAX_CHORES 16
 /* The first round starts threads and prepares the second context. */
-#define LEAST_ROUNDS 2
-#define MOST_SECONDS 3600
+#define MIN_ROUNDS 2
+#define MAX_SECONDS 3600
 #define ROUND_TIMEOUT_NS (120 * OS_SECOND)
 /* Each new thread may get another of the C library's arenas, which keeps the most that it ever
  * held. So resident memory creeps up by tens of MiB, and the tight bound is on the rest. */
-#define MOST_GROWTH_BYTES (64 * MIB)
-#define MOST_GROWTH_IN_USE_BYTES (8 * MIB)
+#define MAX_GROWTH_BYTES (64 * MIB)
+#define MAX_GROWTH_IN_USE_BYTES (8 * MIB)
 
 struct stress {
     gfy_engine *engine;
@@ -93,8 +93,8 @@ static uint64_t duration_ns(void)
     const char *text = os_process_variable("GPUFERRY_TEST_SECONDS");
     char *end = NULL;
     unsigned long seconds = text ? strtoul(text, &end, 10) : 0;
-    if (text && (*end || seconds > MOST_SECONDS))
-        FAIL("GPUFERRY_TEST_SECONDS is \"%s\", not a number up to %d", text, MOST_SECONDS);
+    if (text && (*end || seconds > MAX_SECONDS))
+        FAIL("GPUFERRY_TEST_SECONDS is \"%s\", not a number up to %d", text, MAX_SECONDS);
     return seconds * OS_SECOND;
 }
 
@@ -126,9 +126,9 @@ static void check_growth(struct footprint settled)
     printf("  MiB in the first third and at the end: resident %zu and %zu, in use %zu and %zu\n",
            settled.resident_bytes / MIB, now.resident_bytes / MIB, settled.in_use_bytes / MIB,
            now.in_use_bytes / MIB);
-    CHECK_AT_MOST(now.resident_bytes, settled.resident_bytes + MOST_GROWTH_BYTES);
+    CHECK_AT_MOST(now.resident_bytes, settled.resident_bytes + MAX_GROWTH_BYTES);
     if (now.in_use_bytes < now.resident_bytes)
-        CHECK_AT_MOST(now.in_use_bytes, settled.in_use_bytes + MOST_GROWTH_IN_USE_BYTES);
+        CHECK_AT_MOST(now.in_use_bytes, settled.in_use_bytes + MAX_GROWTH_IN_USE_BYTES);
 }
 
 /* Only a long run shows growth, since a sanitizer or the allocator hides it in a short one. */
@@ -138,7 +138,7 @@ static void run_rounds(struct stress *stress, struct hand *hands)
     uint64_t began = os_clock_ns();
     size_t steps = 0;
     struct footprint settled = {0};
-    for (uint64_t spent = 0; stress->rounds < LEAST_ROUNDS || spent < duration;) {
+    for (uint64_t spent = 0; stress->rounds < MIN_ROUNDS || spent < duration;) {
         steps += run_round(stress, hands);
         spent = os_clock_ns() - began;
         if (!settled.resident_bytes || spent < duration / 3) {
@@ -165,8 +165,8 @@ static void check_nothing_is_left(struct emulator_counts before)
 static void everything_at_once_loses_no_byte_and_never_hangs(void)
 {
     struct stress stress = {0};
-    struct hand hands[MOST_CHORES];
-    CHECK_AT_MOST(chore_count, MOST_CHORES);
+    struct hand hands[MAX_CHORES];
+    CHECK_AT_MOST(chore_count, MAX_CHORES);
     CU(cuCtxCreate, &stress.contexts[1], 0, 0);
     gpu_prepare();
     stress.contexts[0] = gpu_use(0);
@@ -188,7 +188,7 @@ static void everything_at_once_loses_no_byte_and_never_hangs(void)
 }
 
 static const struct test_case cases[] = {
-    TEST_WITH(everything_at_once_loses_no_byte_and_never_hangs, .timeout_s = 2 * MOST_SECONDS),
+    TEST_WITH(everything_at_once_loses_no_byte_and_never_hangs, .timeout_s = 2 * MAX_SECONDS),
     TEST_END,
 };
 TEST_MAIN(cases)

@@ -5,12 +5,12 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
-#define MOST_CONTEXTS 256
+#define MAX_CONTEXTS 256
 #define GATE_WORDS 16384
 #define GATE_TIMEOUT_NS (20 * OS_SECOND)
 #define LINGER_NS (200 * OS_MICROSECOND)
 #define KERNEL_THREADS 256
-#define MOST_KERNEL_BLOCKS 64
+#define MAX_KERNEL_BLOCKS 64
 
 enum kernel {
     DELAY,
@@ -33,7 +33,7 @@ struct kit {
 
 static os_mutex driver_lock; /* guards the loading of the driver */
 static os_mutex kit_lock;    /* guards `kits`; taken before driver_lock */
-static struct kit kits[MOST_CONTEXTS];
+static struct kit kits[MAX_CONTEXTS];
 static size_t kit_count;
 
 const struct cuda_driver *gpu_driver(void)
@@ -76,8 +76,8 @@ static void launch(const struct kit *kit, enum kernel kernel, void *task, size_t
                    CUstream stream)
 {
     CHECK(kit->kernels[kernel]);
-    size_t most_blocks = test_on_real_gpu() ? MOST_KERNEL_BLOCKS : 1;
-    unsigned blocks = (unsigned)size_clamp(bytes / (4 * KIB), 1, most_blocks);
+    size_t max_blocks = test_on_real_gpu() ? MAX_KERNEL_BLOCKS : 1;
+    unsigned blocks = (unsigned)size_clamp(bytes / (4 * KIB), 1, max_blocks);
     unsigned threads = test_on_real_gpu() && bytes ? KERNEL_THREADS : 1;
     CU(cuLaunchKernel, kit->kernels[kernel], blocks, 1, 1, threads, 1, 1, 0, stream, &task, NULL);
 }
@@ -138,7 +138,7 @@ static struct kit *current_kit(void)
     while (kit < kits + kit_count && kit->context_id != id)
         kit++;
     if (kit == kits + kit_count) {
-        CHECK(kit_count++ < MOST_CONTEXTS);
+        CHECK(kit_count++ < MAX_CONTEXTS);
         kit->context_id = id;
         make_kit(kit);
     }

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_MIRRORS (2 * BUFFER_KINDS)
+#define MAX_MIRRORS (2 * BUFFER_KINDS)
 
 static void enter(const struct mirror *mirror)
 {
@@ -191,14 +191,14 @@ void mirror_random_box(struct rig rig, struct mirror *dst, struct mirror *src)
 size_t mirror_random_batch(struct rig rig, struct batch_plan plan)
 {
     gfy_piece *pieces = malloc(plan.pieces * sizeof *pieces);
-    size_t used[MOST_MIRRORS] = {0};
+    size_t used[MAX_MIRRORS] = {0};
     size_t count = 0;
     size_t all_bytes = 0;
-    CHECK(pieces && plan.dst_count <= MOST_MIRRORS);
+    CHECK(pieces && plan.dst_count <= MAX_MIRRORS);
     for (size_t tries = 0; tries < plan.pieces; tries++) {
         size_t to = test_random_below(plan.dst_count);
         struct mirror *from = &plan.srcs[test_random_below(plan.src_count)];
-        size_t bytes = one_in(50) ? 0 : random_size(size_min(plan.most_bytes, from->buffer.bytes));
+        size_t bytes = one_in(50) ? 0 : random_size(size_min(plan.max_bytes, from->buffer.bytes));
         struct spot dst = AT(&plan.dsts[to], used[to] + (one_in(4) ? 0 : random_size(32)));
         struct spot src =
             AT(from, often_aligned(test_random_below(from->buffer.bytes - bytes + 1)));
@@ -209,7 +209,7 @@ size_t mirror_random_batch(struct rig rig, struct batch_plan plan)
         pieces[count++] = (gfy_piece){address_of(dst), address_of(src), bytes};
         memcpy(model_of(dst), model_of(src), bytes);
     }
-    test_note("a batch of %zu pieces of up to %zu bytes", count, plan.most_bytes);
+    test_note("a batch of %zu pieces of up to %zu bytes", count, plan.max_bytes);
     CHECK_OK(gfy_copy_batch(rig.engine, pieces, count, rig.stream));
     /* The caller may drop the list at once. */
     memset(pieces, 0xff, count * sizeof *pieces);

@@ -61,7 +61,7 @@ void mirror_random_box(struct rig rig, struct mirror *dst, struct mirror *src);
 struct batch_plan {
     struct mirror *dsts, *srcs;
     size_t dst_count, src_count;
-    size_t pieces, most_bytes;
+    size_t pieces, max_bytes;
 };
 
 /* Returns the bytes copied. */

@@ -7,20 +7,20 @@
 
 #define BUFFERS 24
 #define BUFFER_BYTES (160 * KIB)
-#define MOST_STREAMS 64
-#define MOST_THREADS 16
-#define MOST_MIXED_BYTES (8 * KIB)
+#define MAX_STREAMS 64
+#define MAX_THREADS 16
+#define MAX_MIXED_BYTES (8 * KIB)
 
 struct shared_buffer {
     os_mutex lock; /* held from the wait for `used` until it is recorded again */
     struct mirror mirror;
-    CUevent used[MOST_STREAMS]; /* one for each context */
+    CUevent used[MAX_STREAMS]; /* one for each context */
     CUevent last_used;
 };
 
 struct program {
     struct program_plan plan;
-    CUstream streams[MOST_STREAMS];
+    CUstream streams[MAX_STREAMS];
     struct shared_buffer buffers[BUFFERS];
 };
 
@@ -40,7 +40,7 @@ static void mix_on_host(void *argument)
 /* The application's own work: a host function or a kernel that reads and writes the buffer. */
 static void mix(struct mirror *mirror, CUcontext context, CUstream stream)
 {
-    size_t bytes = random_size(MOST_MIXED_BYTES);
+    size_t bytes = random_size(MAX_MIXED_BYTES);
     size_t offset = test_random_below(BUFFER_BYTES - bytes + 1);
     struct mixing mixing = {mirror->buffer.data + offset, bytes, test_random()};
     if (buffer_on_host(mirror->buffer.kind)) {
@@ -145,8 +145,8 @@ static void check_and_free(struct program *program)
 void program_run(struct program_plan plan)
 {
     struct program program = {.plan = plan};
-    os_thread *threads[MOST_THREADS];
-    CHECK(plan.threads <= MOST_THREADS && plan.streams <= MOST_STREAMS);
+    os_thread *threads[MAX_THREADS];
+    CHECK(plan.threads <= MAX_THREADS && plan.streams <= MAX_STREAMS);
     set_up(&program);
     for (size_t i = 0; i < plan.threads; i++)
         threads[i] = os_thread_start("program", take_steps, &program);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_CASES 512
+#define MAX_CASES 512
 #define DEFAULT_TIMEOUT_S 60
 /* A real GPU is quick and not shared with a compiler, and time on it is dear. */
 #define REAL_TIMEOUT_S 30
@@ -28,7 +28,7 @@ struct plan {
     bool here;
     bool list;
     char **names;
-    const struct test_case *cases[MOST_CASES];
+    const struct test_case *cases[MAX_CASES];
     uint32_t count;
     unsigned left_out;
 };
@@ -67,7 +67,7 @@ static void add_cases(struct plan *plan, const struct test_case *const *lists, b
                 plan->left_out++;
                 if (test->real_only && !system_is_child())
                     printf("skipped %s: needs GPUFERRY_TEST_GPU=real\n", test->name);
-            } else if (plan->count++ < MOST_CASES) {
+            } else if (plan->count++ < MAX_CASES) {
                 plan->cases[plan->count - 1] = test;
             }
         }
@@ -105,7 +105,7 @@ static const char *make_plan(struct plan *plan, char **words, const struct test_
         return "GPUFERRY_TEST_GPU must be \"real\" or \"emulated\"";
     add_cases(plan, lists, false);
     add_cases(plan, lists, true);
-    return plan->count > MOST_CASES ? "the program has too many cases" : NULL;
+    return plan->count > MAX_CASES ? "the program has too many cases" : NULL;
 }
 
 static void set_environment(const struct plan *plan, const struct test_case *test)

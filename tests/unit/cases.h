@@ -14,7 +14,7 @@ extern const struct test_case pci_cases[];
 extern const struct test_case pool_cases[];
 extern const struct test_case step_cases[];
 extern const struct test_case walk_cases[];
-extern const struct test_case weave_cases[];
+extern const struct test_case stripe_cases[];
 extern const struct test_case windows_cases[];
 
 #ifdef _WIN32

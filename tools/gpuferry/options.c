@@ -182,11 +182,11 @@ int options_parse(const struct usage *usage, int argc, char **argv)
         }
     }
     argv[operands + 1] = NULL;
-    if (operands < usage->least_operands)
+    if (operands < usage->min_operands)
         return command_misused(usage->name, "an argument is missing: gpuferry %s %s", usage->name,
                                usage->synopsis);
-    if (operands > usage->most_operands)
+    if (operands > usage->max_operands)
         return command_misused(usage->name, "unexpected argument '%s'",
-                               argv[usage->most_operands + 1]);
+                               argv[usage->max_operands + 1]);
     return OPTIONS_PARSED;
 }

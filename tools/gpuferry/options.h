@@ -37,7 +37,7 @@ struct usage {
     const char *examples;
     const struct option_rule *options;
     const struct option_rule *more_options; /* a second table, or NULL */
-    size_t least_operands, most_operands;
+    size_t min_operands, max_operands;
     bool operand_ends_options; /* for a line that ends in another program's */
 };
 

@@ -13,7 +13,7 @@
 
 uint32_t text_next(const char **cursor)
 {
-    static const uint32_t least_for_length[] = {0, 0, 0x80, 0x800, 0x10000};
+    static const uint32_t min_for_length[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)(*cursor)++;
     if (bytes[0] < 0x80)
         return bytes[0];
@@ -27,7 +27,7 @@ uint32_t text_next(const char **cursor)
         point = point << 6 | (bytes[i] & 0x3fU);
     }
     bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    if (point < least_for_length[length] || point > 0x10ffff || surrogate)
+    if (point < min_for_length[length] || point > 0x10ffff || surrogate)
         return TEXT_INVALID;
     *cursor += length - 1;
     return point;

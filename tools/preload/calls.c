@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 /* The driver's limit, CU_DEVICE_ATTRIBUTE_MAX_PITCH. */
-#define MOST_PITCH_BYTES ((size_t)INT32_MAX)
+#define MAX_PITCH_BYTES ((size_t)INT32_MAX)
 
 /* One end, as the driver's 2D and 3D calls give it. */
 struct place {
@@ -71,7 +71,7 @@ static struct box linear_box(CUmemorytype dst_type, CUdeviceptr dst, CUmemorytyp
 static bool offer_span(struct call call, CUmemorytype dst_type, CUdeviceptr dst,
                        CUmemorytype src_type, CUdeviceptr src, size_t bytes, CUstream stream)
 {
-    if (bytes < LEAST_BYTES)
+    if (bytes < MIN_BYTES)
         return pass(call, VERDICT_SMALL, bytes);
     struct box box = linear_box(dst_type, dst, src_type, src, bytes);
     return offer(call, (struct request){.boxes = &box, .count = 1, .bytes = bytes}, stream);
@@ -112,7 +112,7 @@ static bool describe_end(struct end *end, const struct place *place, gfy_extent 
         return place->array != NULL;
     }
     bool needs_height = place->height || place->slice || extent.slices > 1;
-    if (place->pitch > MOST_PITCH_BYTES || place->height > INT32_MAX ||
+    if (place->pitch > MAX_PITCH_BYTES || place->height > INT32_MAX ||
         !fits(place->x_bytes, extent.width_bytes, place->pitch) ||
         (needs_height && !fits(place->row, extent.rows, place->height)))
         return false;
@@ -138,7 +138,7 @@ static bool offer_box(struct call call, const struct place *dst, const struct pl
 {
     struct box box;
     struct request request = {.boxes = &box, .count = 1, .bytes = volume(extent), .is_2d = is_2d};
-    if (request.bytes < LEAST_BYTES)
+    if (request.bytes < MIN_BYTES)
         return pass(call, VERDICT_SMALL, request.bytes);
     if (!describe_box(&box, dst, src, extent))
         return pass(call, VERDICT_DOUBTFUL, request.bytes);
@@ -230,9 +230,9 @@ static bool describe_operation(struct box *box, const void *pieces, size_t index
 static bool offer_pieces(struct call call, describe_piece *describe, const void *pieces,
                          size_t count, size_t bytes, size_t *failed, CUstream stream)
 {
-    if (bytes < LEAST_BYTES)
+    if (bytes < MIN_BYTES)
         return pass(call, VERDICT_SMALL, bytes);
-    if (bytes / count < LEAST_PIECE_BYTES)
+    if (bytes / count < MIN_PIECE_BYTES)
         return pass(call, VERDICT_SMALL_PIECES, bytes);
     /* The batch calls refuse the legacy stream, and one header says NULL in any sense. */
     if (!stream || stream == CU_STREAM_LEGACY)

@@ -15,11 +15,11 @@
 #include <stdlib.h>
 
 /* Beyond this many at once on a GPU, a copy might have to queue behind a stalled stream's. */
-#define MOST_CALLERS 8
+#define MAX_CALLERS 8
 /* Each try at preparing a context takes longer than the copy, so a hopeless GPU is given up. */
-#define MOST_SHORTAGES 3
+#define MAX_SHORTAGES 3
 /* Any more share their limits. */
-#define MOST_GPUS 64
+#define MAX_GPUS 64
 
 struct gpu {
     atomic_uint callers;
@@ -40,7 +40,7 @@ static _Atomic enum stage driver_stage;
 static struct cuda_driver driver;
 static _Atomic enum stage engine_stage;
 static gfy_engine *engine;
-static struct gpu gpus[MOST_GPUS];
+static struct gpu gpus[MAX_GPUS];
 
 struct ferry_visit ferry_enter(void)
 {
@@ -166,10 +166,10 @@ static enum verdict carry(const struct request *request, struct gpu *gpu)
 
 static enum verdict carry_if_room(const struct request *request)
 {
-    struct gpu *gpu = &gpus[request->gpu % MOST_GPUS];
-    if (gpu->shortages >= MOST_SHORTAGES)
+    struct gpu *gpu = &gpus[request->gpu % MAX_GPUS];
+    if (gpu->shortages >= MAX_SHORTAGES)
         return VERDICT_NO_ENGINE;
-    enum verdict verdict = gpu->callers++ < MOST_CALLERS ? carry(request, gpu) : VERDICT_CROWDED;
+    enum verdict verdict = gpu->callers++ < MAX_CALLERS ? carry(request, gpu) : VERDICT_CROWDED;
     gpu->callers--;
     return verdict;
 }

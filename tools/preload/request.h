@@ -10,9 +10,9 @@
 
 /* An upload of up to 2 MiB fits the driver's own staging, and returns without waiting for the GPU.
  * Ours would wait, perhaps behind another stream's copy, and there is little to gain. */
-#define LEAST_BYTES (3 * MIB)
+#define MIN_BYTES (3 * MIB)
 /* Each piece of a batch costs a call to the driver, whose own batch wins below this mean size. */
-#define LEAST_PIECE_BYTES (64 * KIB)
+#define MIN_PIECE_BYTES (64 * KIB)
 /* From this size the driver's own upload waits for earlier work in the stream. Driver 580 does so
  * from 3 MiB, and the rest is a margin for others. */
 #define BLOCKING_UPLOAD_BYTES (8 * MIB)

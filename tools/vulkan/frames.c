@@ -9,7 +9,7 @@
 #define STORAGE VK_DESCRIPTOR_TYPE_STORAGE_BUFFER
 /* Each of a group's 128 invocations then reads 16 words. */
 #define GROUP_BYTES (16 * KIB)
-#define MOST_GROUPS 65535
+#define MAX_GROUPS 65535
 
 static const uint32_t check_spirv[] = {
 #include "check.inc"
@@ -214,7 +214,7 @@ static gfy_status queue_check(struct vulkan_app *app, const gfy_vulkan_place *pl
                                  &app->sets[job], 0, NULL);
     app->vkCmdPushConstants(commands, app->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof task,
                             &task);
-    app->vkCmdDispatch(commands, (uint32_t)size_clamp(bytes / GROUP_BYTES, 1, MOST_GROUPS), 1, 1);
+    app->vkCmdDispatch(commands, (uint32_t)size_clamp(bytes / GROUP_BYTES, 1, MAX_GROUPS), 1, 1);
     vulkan_barrier(&app->vulkan, commands, COMPUTE, VK_ACCESS_SHADER_WRITE_BIT,
                    COMPUTE | VK_PIPELINE_STAGE_HOST_BIT,
                    VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |

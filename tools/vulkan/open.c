@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MOST_DEVICES 64
+#define MAX_DEVICES 64
 
 static gfy_status find_loader(const struct vulkan_request *request, gfy_vulkan_device *given)
 {
@@ -75,8 +75,8 @@ static bool is_at(const struct vulkan_app *app, VkPhysicalDevice device, const c
 
 static gfy_status choose_device(struct vulkan_app *app, const struct vulkan_request *request)
 {
-    VkPhysicalDevice devices[MOST_DEVICES];
-    uint32_t count = MOST_DEVICES;
+    VkPhysicalDevice devices[MAX_DEVICES];
+    uint32_t count = MAX_DEVICES;
     VkResult result = app->vkEnumeratePhysicalDevices(app->given.instance, &count, devices);
     /* Loaders give that failure when none of their drivers has a device. */
     if (result == VK_ERROR_INITIALIZATION_FAILED || (result == VK_SUCCESS && !count))
@@ -103,8 +103,8 @@ static gfy_status choose_device(struct vulkan_app *app, const struct vulkan_requ
 static gfy_status choose_families(struct vulkan_app *app)
 {
     const VkQueueFlags others = ~(VkQueueFlags)VK_QUEUE_SPARSE_BINDING_BIT;
-    VkQueueFamilyProperties families[VULKAN_MOST_FAMILIES];
-    uint32_t count = VULKAN_MOST_FAMILIES;
+    VkQueueFamilyProperties families[VULKAN_MAX_FAMILIES];
+    uint32_t count = VULKAN_MAX_FAMILIES;
     app->vkGetPhysicalDeviceQueueFamilyProperties(app->given.physical_device, &count, families);
     uint32_t compute = count, transfer = count;
     for (uint32_t i = count; i--;) {

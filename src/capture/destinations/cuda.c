@@ -10,22 +10,22 @@
 
 #include <stdlib.h>
 
-static gfy_status enter_engine(struct cuda_destination *gpu, struct scope *scope)
+static gfy_status enter_engine(struct cuda_destination *gpu, struct context_guard *guard)
 {
-    *scope = (struct scope){0};
+    *guard = (struct context_guard){0};
     if (!gpu->engine)
         return error_set(GFY_ERROR_GPU_FAULT, "the capture's engine was closed before it");
-    TRY(scope_enter(scope, gpu->engine));
-    if (!station_is_alive(gpu->station))
+    TRY(context_guard_enter(guard, gpu->engine));
+    if (!gpu_context_is_alive(gpu->context))
         return error_set(GFY_ERROR_GPU_FAULT, "the capture's context was reset or destroyed. Close "
                                               "the capture, and open another");
     return GFY_OK;
 }
 
-gfy_status cuda_destination_enter(struct cuda_destination *gpu, struct scope *scope)
+gfy_status cuda_destination_enter(struct cuda_destination *gpu, struct context_guard *guard)
 {
-    TRY(enter_engine(gpu, scope));
-    return scope_switch(scope, gpu->station->context);
+    TRY(enter_engine(gpu, guard));
+    return context_guard_switch(guard, gpu->context->handle);
 }
 
 static void count_up(void *word)
@@ -37,12 +37,12 @@ gfy_status cuda_destination_mark_in(struct cuda_destination *gpu, const struct p
                                     struct mark *mark, CUstream stream)
 {
     CUdeviceptr word = words->device + (size_t)((char *)mark->word - words->host);
-    if (gpu->station->has_waits)
+    if (gpu->context->has_waits)
         TRY(CUDA_CALL(&gpu->cuda, cuStreamWriteValue32, stream, word, mark->queued + 1, 0));
     else
         TRY(CUDA_CALL(&gpu->cuda, cuLaunchHostFunc, stream, count_up, (void *)mark->word));
     mark->queued++;
-    station_flush(gpu->station, stream);
+    gpu_context_flush(gpu->context, stream);
     return GFY_OK;
 }
 
@@ -51,17 +51,18 @@ gfy_status cuda_destination_mark(struct cuda_destination *gpu, struct mark *mark
     return cuda_destination_mark_in(gpu, &gpu->words, mark, stream);
 }
 
-static gfy_status check_stream(struct cuda_destination *gpu, struct scope *scope, CUstream stream)
+static gfy_status check_stream(struct cuda_destination *gpu, struct context_guard *guard,
+                               CUstream stream)
 {
     bool capturing;
-    TRY(enter_engine(gpu, scope));
-    TRY(scope_switch_to_stream(scope, stream));
-    if (scope->current != gpu->station->context)
+    TRY(enter_engine(gpu, guard));
+    TRY(context_guard_switch_to_stream(guard, stream));
+    if (guard->current != gpu->context->handle)
         return error_set(GFY_ERROR_ARGUMENT,
                          "the stream is not of the context, on GPU %d, that the capture was "
                          "opened in",
-                         gpu->station->gpu);
-    TRY(queue_is_capturing(&gpu->cuda, stream, &capturing));
+                         gpu->context->gpu);
+    TRY(stream_is_capturing(&gpu->cuda, stream, &capturing));
     if (capturing)
         return error_set(GFY_ERROR_UNSUPPORTED,
                          "the stream is capturing a graph, which cannot take or release frames. "
@@ -71,9 +72,9 @@ static gfy_status check_stream(struct cuda_destination *gpu, struct scope *scope
 
 static gfy_status admit(struct destination *base, void *order)
 {
-    struct scope scope;
-    gfy_status status = check_stream((struct cuda_destination *)base, &scope, order);
-    scope_leave(&scope);
+    struct context_guard guard;
+    gfy_status status = check_stream((struct cuda_destination *)base, &guard, order);
+    context_guard_leave(&guard);
     return status;
 }
 
@@ -86,7 +87,7 @@ static gfy_status is_worth_mirroring(struct cuda_destination *gpu, const void *s
 {
     struct address_region region;
     TRY(address_find(&gpu->cuda, source, &region));
-    *worth = region.kind == ADDRESS_PAGEABLE && !gpu->station->reaches_pageable;
+    *worth = region.kind == ADDRESS_PAGEABLE && !gpu->context->reaches_pageable;
     return GFY_OK;
 }
 
@@ -100,7 +101,7 @@ static gfy_status upload_by_mirror(struct cuda_destination *gpu, struct frame_sl
     CUstream stager = gpu->streams[1 + atomic_fetch_add(&gpu->uploads, 1) % (UPLOAD_STREAMS - 1)];
     TRY(gfy_copy(gpu->engine, mirror_of(gpu, slot), frame->host, frame->bytes, stager));
     TRY(CUDA_CALL(&gpu->cuda, cuEventRecord, staged, stager));
-    station_flush(gpu->station, stager);
+    gpu_context_flush(gpu->context, stager);
     TRY(CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, gpu->streams[0], staged, 0));
     return CUDA_CALL(&gpu->cuda, cuMemcpyHtoDAsync, cuda_address(slot->device),
                      mirror_of(gpu, slot), frame->bytes, gpu->streams[0]);
@@ -111,7 +112,7 @@ static gfy_status upload(struct cuda_destination *gpu, struct frame_slot *slot, 
 {
     const gfy_frame *frame = slot->frame;
     bool staged = gpu->route == GFY_CAPTURE_STAGED;
-    bool aside = busy && frame->bytes >= LEAST_OVERLAPPED_BYTES;
+    bool aside = busy && frame->bytes >= MIN_OVERLAPPED_BYTES;
     bool by_mirror = false;
     if (staged && aside && gpu->host.host)
         TRY(is_worth_mirroring(gpu, frame->host, &by_mirror));
@@ -127,7 +128,7 @@ static gfy_status upload(struct cuda_destination *gpu, struct frame_slot *slot, 
                       frame->bytes, carrier));
     CUevent uploaded = gpu->slots[slot->index].uploaded;
     TRY(CUDA_CALL(&gpu->cuda, cuEventRecord, uploaded, carrier));
-    station_flush(gpu->station, carrier);
+    gpu_context_flush(gpu->context, carrier);
     return aside ? CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, stream, uploaded, 0) : GFY_OK;
 }
 
@@ -138,11 +139,11 @@ static gfy_status deliver(struct destination *base, struct frame_slot *slot, voi
     slot->frame->address = slot->device + (direct ? slot->offset : 0);
     if (direct && !gpu->needs_flush)
         return GFY_OK;
-    struct scope scope;
-    gfy_status status = cuda_destination_enter(gpu, &scope);
+    struct context_guard guard;
+    gfy_status status = cuda_destination_enter(gpu, &guard);
     if (status == GFY_OK)
         status = direct ? rdma_flush(&gpu->cuda) : upload(gpu, slot, order, busy);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }
 
@@ -150,24 +151,24 @@ static gfy_status release(struct destination *base, struct frame_slot *slot, voi
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
     struct cuda_slot *own = &gpu->slots[slot->index];
-    struct scope scope;
-    gfy_status status = cuda_destination_enter(gpu, &scope);
+    struct context_guard guard;
+    gfy_status status = cuda_destination_enter(gpu, &guard);
     /* The frame may have been taken for another stream, where its upload still waits. */
     if (status == GFY_OK && gpu->route != GFY_CAPTURE_DIRECT)
         status = CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, order, own->uploaded, 0);
     if (status == GFY_OK)
         status = cuda_destination_mark(gpu, &own->released, order);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }
 
 static gfy_status check(struct destination *base)
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
-    struct scope scope;
-    gfy_status status = cuda_destination_enter(gpu, &scope);
+    struct context_guard guard;
+    gfy_status status = cuda_destination_enter(gpu, &guard);
     CUresult result = status == GFY_OK ? gpu->cuda.cuStreamQuery(gpu->streams[0]) : CUDA_SUCCESS;
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     if (cuda_is_fault(result))
         return cuda_check(&gpu->cuda, result, "cuStreamQuery");
     /* After any other failure the GPU may still be at work. */
@@ -178,14 +179,14 @@ static gfy_status mirror(struct destination *base, struct frame_slot *slot, void
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
     const gfy_frame *frame = slot->frame;
-    struct scope scope;
-    gfy_status status = cuda_destination_enter(gpu, &scope);
+    struct context_guard guard;
+    gfy_status status = cuda_destination_enter(gpu, &guard);
     if (status == GFY_OK && frame->bytes)
         status = CUDA_CALL(&gpu->cuda, cuMemcpyDtoHAsync, mirror_of(gpu, slot),
                            cuda_address(frame->address), frame->bytes, order);
     if (status == GFY_OK)
         status = cuda_destination_mark(gpu, &gpu->slots[slot->index].mirrored, order);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }
 
@@ -201,7 +202,7 @@ static void leave_engine(struct cuda_destination *gpu)
         return;
     cuda_slots_leave_engine(gpu);
     for (size_t i = 0; i < UPLOAD_STREAMS; i++)
-        if (gpu->streams[i] && station_is_alive(gpu->station))
+        if (gpu->streams[i] && gpu_context_is_alive(gpu->context))
             gpu->cuda.cuStreamDestroy(gpu->streams[i]);
     engine_detach(gpu->engine, &gpu->member);
     gpu->engine = NULL;
@@ -240,12 +241,13 @@ struct cuda_destination *cuda_destination_of(struct destination *destination)
     return destination->kind == &cuda_kind ? (struct cuda_destination *)destination : NULL;
 }
 
-static gfy_status join_engine(struct cuda_destination *gpu, struct scope *scope, gfy_engine *engine)
+static gfy_status join_engine(struct cuda_destination *gpu, struct context_guard *guard,
+                              gfy_engine *engine)
 {
-    TRY(scope_enter(scope, engine));
-    TRY(scope_use_stream(scope, NULL));
+    TRY(context_guard_enter(guard, engine));
+    TRY(context_guard_use_stream(guard, NULL));
     gpu->engine = engine;
-    gpu->station = scope->station;
+    gpu->context = guard->context;
     gpu->cuda = engine->cuda;
     gpu->member.close = close_member;
     engine_attach(engine, &gpu->member);
@@ -260,12 +262,12 @@ gfy_status destination_open_cuda(gfy_engine *engine, struct destination **destin
     if (!gpu)
         return error_no_memory("a capture");
     gpu->base.kind = &cuda_kind;
-    struct scope scope;
-    gfy_status status = join_engine(gpu, &scope, engine);
+    struct context_guard guard;
+    gfy_status status = join_engine(gpu, &guard, engine);
     if (status == GFY_OK)
         *destination = &gpu->base;
     else
         close_cuda(&gpu->base);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }

@@ -8,7 +8,7 @@
 /* A staged copy starts with the link idle and ends with the workers idle, so several overlap. */
 #define UPLOAD_STREAMS 3
 /* A smaller upload is over sooner than the wait between two streams that would let it overlap. */
-#define LEAST_OVERLAPPED_BYTES (256 * KIB)
+#define MIN_OVERLAPPED_BYTES (256 * KIB)
 
 /* Learns that a stream has passed a point with no driver call: the stream writes a pinned word. */
 struct mark {
@@ -27,7 +27,7 @@ struct cuda_destination {
     struct destination base;
     struct engine_member member;
     gfy_engine *engine; /* NULL once it has closed, and with it the station and the streams */
-    struct station *station;
+    struct gpu_context *context;
     struct cuda_driver cuda; /* a copy, for what is freed after that */
     CUstream streams[UPLOAD_STREAMS];
     _Atomic unsigned uploads;
@@ -48,7 +48,7 @@ struct cuda_destination {
 /* NULL for a destination of another kind. */
 struct cuda_destination *cuda_destination_of(struct destination *destination);
 /* Makes the capture's context current, or says that it is gone. Then call scope_leave anyway. */
-gfy_status cuda_destination_enter(struct cuda_destination *gpu, struct scope *scope);
+gfy_status cuda_destination_enter(struct cuda_destination *gpu, struct context_guard *guard);
 /* `words` is the block that the mark's word lies in. */
 gfy_status cuda_destination_mark_in(struct cuda_destination *gpu, const struct pinned_block *words,
                                     struct mark *mark, CUstream stream);

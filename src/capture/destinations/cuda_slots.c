@@ -11,17 +11,17 @@
 
 /* Slots on the direct route begin as this much noise, repeated, which no card would write. */
 #define NOISE_BYTES RDMA_ALIGNMENT
-#define MOST_STAGED_MIRROR_BYTES (256 * MIB)
+#define MAX_STAGED_MIRROR_BYTES (256 * MIB)
 
-static bool is_drained(void *context, const struct frame_slot *slot)
+static bool is_drained(void *handle, const struct frame_slot *slot)
 {
-    const struct cuda_slot *own = &((struct cuda_destination *)context)->slots[slot->index];
+    const struct cuda_slot *own = &((struct cuda_destination *)handle)->slots[slot->index];
     return mark_is_passed(&own->released) && mark_is_passed(&own->mirrored);
 }
 
 static gfy_status pin(struct cuda_destination *gpu, size_t bytes, struct pinned_block *block)
 {
-    return pinned_create(&gpu->cuda, bytes, gpu->station->info.numa_node, block);
+    return pinned_create(&gpu->cuda, bytes, gpu->context->info.numa_node, block);
 }
 
 static gfy_status fill_with_noise(struct cuda_destination *gpu)
@@ -44,12 +44,12 @@ static gfy_status allocate(struct cuda_destination *gpu)
 {
     size_t bytes = gpu->slot_count * gpu->stride;
     bool direct = gpu->route == GFY_CAPTURE_DIRECT;
-    TRY(gfy_alloc(gpu->engine, direct ? GFY_MEMORY_RDMA : GFY_MEMORY_DEVICE, gpu->station->gpu,
+    TRY(gfy_alloc(gpu->engine, direct ? GFY_MEMORY_RDMA : GFY_MEMORY_DEVICE, gpu->context->gpu,
                   bytes, &gpu->device));
     TRY(pin(gpu, 2 * gpu->slot_count * sizeof(uint32_t), &gpu->words));
     /* Staging works without these mirrors, only more slowly. */
-    if (gpu->route == GFY_CAPTURE_STAGED && gpu->stride >= LEAST_OVERLAPPED_BYTES &&
-        bytes <= MOST_STAGED_MIRROR_BYTES)
+    if (gpu->route == GFY_CAPTURE_STAGED && gpu->stride >= MIN_OVERLAPPED_BYTES &&
+        bytes <= MAX_STAGED_MIRROR_BYTES)
         pin(gpu, bytes, &gpu->host);
     if (!direct)
         return gpu->route == GFY_CAPTURE_PINNED ? pin(gpu, bytes, &gpu->host) : GFY_OK;
@@ -85,12 +85,12 @@ gfy_status cuda_slots_provide(struct destination *base, struct ring *ring, gfy_c
     gpu->route = route;
     gpu->slot_count = ring->slot_count;
     gpu->stride = stride;
-    struct scope scope;
+    struct context_guard guard;
     struct error failure = {0};
-    error_keep(&failure, cuda_destination_enter(gpu, &scope));
+    error_keep(&failure, cuda_destination_enter(gpu, &guard));
     if (failure.status == GFY_OK)
         error_keep(&failure, furnish(gpu, ring));
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     if (failure.status != GFY_OK)
         cuda_slots_withdraw(base);
     return error_raise(&failure);
@@ -101,8 +101,8 @@ void cuda_slots_leave_engine(struct cuda_destination *gpu)
     /* This also waits for staged copies, or after a fault takes their buffers back. */
     gfy_free(gpu->engine, gpu->device);
     gpu->device = NULL;
-    struct scope scope;
-    bool alive = cuda_destination_enter(gpu, &scope) != GFY_ERROR_GPU_FAULT;
+    struct context_guard guard;
+    bool alive = cuda_destination_enter(gpu, &guard) != GFY_ERROR_GPU_FAULT;
     for (size_t i = 0; alive && gpu->slots && i < gpu->slot_count; i++) {
         struct cuda_slot *own = &gpu->slots[i];
         if (own->uploaded)
@@ -112,21 +112,21 @@ void cuda_slots_leave_engine(struct cuda_destination *gpu)
         own->uploaded = NULL;
         own->adopted = NULL;
     }
-    scope_leave(&scope);
+    context_guard_leave(&guard);
 }
 
 void cuda_slots_withdraw(struct destination *base)
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
-    struct scope scope = {0};
+    struct context_guard guard = {0};
     if (gpu->engine) {
         cuda_slots_leave_engine(gpu);
-        scope_enter(&scope, gpu->engine);
+        context_guard_enter(&guard, gpu->engine);
     }
     pinned_destroy(&gpu->cuda, &gpu->host);
     pinned_destroy(&gpu->cuda, &gpu->proof);
     pinned_destroy(&gpu->cuda, &gpu->words);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     free(gpu->slots);
     gpu->slots = NULL;
 }
@@ -134,13 +134,13 @@ void cuda_slots_withdraw(struct destination *base)
 gfy_status cuda_slots_adopt(struct destination *base, struct frame_slot *slot, size_t bytes)
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
-    struct scope scope;
-    gfy_status status = cuda_destination_enter(gpu, &scope);
+    struct context_guard guard;
+    gfy_status status = cuda_destination_enter(gpu, &guard);
     if (status == GFY_OK)
         status = CUDA_CALL(&gpu->cuda, cuMemHostRegister, slot->host, bytes, 0);
     if (status == GFY_OK)
         gpu->slots[slot->index].adopted = slot->host;
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }
 
@@ -148,11 +148,11 @@ gfy_status cuda_slots_export(struct destination *base, struct frame_slot *slot, 
                              size_t bytes, int *descriptor)
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
-    struct scope scope;
-    gfy_status status = cuda_destination_enter(gpu, &scope);
+    struct context_guard guard;
+    gfy_status status = cuda_destination_enter(gpu, &guard);
     if (status == GFY_OK)
         status = rdma_export(&gpu->cuda, cuda_address(slot->device + offset), bytes, descriptor);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }
 
@@ -170,11 +170,11 @@ gfy_status cuda_slots_were_written(struct destination *base, struct frame_slot *
     struct cuda_destination *gpu = (struct cuda_destination *)base;
     char *found = gpu->proof.host + NOISE_BYTES;
     bytes = size_min(bytes, DESTINATION_PROOF_BYTES);
-    struct scope scope;
-    gfy_status status = cuda_destination_enter(gpu, &scope);
+    struct context_guard guard;
+    gfy_status status = cuda_destination_enter(gpu, &guard);
     if (status == GFY_OK)
         status = read_back(gpu, found, slot->device + offset, bytes);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     *written = false;
     for (size_t i = 0; status == GFY_OK && i < bytes; i++)
         *written |= found[i] != gpu->proof.host[(offset + i) % NOISE_BYTES];
@@ -185,14 +185,14 @@ gfy_status cuda_slots_prepare_mirrors(struct destination *base)
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
     size_t bytes = gpu->slot_count * gpu->stride;
-    struct scope scope;
+    struct context_guard guard;
     os_mutex_lock(&gpu->host_lock);
-    gfy_status status = cuda_destination_enter(gpu, &scope);
+    gfy_status status = cuda_destination_enter(gpu, &guard);
     if (status == GFY_OK && !gpu->host.host && bytes > os_usage_available_bytes())
         status = error_no_memory("a copy of the ring to record from");
     if (status == GFY_OK && !gpu->host.host)
         status = pin(gpu, bytes, &gpu->host);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     os_mutex_unlock(&gpu->host_lock);
     return status;
 }

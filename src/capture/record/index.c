@@ -12,7 +12,7 @@
 #include <string.h>
 
 /* Titles and notes may stand above the header, but a file without one is not read to its end. */
-#define MOST_ROWS_ABOVE_HEADER 100
+#define MAX_ROWS_ABOVE_HEADER 100
 
 enum column {
     SEQUENCE,
@@ -159,7 +159,7 @@ gfy_status index_begin(struct index_reader *reader, table_fetch *fetch, void *co
 {
     reader->data_bytes = data_bytes;
     TRY(table_begin(&reader->table, fetch, context));
-    for (int rows = 0; rows <= MOST_ROWS_ABOVE_HEADER; rows++) {
+    for (int rows = 0; rows <= MAX_ROWS_ABOVE_HEADER; rows++) {
         gfy_status status = table_read_row(&reader->table);
         if (status == GFY_END)
             break;
@@ -171,7 +171,7 @@ gfy_status index_begin(struct index_reader *reader, table_fetch *fetch, void *co
     return error_set(GFY_ERROR_IO,
                      "it has no header that names the columns sequence, offset, bytes and status "
                      "among its first %d. At most %d rows may stand above it",
-                     TABLE_MOST_CELLS, MOST_ROWS_ABOVE_HEADER);
+                     TABLE_MAX_CELLS, MAX_ROWS_ABOVE_HEADER);
 }
 
 static uint64_t most_of(size_t column)

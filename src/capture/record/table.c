@@ -173,7 +173,7 @@ bool table_split(struct table *table, char separator)
         cell = word_trim(cell);
         has_text |= *cell != '\0';
         table->cells[table->cell_count++] = cell;
-    } while (*from++ && table->cell_count < TABLE_MOST_CELLS);
+    } while (*from++ && table->cell_count < TABLE_MAX_CELLS);
     return has_text && !is_comment(table->cells[0]);
 }
 

@@ -9,8 +9,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TABLE_MOST_CELLS 256
-#define TABLE_MOST_ROW_BYTES 16384
+#define TABLE_MAX_CELLS 256
+#define TABLE_MAX_ROW_BYTES 16384
 #define TABLE_SEPARATORS ",;\t|"
 
 /* Gives fewer bytes than asked for only at the end. */
@@ -21,7 +21,7 @@ struct table {
     table_fetch *fetch;
     void *context;
     uint64_t row; /* the last one read, counted from 1 as a spreadsheet does */
-    const char *cells[TABLE_MOST_CELLS];
+    const char *cells[TABLE_MAX_CELLS];
     size_t cell_count;
 
     enum {
@@ -33,8 +33,8 @@ struct table {
     uint64_t offset; /* of the end of `block` */
     size_t used, filled;
     uint8_t block[65536];
-    char text[TABLE_MOST_ROW_BYTES + 1];
-    char cell_text[TABLE_MOST_ROW_BYTES + 1];
+    char text[TABLE_MAX_ROW_BYTES + 1];
+    char cell_text[TABLE_MAX_ROW_BYTES + 1];
 };
 
 gfy_status table_begin(struct table *table, table_fetch *fetch, void *context);

@@ -21,7 +21,7 @@ struct feed {
     os_mutex lock; /* guards the rest. Nothing is called under it */
     /* With our slots: each slot's address while the application holds it, else NULL.
      * With its own: the buffer that each slot carries until that is taken back, else NULL. */
-    void *buffers[RING_MOST_SLOTS];
+    void *buffers[RING_MAX_SLOTS];
 };
 
 static uint8_t *address_of(const gfy_capture *capture, const struct frame_slot *slot)
@@ -73,11 +73,11 @@ static gfy_status describe_frame(const gfy_capture *capture, const gfy_commit *c
 {
     const struct feed *feed = capture->source;
     size_t room = capture->info.slot_bytes;
-    size_t most_offset = feed->own ? UINTPTR_MAX - (uintptr_t)commit->buffer : room;
+    size_t max_offset = feed->own ? UINTPTR_MAX - (uintptr_t)commit->buffer : room;
     if (!commit->buffer)
         return error_set(GFY_ERROR_ARGUMENT, "the committed buffer is NULL");
-    if (commit->bytes > room || commit->bytes > most_offset ||
-        commit->offset > most_offset - commit->bytes)
+    if (commit->bytes > room || commit->bytes > max_offset ||
+        commit->offset > max_offset - commit->bytes)
         return error_set(GFY_ERROR_ARGUMENT,
                          "a frame of %zu bytes at offset %zu is impossible: the source was opened "
                          "with bytes=%zu",

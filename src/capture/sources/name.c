@@ -10,7 +10,7 @@
 
 #define EXAMPLE "such as pattern,width=640,height=480 or v4l2:/dev/video0"
 /* Six decimal places, with room in 32 bits for thousands of frames a second. */
-#define MOST_RATE_DENOMINATOR 1000000
+#define MAX_RATE_DENOMINATOR 1000000
 
 /* Cuts off the text up to the next single comma, and leaves NULL after the last piece. */
 static char *take_piece(char **cursor)
@@ -46,9 +46,9 @@ static gfy_status add_option(struct source_name *name, char *piece)
                          "the source's option '%s' is not of the form key=value. Write a comma "
                          "that belongs to a name twice",
                          key);
-    if (name->option_count == SOURCE_MOST_OPTIONS)
+    if (name->option_count == SOURCE_MAX_OPTIONS)
         return error_set(GFY_ERROR_ARGUMENT, "a source takes at most %d options",
-                         SOURCE_MOST_OPTIONS);
+                         SOURCE_MAX_OPTIONS);
     name->options[name->option_count++] = (struct source_option){key, value};
     return GFY_OK;
 }
@@ -154,7 +154,7 @@ gfy_status source_read_rate(const char *value, void *target)
         word_take_digits(&cursor, 10, &seconds);
     } else if (*cursor == '.') {
         for (cursor++; word_is_digit(*cursor); cursor++, digits++) {
-            if (seconds < MOST_RATE_DENOMINATOR && frames < UINT32_MAX / 10) {
+            if (seconds < MAX_RATE_DENOMINATOR && frames < UINT32_MAX / 10) {
                 frames = frames * 10 + (uint64_t)(*cursor - '0');
                 seconds *= 10;
             }

@@ -8,8 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define SOURCE_NAME_MOST_BYTES 8192
-#define SOURCE_MOST_OPTIONS 128
+#define SOURCE_NAME_MAX_BYTES 8192
+#define SOURCE_MAX_OPTIONS 128
 
 struct source_option {
     const char *key;
@@ -20,9 +20,9 @@ struct source_option {
 struct source_name {
     const char *kind;
     const char *name; /* empty if there is none */
-    struct source_option options[SOURCE_MOST_OPTIONS];
+    struct source_option options[SOURCE_MAX_OPTIONS];
     size_t option_count;
-    char text[SOURCE_NAME_MOST_BYTES];
+    char text[SOURCE_NAME_MAX_BYTES];
 };
 
 gfy_status source_name_parse(const char *text, struct source_name *name);

@@ -11,12 +11,12 @@
 #include <string.h>
 
 /* No machine holds a ring of such slots, and 1024 of them still fit in a size_t. */
-#define MOST_SLOT_BYTES (SIZE_MAX / RING_MOST_SLOTS / 2)
+#define MAX_SLOT_BYTES (SIZE_MAX / RING_MAX_SLOTS / 2)
 /* Fewer bytes than this could equal what a slot held before by chance. */
 #define SHORTEST_PROOF_BYTES 8
 /* A paced source that falls further behind than this starts afresh, since a burst of late frames
  * would overrun a consumer that keeps up. */
-#define MOST_LATENESS_NS OS_MILLISECOND
+#define MAX_LATENESS_NS OS_MILLISECOND
 
 static const char *const route_names[] = {"direct", "pinned", "staged", "host"};
 
@@ -31,7 +31,7 @@ static gfy_status provide(gfy_capture *capture, gfy_capture_route route, size_t 
 {
     /* Touching more pages than there are would end the process, not fail. */
     size_t available_bytes = os_usage_available_bytes();
-    if (slot_bytes > MOST_SLOT_BYTES ||
+    if (slot_bytes > MAX_SLOT_BYTES ||
         (route == GFY_CAPTURE_PINNED && slots * slot_bytes > available_bytes))
         return error_set(GFY_ERROR_NO_MEMORY, "%zu bytes of host memory are available",
                          available_bytes);
@@ -149,7 +149,7 @@ static uint64_t next_tick_ns(struct source_pace *pace)
     uint64_t now_ns = os_clock_ns();
     double period_ns = (double)OS_SECOND / source_rate_value(pace->rate);
     uint64_t due_ns = pace->start_ns + (uint64_t)((double)pace->ticks * period_ns);
-    if (!pace->ticks || now_ns > due_ns + MOST_LATENESS_NS + (uint64_t)period_ns) {
+    if (!pace->ticks || now_ns > due_ns + MAX_LATENESS_NS + (uint64_t)period_ns) {
         pace->start_ns = due_ns = now_ns;
         pace->ticks = 0;
     }

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define MOST_NODES 1024
+#define MAX_NODES 1024
 #define WORD_BITS (CHAR_BIT * sizeof(unsigned long))
 
 size_t os_page_bytes(void)
@@ -19,11 +19,11 @@ size_t os_page_bytes(void)
 /* A preference only: containers often forbid the call, and the memory serves anyway. */
 static void prefer_node(void *address, size_t bytes, int node)
 {
-    if (node < 0 || node >= MOST_NODES)
+    if (node < 0 || node >= MAX_NODES)
         return;
-    unsigned long mask[MOST_NODES / WORD_BITS] = {0};
+    unsigned long mask[MAX_NODES / WORD_BITS] = {0};
     mask[(size_t)node / WORD_BITS] = 1UL << ((size_t)node % WORD_BITS);
-    syscall(SYS_mbind, address, bytes, MPOL_PREFERRED, mask, MOST_NODES + 1UL, 0U);
+    syscall(SYS_mbind, address, bytes, MPOL_PREFERRED, mask, MAX_NODES + 1UL, 0U);
 }
 
 /* Maps more than asked and trims it, since mmap aligns only to a page. */

@@ -2,7 +2,7 @@
 #include "os/windows/handles.h"
 
 /* Larger requests can fail for want of system resources, over a network above all. */
-#define MOST_REQUEST_BYTES ((size_t)16 << 20)
+#define MAX_REQUEST_BYTES ((size_t)16 << 20)
 
 const bool os_cache_is_visible = false;
 
@@ -14,8 +14,8 @@ size_t os_file_direct_alignment(const os_file *file)
 /* Sizes the next request: up to the next boundary through the cache, or whole blocks past it. */
 static void shape(struct handle_request *request, size_t bytes, size_t alignment)
 {
-    if (bytes > MOST_REQUEST_BYTES)
-        bytes = MOST_REQUEST_BYTES;
+    if (bytes > MAX_REQUEST_BYTES)
+        bytes = MAX_REQUEST_BYTES;
     request->direct = false;
     if (alignment && ((uintptr_t)request->memory - request->offset) % alignment == 0) {
         size_t head = (0 - request->offset) % alignment;

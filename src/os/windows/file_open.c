@@ -13,7 +13,7 @@
 /* As on POSIX, others may read, write, rename and remove an open file. */
 #define SHARE_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 #define DEVICE_PREFIX L"\\\\.\\"
-#define MOST_SECTOR_BYTES 65536
+#define MAX_SECTOR_BYTES 65536
 
 static os_error last_error(void)
 {
@@ -94,7 +94,7 @@ static size_t direct_alignment(HANDLE handle)
         return 0;
     GetFileInformationByHandleEx(handle, FileStorageInfo, &storage, sizeof storage);
     size_t sector = storage.PhysicalBytesPerSectorForAtomicity;
-    bool plausible = sector <= MOST_SECTOR_BYTES && (sector & (sector - 1)) == 0;
+    bool plausible = sector <= MAX_SECTOR_BYTES && (sector & (sector - 1)) == 0;
     return plausible && sector > os_page_bytes() ? sector : os_page_bytes();
 }
 

@@ -14,7 +14,7 @@ const char os_aravis_plugin[] = "./gpuferry-aravis.dll";
 const char os_vulkan_loader[] = "vulkan-1.dll";
 
 /* The most characters in a variable or a path, with the zero. */
-#define MOST_CHARACTERS 32768
+#define MAX_CHARACTERS 32768
 
 /* Every value that a variable was seen to have, since a caller may still hold it. */
 static struct value {
@@ -59,9 +59,9 @@ static const char *remember(char *text)
 const char *os_process_variable(const char *name)
 {
     wchar_t *wide_name = win32_widen(name);
-    wchar_t *wide = wide_name ? win32_allocate(MOST_CHARACTERS * sizeof *wide) : NULL;
-    DWORD length = wide ? GetEnvironmentVariableW(wide_name, wide, MOST_CHARACTERS) : 0;
-    char *text = length && length < MOST_CHARACTERS ? win32_narrow(wide) : NULL;
+    wchar_t *wide = wide_name ? win32_allocate(MAX_CHARACTERS * sizeof *wide) : NULL;
+    DWORD length = wide ? GetEnvironmentVariableW(wide_name, wide, MAX_CHARACTERS) : 0;
+    char *text = length && length < MAX_CHARACTERS ? win32_narrow(wide) : NULL;
     win32_free(wide);
     win32_free(wide_name);
     return text ? remember(text) : NULL;

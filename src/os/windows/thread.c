@@ -10,7 +10,7 @@
 
 /* WaitOnAddress times out only at the scheduler's tick, which would slow a poll many times over.
  * So a wait shorter than this is a sleep, in slices, since nothing can wake it. */
-#define LEAST_TRUE_WAIT_NS (2 * OS_MILLISECOND)
+#define MIN_TRUE_WAIT_NS (2 * OS_MILLISECOND)
 #define SLICE_NS (500 * OS_MICROSECOND)
 
 struct os_thread {
@@ -125,7 +125,7 @@ char *os_thread_text(void)
 void os_word_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns)
 {
     uint64_t timeout_ms = timeout_ns / OS_MILLISECOND;
-    if (timeout_ns >= LEAST_TRUE_WAIT_NS)
+    if (timeout_ns >= MIN_TRUE_WAIT_NS)
         WaitOnAddress((void *)word, &expected, sizeof expected,
                       timeout_ms < INFINITE ? (DWORD)timeout_ms : INFINITE);
     else if (timeout_ns && atomic_load(word) == expected)

@@ -109,7 +109,7 @@ static void the_gpu_rings_doorbells_where_it_can(void)
 
 static void the_ring_is_cut_to_the_cores_slots(void)
 {
-    rig_plug((struct model_plan){.most_slots = 3});
+    rig_plug((struct model_plan){.max_slots = 3});
     rig_open(",bytes=4K");
     CHECK_EQUAL(rig.info->slots, 3);
     for (uint64_t i = 0; i < 7; i++)

@@ -31,7 +31,7 @@ static void the_host_route_is_chosen_with_the_reason(void)
                  {{.core = 5}, "", "too old for GPU core 5"},
                  {{.driver_lacks_gpu = true}, "", "built without"},
                  {{.header_bytes = 24}, "", "bus of 24 bytes"},
-                 {{.most_slots = 1}, "", "1 slots"},
+                 {{.max_slots = 1}, "", "1 slots"},
                  {{0}, ",route=host", "option route"},
                  {{0}, ",dest=0", "option dest"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

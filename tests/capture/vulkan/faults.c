@@ -82,7 +82,7 @@ static void a_device_that_lacks_something_is_refused_by_name(void)
     check_refused(device, GFY_ERROR_UNSUPPORTED, "lacks the feature timelineSemaphore");
     shim.no_transfers = true;
     check_refused(device, GFY_ERROR_ARGUMENT, "cannot copy buffers");
-    shim.most_allocation_bytes = 4096;
+    shim.max_allocation_bytes = 4096;
     check_refused(device, GFY_ERROR_NO_MEMORY, "at most 4096 bytes");
     shim.loss = SHIM_LOST;
     check_refused(device, GFY_ERROR_GPU_FAULT, "VK_ERROR_DEVICE_LOST");
@@ -92,7 +92,7 @@ static void no_buffer_is_longer_than_the_device_allows(void)
 {
 #ifdef VK_KHR_maintenance4
     const struct vulkan *vulkan = rig_vulkan();
-    shim.most_buffer_bytes = 4096;
+    shim.max_buffer_bytes = 4096;
     check_refused(&vulkan->given, GFY_ERROR_NO_MEMORY, "at most 4096 bytes");
 #else
     test_skip("Vulkan's headers are older than that limit");

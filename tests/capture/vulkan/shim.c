@@ -205,15 +205,15 @@ static void VKAPI_CALL shim_vkGetPhysicalDeviceProperties2(VkPhysicalDevice devi
             part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT)
             ((VkPhysicalDeviceExternalMemoryHostPropertiesEXT *)part)
                 ->minImportedHostPointerAlignment = shim.import_alignment;
-        if (shim.most_allocation_bytes &&
+        if (shim.max_allocation_bytes &&
             part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES)
             ((VkPhysicalDeviceMaintenance3Properties *)part)->maxMemoryAllocationSize =
-                shim.most_allocation_bytes;
+                shim.max_allocation_bytes;
 #ifdef VK_KHR_maintenance4
-        if (shim.most_buffer_bytes &&
+        if (shim.max_buffer_bytes &&
             part->sType == VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES_KHR)
             ((VkPhysicalDeviceMaintenance4PropertiesKHR *)part)->maxBufferSize =
-                shim.most_buffer_bytes;
+                shim.max_buffer_bytes;
 #endif
     }
 }

@@ -23,7 +23,7 @@ struct shim_faults {
     const char *withheld; /* an extension that is not offered */
     uint32_t version;     /* the device's */
     bool no_driver, no_device, no_timelines, no_transfers, refuses_imports, disowns_imports;
-    VkDeviceSize import_alignment, most_allocation_bytes, most_buffer_bytes;
+    VkDeviceSize import_alignment, max_allocation_bytes, max_buffer_bytes;
 
     /* The call that takes this to zero fails with `failure`. A lost device stays lost. */
     _Atomic int countdown;

@@ -51,7 +51,7 @@ static void a_context_takes_what_it_owns_with_it(void)
     CHECK_EQUAL(during.device_bytes, prepared.device_bytes + device.base_bytes + 64);
     CU(cuCtxDestroy, context);
     struct emulator_counts after = gpu_counts();
-    CHECK_BYTES(&after, &before, offsetof(struct emulator_counts, most_pinned_bytes));
+    CHECK_BYTES(&after, &before, offsetof(struct emulator_counts, max_pinned_bytes));
 }
 
 static void a_fault_frees_held_streams_and_those_that_await_them(void)

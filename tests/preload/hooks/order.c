@@ -4,7 +4,7 @@
 #include "os/thread.h"
 
 #define THREADS 10
-#define MOST_CALLERS 8
+#define MAX_CALLERS 8
 
 /* A copy on a thread of its own, so that the case can act while it waits. */
 struct caller {
@@ -181,19 +181,19 @@ static void stalled_callers_hold_up_nobody_else(void)
 {
     fixture_start();
     check_round_trip(true);
-    struct caller callers[MOST_CALLERS + 1];
-    for (size_t i = 0; i <= MOST_CALLERS; i++)
+    struct caller callers[MAX_CALLERS + 1];
+    for (size_t i = 0; i <= MAX_CALLERS; i++)
         callers[i] = caller_make(LARGE_BYTES, false, gpu_stream());
     struct gate gate = gate_make();
-    for (size_t i = 0; i < MOST_CALLERS; i++) {
+    for (size_t i = 0; i < MAX_CALLERS; i++) {
         gate_hold(gate, callers[i].stream);
         uint64_t queued = gpu_emulator()->calls_of("cuEventRecord");
         caller_start(&callers[i]);
         AWAIT(gpu_emulator()->calls_of("cuEventRecord") > queued);
     }
-    call(&callers[MOST_CALLERS]);
+    call(&callers[MAX_CALLERS]);
     gate_open(gate);
-    for (size_t i = 0; i <= MOST_CALLERS; i++)
+    for (size_t i = 0; i <= MAX_CALLERS; i++)
         caller_finish(&callers[i]);
 }
 

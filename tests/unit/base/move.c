@@ -7,11 +7,11 @@
 #include <string.h>
 
 #define MARGIN_BYTES ((size_t)2 * OS_CACHE_LINE)
-#define MOST_BYTES (64 * KIB)
+#define MAX_BYTES (64 * KIB)
 
 static const enum move_style styles[] = {MOVE_PLAIN, MOVE_CACHED, MOVE_STREAMING};
-static _Alignas(OS_CACHE_LINE) uint8_t actual[MOST_BYTES];
-static uint8_t expected[MOST_BYTES];
+static _Alignas(OS_CACHE_LINE) uint8_t actual[MAX_BYTES];
+static uint8_t expected[MAX_BYTES];
 
 /* Exactly as long as asked, so that a sanitizer sees a read past its end. */
 static uint8_t *make_source(size_t bytes)
@@ -78,7 +78,7 @@ static void what_is_long_enough_to_be_prefetched_is_moved_exactly(void)
     for (size_t turn = 0; turn < test_scale(2000, 2000, 200); turn++) {
         enum move_style style = styles[turn % COUNT_OF(styles)];
         size_t width_bytes = 33 + test_random_below((size_t)64 << test_random_below(10));
-        check_rows(width_bytes, 1 + test_random_below(MOST_BYTES / 2 / (width_bytes + 70) + 1) / 2,
+        check_rows(width_bytes, 1 + test_random_below(MAX_BYTES / 2 / (width_bytes + 70) + 1) / 2,
                    style);
         check_run(16 * KIB - 100 + test_random_below(4 * KIB), test_random_below(OS_CACHE_LINE),
                   style);

@@ -33,18 +33,18 @@ static void options_of_another_release_are_read_as_far_as_they_are_known(void)
 {
     size_t given[4] = {2 * sizeof(size_t), 5, 6, 0};
     size_t copy[3];
-    size_t least_bytes = 2 * sizeof(size_t);
-    CHECK_OK(options_copy(copy, sizeof copy, given, least_bytes, "INIT"));
+    size_t min_bytes = 2 * sizeof(size_t);
+    CHECK_OK(options_copy(copy, sizeof copy, given, min_bytes, "INIT"));
     CHECK(copy[1] == 5 && copy[2] == 0);
     given[0] = sizeof given;
-    CHECK_OK(options_copy(copy, sizeof copy, given, least_bytes, "INIT"));
+    CHECK_OK(options_copy(copy, sizeof copy, given, min_bytes, "INIT"));
     CHECK_EQUAL(copy[2], 6);
     given[3] = 1;
-    CHECK_ERROR(options_copy(copy, sizeof copy, given, least_bytes, "INIT"), GFY_ERROR_ARGUMENT,
+    CHECK_ERROR(options_copy(copy, sizeof copy, given, min_bytes, "INIT"), GFY_ERROR_ARGUMENT,
                 "does not have");
-    for (size_t size = least_bytes - 1; size; size = size < MIB ? MIB : 0) {
+    for (size_t size = min_bytes - 1; size; size = size < MIB ? MIB : 0) {
         given[0] = size;
-        CHECK_ERROR(options_copy(copy, sizeof copy, given, least_bytes, "INIT"), GFY_ERROR_ARGUMENT,
+        CHECK_ERROR(options_copy(copy, sizeof copy, given, min_bytes, "INIT"), GFY_ERROR_ARGUMENT,
                     "Begin it with INIT");
     }
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define SPACE_BYTES 4096
-#define MOST_BOX_BYTES 256
+#define MAX_BOX_BYTES 256
 #define TURNS 30000
 
 static char space[SPACE_BYTES];
@@ -48,7 +48,7 @@ static size_t list_bytes(const struct box *box, const char **list)
 
 static void check_same_bytes(const struct box *actual, const struct box *expected)
 {
-    const char *lists[2][MOST_BOX_BYTES];
+    const char *lists[2][MAX_BOX_BYTES];
     size_t count = list_bytes(expected, lists[1]);
     CHECK_EQUAL(list_bytes(actual, lists[0]), count);
     CHECK_BYTES(lists[0], lists[1], count * sizeof(char *));
@@ -73,8 +73,8 @@ static void collapsing_keeps_the_bytes_and_their_order(void)
 
 static void any_range_of_a_box_is_at_most_five_parts(void)
 {
-    const char *whole[MOST_BOX_BYTES];
-    const char *found[MOST_BOX_BYTES];
+    const char *whole[MAX_BOX_BYTES];
+    const char *found[MAX_BOX_BYTES];
     for (int turn = 0; turn < TURNS; turn++) {
         struct box box = random_box();
         size_t all_bytes = list_bytes(&box, whole);
@@ -92,7 +92,7 @@ static void any_range_of_a_box_is_at_most_five_parts(void)
 
 static bool share_a_byte(const struct box *a, const struct box *b)
 {
-    const char *list[MOST_BOX_BYTES];
+    const char *list[MAX_BOX_BYTES];
     memset(space, 0, sizeof space);
     for (size_t i = list_bytes(a, list); i-- > 0;)
         space[list[i] - space] = 1;

@@ -5,15 +5,15 @@
 #define ITEMS 2000
 
 /* Most are short, so that slots fill to the byte. Some lie around a whole number of moves. */
-static uint64_t random_bytes(size_t most_short_bytes)
+static uint64_t random_bytes(size_t max_short_bytes)
 {
     if (test_random_below(100) == 0)
-        return (1 + test_random_below(4)) * PUMP_MOST_MOVE_BYTES - 1 + test_random_below(3);
-    return 1 + test_random_below(test_random_below(500) ? most_short_bytes : 300 * KIB);
+        return (1 + test_random_below(4)) * PUMP_MAX_MOVE_BYTES - 1 + test_random_below(3);
+    return 1 + test_random_below(test_random_below(500) ? max_short_bytes : 300 * KIB);
 }
 
-static void check_segment(const struct list *list, const struct walk_segment *segment,
-                          struct walk_cursor *expected)
+static void check_segment(const struct list *list, const struct slot_segment *segment,
+                          struct list_cursor *expected)
 {
     const struct list_item *whole = &list->items[expected->item];
     CHECK_EQUAL(segment->item.way, whole->way);
@@ -23,44 +23,44 @@ static void check_segment(const struct list *list, const struct walk_segment *se
     expected->offset += segment->item.bytes;
     CHECK_AT_MOST(expected->offset, whole->bytes);
     if (expected->offset == whole->bytes)
-        *expected = (struct walk_cursor){.item = expected->item + 1};
+        *expected = (struct list_cursor){.item = expected->item + 1};
 }
 
 static void check_slot(const struct job *job, const struct list *list, size_t alignment,
-                       struct walk_cursor *cursor)
+                       struct list_cursor *cursor)
 {
-    struct walk walk = walk_from(job, list, alignment, *cursor);
+    struct slot_packer packer = slot_packer_at(job, list, alignment, *cursor);
     size_t used = job_header_bytes(job);
     size_t moves = 0;
-    for (struct walk_segment segment; walk_on(&walk, &segment);) {
+    for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
         check_segment(list, &segment, cursor);
-        moves += size_divide_up(segment.item.bytes, PUMP_MOST_MOVE_BYTES);
+        moves += size_divide_up(segment.item.bytes, PUMP_MAX_MOVE_BYTES);
         if (!list_is_staged(segment.item.way) && !segment.room_at)
             continue;
         CHECK_AT_LEAST(segment.room_at ? segment.room_at : segment.staged_at, used);
         used = segment.staged_at + segment.item.bytes;
-        CHECK_AT_MOST(used, job->piece_bytes);
+        CHECK_AT_MOST(used, job->fragment_bytes);
     }
     CHECK_AT_LEAST(moves, 1);
     CHECK_AT_MOST((1 + moves) * sizeof(struct pump_move), job_header_bytes(job));
-    CHECK(walk.next.item == cursor->item && walk.next.offset == cursor->offset);
+    CHECK(packer.next.item == cursor->item && packer.next.offset == cursor->offset);
 }
 
 static void slots_hold_each_byte_once_and_never_overflow(void)
 {
     for (size_t turn = 0; turn < test_scale(300, 300, 30); turn++) {
-        struct job job = {.piece_bytes = 4 * KIB << test_random_below(7)};
-        size_t most_short_bytes = (size_t)16 << test_random_below(8);
+        struct job job = {.fragment_bytes = 4 * KIB << test_random_below(7)};
+        size_t max_short_bytes = (size_t)16 << test_random_below(8);
         size_t ways = test_random_below(2) ? LIST_DOWN + 1 : LIST_ON_GPU + 1;
         size_t alignment = test_random_below(2) * 4 * KIB;
         struct list list = {0};
         for (size_t i = 0; i < ITEMS; i++) {
             struct list_item item = {test_random_below(MIB), test_random_below(MIB),
-                                     random_bytes(most_short_bytes),
+                                     random_bytes(max_short_bytes),
                                      (enum list_way)test_random_below(ways)};
             CHECK_OK(list_add(&list, item));
         }
-        for (struct walk_cursor cursor = {0}; cursor.item < list.count;)
+        for (struct list_cursor cursor = {0}; cursor.item < list.count;)
             check_slot(&job, &list, alignment, &cursor);
         list_clear(&list);
     }

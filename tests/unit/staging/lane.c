@@ -17,7 +17,7 @@ static void a_job_is_run_at_a_count_where_the_lane_was_once_stuck(void)
     struct mirror dst = mirror_make(BUFFER_PAGEABLE, KIB);
     struct mirror src = mirror_make(BUFFER_PAGEABLE, KIB);
     os_clock_sleep_ns(5 * OS_MILLISECOND);
-    set_counts(rig.engine->stations.home->lanes, UINT32_MAX);
+    set_counts(rig.engine->contexts.home->lanes, UINT32_MAX);
     mirror_copy_all(rig, &dst, &src);
     rig_wait(rig);
     CHECK_MIRROR(&dst);
@@ -28,12 +28,12 @@ static void a_job_is_run_at_a_count_where_the_lane_was_once_stuck(void)
 
 static void check_program_across(uint32_t boundary)
 {
-    CUcontext context = gpu_use(0);
+    CUcontext handle = gpu_use(0);
     gfy_engine *engine = engine_open_with(MIB, 2);
-    struct lane *lanes = engine->stations.home->lanes;
-    for (size_t i = 0; i < STATION_LANES; i++)
+    struct lane *lanes = engine->contexts.home->lanes;
+    for (size_t i = 0; i < CONTEXT_LANES; i++)
         set_counts(&lanes[i], boundary - 1 - (uint32_t)test_random_below(20));
-    program_run((struct program_plan){engine, &context, 1, 2, 24, 150});
+    program_run((struct program_plan){engine, &handle, 1, 2, 24, 150});
     CHECK((int32_t)(lanes[0].end - boundary) > 0);
     CHECK_OK(gfy_close(engine));
 }

@@ -5,40 +5,40 @@
 
 #include <string.h>
 
-#define PIECE_BYTES 16
+#define FRAGMENT_BYTES 16
 #define WINDOW 8
-#define STRANDS 4
+#define STRIPE_SETS 4
 
 static struct lane lane;
 static struct pump_counters counters;
-static struct track track;
+static struct stream_state state;
 static struct job job;
-static char ring[WINDOW][PIECE_BYTES];
-static unsigned strands_run;
-static void (*during_first_strand)(void);
+static char ring[WINDOW][FRAGMENT_BYTES];
+static unsigned stripes_run;
+static void (*during_first_stripe)(void);
 
-static gfy_status run_strand(struct job *running, const struct portion *portion)
+static gfy_status run_stripe(struct job *running, const struct step *step)
 {
     (void)running;
-    CHECK_EQUAL(portion->piece * STRANDS + portion->strand, strands_run++);
-    if (strands_run == 1 && during_first_strand)
-        during_first_strand();
+    CHECK_EQUAL(step->fragment * STRIPE_SETS + step->stripe, stripes_run++);
+    if (stripes_run == 1 && during_first_stripe)
+        during_first_stripe();
     return GFY_OK;
 }
 
-static gfy_status queue_nothing(struct job *queued, struct queue *queue, uint32_t first,
+static gfy_status queue_nothing(struct job *queued, struct submission *submission, uint32_t first,
                                 uint32_t count, struct slot slot)
 {
-    (void)queued, (void)queue, (void)first, (void)count, (void)slot;
+    (void)queued, (void)submission, (void)first, (void)count, (void)slot;
     return GFY_OK;
 }
 
-static const struct job_type upload = {.fill = run_strand, .queue = queue_nothing};
-static const struct job_type download = {.drain = run_strand, .queue = queue_nothing};
+static const struct job_type upload = {.fill = run_stripe, .submission = queue_nothing};
+static const struct job_type download = {.drain = run_stripe, .submission = queue_nothing};
 
-static void move_pieces(uint32_t pieces)
+static void move_fragments(uint32_t fragments)
 {
-    lane_mark(&lane, job.base + 1 + pieces);
+    lane_mark(&lane, job.base + 1 + fragments);
 }
 
 static void begin(const struct job_type *type)
@@ -46,20 +46,20 @@ static void begin(const struct job_type *type)
     counters = (struct pump_counters){0};
     lane = (struct lane){.ring.host = ring[0], .ring_bytes = sizeof ring, .counters = &counters};
     job = (struct job){.type = type,
-                       .pieces = 4 * WINDOW,
-                       .piece_bytes = PIECE_BYTES,
-                       .strands = STRANDS,
+                       .fragments = 4 * WINDOW,
+                       .fragment_bytes = FRAGMENT_BYTES,
+                       .stripes = STRIPE_SETS,
                        .workers = 1,
-                       .most_workers = 2,
-                       .track = &track,
+                       .max_workers = 2,
+                       .state = &state,
                        .references = 1};
-    strands_run = 0;
-    during_first_strand = NULL;
+    stripes_run = 0;
+    during_first_stripe = NULL;
     memset(ring, 1, sizeof ring);
     CHECK_OK(pool_create(1, -1, false, &job.pool));
     lane_init(&lane);
     CHECK_OK(lane_publish(&lane, &job));
-    move_pieces(0);
+    move_fragments(0);
 }
 
 static void end(void)
@@ -72,35 +72,35 @@ static void end(void)
 static size_t run_all(void)
 {
     size_t count = 0;
-    while (lane_help(&lane, &track))
+    while (lane_help(&lane, &state))
         count++;
     return count;
 }
 
-static void the_gpu_hears_of_a_step_only_when_all_its_strands_are_done(void)
+static void the_gpu_hears_of_a_step_only_when_all_its_stripes_are_done(void)
 {
     begin(&upload);
-    for (uint32_t strand = 1; strand <= WINDOW * STRANDS; strand++) {
-        CHECK(lane_help(&lane, &track));
-        CHECK_EQUAL(counters.cpu, job.base + strand / STRANDS);
+    for (uint32_t stripe = 1; stripe <= WINDOW * STRIPE_SETS; stripe++) {
+        CHECK(lane_help(&lane, &state));
+        CHECK_EQUAL(counters.cpu, job.base + stripe / STRIPE_SETS);
     }
     CHECK_EQUAL(run_all(), 0);
-    move_pieces(1);
-    CHECK_EQUAL(run_all(), STRANDS);
+    move_fragments(1);
+    CHECK_EQUAL(run_all(), STRIPE_SETS);
     end();
 }
 
 static void overtake(void)
 {
-    CHECK_EQUAL(run_all(), WINDOW * STRANDS - 1);
+    CHECK_EQUAL(run_all(), WINDOW * STRIPE_SETS - 1);
     CHECK_EQUAL(counters.cpu, job.base);
 }
 
-static void a_slow_strand_holds_back_its_step_and_all_later_ones(void)
+static void a_slow_stripe_holds_back_its_step_and_all_later_ones(void)
 {
     begin(&upload);
-    during_first_strand = overtake;
-    CHECK(lane_help(&lane, &track));
+    during_first_stripe = overtake;
+    CHECK(lane_help(&lane, &state));
     CHECK_EQUAL(counters.cpu, job.base + WINDOW);
     end();
 }
@@ -117,37 +117,37 @@ static void linger(void)
 static void help(void *unused)
 {
     (void)unused;
-    CHECK(lane_help(&lane, &track));
+    CHECK(lane_help(&lane, &state));
 }
 
-static void disowning_waits_for_the_strand_that_another_thread_is_in(void)
+static void disowning_waits_for_the_stripe_that_another_thread_is_in(void)
 {
     begin(&download);
-    move_pieces(WINDOW);
-    during_first_strand = linger;
+    move_fragments(WINDOW);
+    during_first_stripe = linger;
     os_thread *worker = os_thread_start("worker", help, NULL);
     CHECK(worker);
     AWAIT(lingering);
-    lane_disown(&lane, &track, job.number);
+    lane_disown(&lane, &state, job.number);
     CHECK(lingered);
     CHECK_EQUAL(run_all(), WINDOW - 1);
-    CHECK_EQUAL(strands_run, STRANDS);
+    CHECK_EQUAL(stripes_run, STRIPE_SETS);
     os_thread_join(worker);
     end();
 }
 
 static void a_cut_finishes_the_step_that_has_begun_and_zeroes_the_next(void)
 {
-    static const char zeroes[PIECE_BYTES];
+    static const char zeroes[FRAGMENT_BYTES];
     begin(&upload);
-    CHECK(lane_help(&lane, &track));
+    CHECK(lane_help(&lane, &state));
     lane_cut(&lane, &job, 2);
-    CHECK_EQUAL(strands_run, STRANDS);
+    CHECK_EQUAL(stripes_run, STRIPE_SETS);
     CHECK_EQUAL(counters.cpu, job.base + 1);
     CHECK_EQUAL(run_all(), 1);
-    CHECK_EQUAL(strands_run, STRANDS);
+    CHECK_EQUAL(stripes_run, STRIPE_SETS);
     CHECK_EQUAL(counters.cpu, job.base + 2);
-    CHECK_BYTES(ring[1], zeroes, PIECE_BYTES);
+    CHECK_BYTES(ring[1], zeroes, FRAGMENT_BYTES);
     CHECK_EQUAL(ring[0][0] + ring[2][0], 2);
     end();
 }
@@ -159,21 +159,21 @@ static void a_job_calls_in_more_workers_only_when_it_falls_behind(void)
         begin(types[i]);
         run_all();
         for (uint32_t moved = WINDOW / 4; moved <= WINDOW; moved += WINDOW / 4) {
-            move_pieces(moved);
-            CHECK_EQUAL(run_all(), WINDOW / 4 * STRANDS);
+            move_fragments(moved);
+            CHECK_EQUAL(run_all(), WINDOW / 4 * STRIPE_SETS);
         }
         CHECK_EQUAL(job.demand, job.workers);
-        move_pieces(WINDOW + 3 * WINDOW / 4);
+        move_fragments(WINDOW + 3 * WINDOW / 4);
         run_all();
-        CHECK_EQUAL(job.demand, job.most_workers);
+        CHECK_EQUAL(job.demand, job.max_workers);
         end();
     }
 }
 
 const struct test_case step_cases[] = {
-    TEST(the_gpu_hears_of_a_step_only_when_all_its_strands_are_done),
-    TEST(a_slow_strand_holds_back_its_step_and_all_later_ones),
-    TEST(disowning_waits_for_the_strand_that_another_thread_is_in),
+    TEST(the_gpu_hears_of_a_step_only_when_all_its_stripes_are_done),
+    TEST(a_slow_stripe_holds_back_its_step_and_all_later_ones),
+    TEST(disowning_waits_for_the_stripe_that_another_thread_is_in),
     TEST(a_cut_finishes_the_step_that_has_begun_and_zeroes_the_next),
     TEST(a_job_calls_in_more_workers_only_when_it_falls_behind),
     TEST_END,

@@ -16,7 +16,7 @@
 #include "options.h"
 #include "os/clock.h"
 
-#define BENCH_MOST_SIZES 32
+#define BENCH_MAX_SIZES 32
 
 /* What --only chooses among. When it returns, the frame waits for the GPU and frees its buffers. */
 struct bench_section {
@@ -43,7 +43,7 @@ struct bench_settings {
     uint64_t staging_bytes;
     uint64_t repeats;
     uint64_t largest_bytes;
-    size_t sizes[BENCH_MOST_SIZES]; /* for the sections that run over sizes, in rising order */
+    size_t sizes[BENCH_MAX_SIZES]; /* for the sections that run over sizes, in rising order */
     size_t size_count;
 };
 

@@ -6,9 +6,9 @@
 
 #include <string.h>
 
-#define MOST_THREADS 32
+#define MAX_THREADS 32
 /* A smaller share takes less time than starting a thread for it. */
-#define LEAST_SHARE_BYTES (2 * MIB)
+#define MIN_SHARE_BYTES (2 * MIB)
 #define WORD_BYTES sizeof(uint64_t)
 
 struct share {
@@ -34,11 +34,11 @@ uint64_t bench_spread(size_t count, size_t item_bytes,
                       uint64_t (*work)(const void *state, size_t first, size_t end),
                       const void *state)
 {
-    size_t threads = size_min(count * item_bytes / LEAST_SHARE_BYTES, MOST_THREADS);
+    size_t threads = size_min(count * item_bytes / MIN_SHARE_BYTES, MAX_THREADS);
     if (threads < 2)
         return work(state, 0, count);
     threads = size_min(threads, os_cpus_usable(-1));
-    struct share shares[MOST_THREADS];
+    struct share shares[MAX_THREADS];
     for (size_t i = 0; i < threads; i++) {
         shares[i] = (struct share){.work = work,
                                    .state = state,

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 /* Short rounds go on until the time is spent: their medians are the noisiest. */
-#define LEAST_ROUNDS 5
-#define LEAST_QUICK_ROUNDS 3
-#define MOST_ROUNDS 301
+#define MIN_ROUNDS 5
+#define MIN_QUICK_ROUNDS 3
+#define MAX_ROUNDS 301
 #define RACE_NS (250 * OS_MILLISECOND)
 
 struct samples {
@@ -17,7 +17,7 @@ struct samples {
 
 struct plan {
     bool warm_up;
-    size_t least_rounds, most_rounds;
+    size_t min_rounds, max_rounds;
 };
 
 static int compare_samples(const void *a, const void *b)
@@ -68,7 +68,7 @@ static gfy_status run_round(struct bench *bench, const struct bench_contender *c
         const struct bench_contender *contender = &contenders[index];
         if (contender->baseline && bench->settings.no_baseline)
             continue;
-        if (contender->most_repeats && samples[index].count >= contender->most_repeats)
+        if (contender->max_repeats && samples[index].count >= contender->max_repeats)
             continue;
         gfy_status status = run_turn(bench, contender, &samples[index]);
         if (status != GFY_OK) {
@@ -87,8 +87,8 @@ static gfy_status run_rounds(struct bench *bench, struct bench_contender *conten
         TRY(run_round(bench, contenders, samples, count, 0, false));
     uint64_t began = os_clock_ns();
     double allowed_ns = (double)bench_duration_ns(bench, RACE_NS);
-    for (size_t round = 0; round < plan.most_rounds; round++) {
-        double done = fmin((double)round / (double)plan.least_rounds,
+    for (size_t round = 0; round < plan.max_rounds; round++) {
+        double done = fmin((double)round / (double)plan.min_rounds,
                            (double)(os_clock_ns() - began) / allowed_ns);
         if (done >= 1)
             break;
@@ -108,13 +108,13 @@ static gfy_status race(struct bench *bench, struct bench_contender *contenders, 
                        struct plan plan)
 {
     if (bench->settings.repeats)
-        plan.least_rounds = plan.most_rounds = bench->settings.repeats;
+        plan.min_rounds = plan.max_rounds = bench->settings.repeats;
     struct samples *samples = calloc(count, sizeof *samples);
-    double *figures = calloc(3 * count * plan.most_rounds, sizeof *figures);
+    double *figures = calloc(3 * count * plan.max_rounds, sizeof *figures);
     for (size_t i = 0; samples && figures && i < count; i++) {
-        samples[i].time_ns = figures + 3 * i * plan.most_rounds;
-        samples[i].call_ns = samples[i].time_ns + plan.most_rounds;
-        samples[i].cpu_ns = samples[i].call_ns + plan.most_rounds;
+        samples[i].time_ns = figures + 3 * i * plan.max_rounds;
+        samples[i].call_ns = samples[i].time_ns + plan.max_rounds;
+        samples[i].cpu_ns = samples[i].call_ns + plan.max_rounds;
     }
     gfy_status status = GFY_OK;
     if (samples && figures)
@@ -128,8 +128,7 @@ static gfy_status race(struct bench *bench, struct bench_contender *contenders, 
 
 gfy_status bench_race(struct bench *bench, struct bench_contender *contenders, size_t count)
 {
-    struct plan plan = {true, bench->settings.quick ? LEAST_QUICK_ROUNDS : LEAST_ROUNDS,
-                        MOST_ROUNDS};
+    struct plan plan = {true, bench->settings.quick ? MIN_QUICK_ROUNDS : MIN_ROUNDS, MAX_ROUNDS};
     if (bench->cuda.emulated)
         plan = (struct plan){false, 1, 1};
     return race(bench, contenders, count, plan);

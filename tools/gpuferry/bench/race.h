@@ -15,7 +15,7 @@ struct bench_contender {
     const char *name; /* its column */
     size_t bytes;     /* moved in one turn */
     bool baseline;    /* the slow way: --no-baseline leaves it out, and its figures are then NaN */
-    unsigned most_repeats; /* 0: as many as the others */
+    unsigned max_repeats; /* 0: as many as the others */
     void *state;
 
     /* One turn. Only `start` must be given. */

@@ -57,7 +57,7 @@ void bench_table(struct bench *bench, const char *name, const char *title)
 {
     struct bench_report *report = bench->report;
     report_print_news(report);
-    take_index(report, &report->table_count, REPORT_MOST_TABLES);
+    take_index(report, &report->table_count, REPORT_MAX_TABLES);
     struct report_table *table = current_table(report);
     snprintf(table->name, sizeof table->name, "%s", name);
     snprintf(table->title, sizeof table->title, "%s", title);
@@ -67,9 +67,9 @@ void bench_table(struct bench *bench, const char *name, const char *title)
 
 void bench_row(struct bench *bench, const char *format, ...)
 {
-    take_index(bench->report, &current_table(bench->report)->row_count, REPORT_MOST_ROWS);
+    take_index(bench->report, &current_table(bench->report)->row_count, REPORT_MAX_ROWS);
     struct report_row *row = current_row(bench->report);
-    for (size_t i = 0; i < REPORT_MOST_COLUMNS; i++)
+    for (size_t i = 0; i < REPORT_MAX_COLUMNS; i++)
         row->cells[i].value = NAN;
     va_list arguments;
     va_start(arguments, format);
@@ -94,7 +94,7 @@ static struct report_cell *find_cell(struct bench_report *report, const char *na
            strncmp(table->columns[index].name, name, sizeof table->columns->name - 1) != 0)
         index++;
     if (index == table->column_count) {
-        index = take_index(report, &table->column_count, REPORT_MOST_COLUMNS);
+        index = take_index(report, &table->column_count, REPORT_MAX_COLUMNS);
         snprintf(table->columns[index].name, sizeof table->columns->name, "%s", name);
         table->columns[index].unit = unit;
     }
@@ -134,7 +134,7 @@ void bench_text_cell(struct bench *bench, const char *column, const char *text)
 void bench_note(struct bench *bench, const char *format, ...)
 {
     struct bench_report *report = bench->report;
-    size_t index = take_index(report, &report->note_count, REPORT_MOST_NOTES);
+    size_t index = take_index(report, &report->note_count, REPORT_MAX_NOTES);
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(report->notes[index], sizeof report->notes[index], format, arguments);
@@ -179,7 +179,7 @@ void bench_target(struct bench *bench, struct bench_goal goal, const char *forma
 {
     struct bench_report *report = bench->report;
     struct report_target *target =
-        &report->targets[take_index(report, &report->target_count, REPORT_MOST_TARGETS)];
+        &report->targets[take_index(report, &report->target_count, REPORT_MAX_TARGETS)];
     target->goal = goal;
     target->verdict = judge(goal, report->emulated);
     va_list arguments;

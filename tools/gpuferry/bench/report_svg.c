@@ -22,7 +22,7 @@ enum {
 /* The columns of a table that hold a rate. */
 struct panel {
     const struct report_table *table;
-    size_t columns[REPORT_MOST_COLUMNS];
+    size_t columns[REPORT_MAX_COLUMNS];
     size_t series;
     double most;
     bool curves;
@@ -196,7 +196,7 @@ static double place_panels(struct panel *panels, size_t count)
 
 void report_write_svg(const struct bench_report *report, FILE *file)
 {
-    struct panel panels[REPORT_MOST_TABLES];
+    struct panel panels[REPORT_MAX_TABLES];
     size_t count = 0;
     for (size_t i = 0; i < report->table_count; i++) {
         panels[count] = plan_panel(&report->tables[i]);

@@ -39,7 +39,7 @@ static void print_table(const struct report_table *table)
 {
     const struct report_row *end = table->rows + table->row_count;
     int label_width = 0;
-    int widths[REPORT_MOST_COLUMNS] = {0};
+    int widths[REPORT_MAX_COLUMNS] = {0};
     for (size_t i = 0; i < table->column_count; i++)
         widths[i] = wider(wider(0, table->columns[i].name), unit_heading(table->columns[i].unit));
     for (const struct report_row *row = table->rows; row < end; row++) {

@@ -10,10 +10,10 @@
 #include <string.h>
 
 #define DEFAULT_BENCHMARK "copy"
-#define MOST_SECTIONS 32
-#define MOST_REPEATS 10000
-#define MOST_WORKERS 256
-#define MOST_BYTES (UINT64_C(1) << 44)
+#define MAX_SECTIONS 32
+#define MAX_REPEATS 10000
+#define MAX_WORKERS 256
+#define MAX_BYTES (UINT64_C(1) << 44)
 
 #define X(name) extern const struct bench_kind name##_bench;
 #include "benchmarks.inc"
@@ -73,10 +73,10 @@ static const struct entry *find_entry(const char *name)
 static gfy_status read_bytes_from(const char *value, uint64_t least, uint64_t *bytes)
 {
     TRY(amount_parse_bytes(value, bytes));
-    if (*bytes >= least && *bytes <= MOST_BYTES)
+    if (*bytes >= least && *bytes <= MAX_BYTES)
         return GFY_OK;
     return error_set(GFY_ERROR_ARGUMENT, "'%s' is not between %s and %s", value,
-                     quantity_bytes(least).text, quantity_bytes(MOST_BYTES).text);
+                     quantity_bytes(least).text, quantity_bytes(MAX_BYTES).text);
 }
 
 static gfy_status read_count_to(const char *value, unsigned most, uint64_t *count)
@@ -94,12 +94,12 @@ static gfy_status read_mebibytes(const char *value, void *target)
 
 static gfy_status read_workers(const char *value, void *target)
 {
-    return read_count_to(value, MOST_WORKERS, target);
+    return read_count_to(value, MAX_WORKERS, target);
 }
 
 static gfy_status read_repeats(const char *value, void *target)
 {
-    return read_count_to(value, MOST_REPEATS, target);
+    return read_count_to(value, MAX_REPEATS, target);
 }
 
 static gfy_status read_size(const char *value, void *target)
@@ -112,8 +112,8 @@ static gfy_status read_size(const char *value, void *target)
         place++;
     if (place < settings->size_count && settings->sizes[place] == bytes)
         return GFY_OK;
-    if (settings->size_count == BENCH_MOST_SIZES)
-        return error_set(GFY_ERROR_ARGUMENT, "there are more than %d sizes", BENCH_MOST_SIZES);
+    if (settings->size_count == BENCH_MAX_SIZES)
+        return error_set(GFY_ERROR_ARGUMENT, "there are more than %d sizes", BENCH_MAX_SIZES);
     for (size_t i = settings->size_count++; i > place; i--)
         settings->sizes[i] = settings->sizes[i - 1];
     settings->sizes[place] = bytes;
@@ -135,8 +135,8 @@ static gfy_status keep_sections(const char *value, void *target)
 static gfy_status read_section(const char *value, void *target)
 {
     struct bench_request *request = target;
-    const char *names[MOST_SECTIONS + 1] = {0};
-    for (size_t i = 0; i < MOST_SECTIONS && request->kind->sections[i].name; i++)
+    const char *names[MAX_SECTIONS + 1] = {0};
+    for (size_t i = 0; i < MAX_SECTIONS && request->kind->sections[i].name; i++)
         names[i] = request->kind->sections[i].name;
     size_t index = 0;
     TRY(option_choose(value, names, &index));
@@ -212,7 +212,7 @@ int bench_request_parse(int argc, char **argv, struct bench_request *request)
                     "gpuferry bench copy --only sweep --sizes 16M,1G --workers 4 --no-baseline",
         .options = rules,
         .more_options = options_of_benchmark(argv + 1),
-        .most_operands = 2};
+        .max_operands = 2};
     int status = options_parse(&usage, argc, argv);
     return status == OPTIONS_PARSED ? read_operands(argv + 1, sections.text, request) : status;
 }

@@ -6,11 +6,11 @@
 
 #include <stdio.h>
 
-#define REPORT_MOST_TABLES 24
-#define REPORT_MOST_ROWS 48
-#define REPORT_MOST_COLUMNS 16
-#define REPORT_MOST_TARGETS 128
-#define REPORT_MOST_NOTES 160
+#define REPORT_MAX_TABLES 24
+#define REPORT_MAX_ROWS 48
+#define REPORT_MAX_COLUMNS 16
+#define REPORT_MAX_TARGETS 128
+#define REPORT_MAX_NOTES 160
 
 struct report_cell {
     double value;
@@ -20,7 +20,7 @@ struct report_cell {
 struct report_row {
     char label[64];
     size_t bytes; /* 0 unless it is named by a size */
-    struct report_cell cells[REPORT_MOST_COLUMNS];
+    struct report_cell cells[REPORT_MAX_COLUMNS];
 };
 
 struct report_column {
@@ -32,8 +32,8 @@ struct report_table {
     char name[32];
     char title[128];
     size_t column_count, row_count;
-    struct report_column columns[REPORT_MOST_COLUMNS];
-    struct report_row rows[REPORT_MOST_ROWS];
+    struct report_column columns[REPORT_MAX_COLUMNS];
+    struct report_row rows[REPORT_MAX_ROWS];
 };
 
 enum report_verdict {
@@ -63,9 +63,9 @@ struct bench_report {
     uint64_t progress_ns;
 
     size_t table_count, target_count, note_count;
-    struct report_table tables[REPORT_MOST_TABLES];
-    struct report_target targets[REPORT_MOST_TARGETS];
-    char notes[REPORT_MOST_NOTES][512];
+    struct report_table tables[REPORT_MAX_TABLES];
+    struct report_target targets[REPORT_MAX_TARGETS];
+    char notes[REPORT_MAX_NOTES][512];
 };
 
 #define REPORT_EMULATED                                                                            \

@@ -72,7 +72,7 @@ static int read_request(int argc, char **argv, struct take_request *request)
                     "gpuferry capture v4l2:/dev/video0,format=YUYV --frames 30 --png frame.png\n"
                     "gpuferry capture aravis:192.168.1.10,ExposureTime=5000 --record first",
         .options = rules,
-        .most_operands = 1};
+        .max_operands = 1};
     int status = options_parse(&usage, argc, argv);
     if (status != OPTIONS_PARSED)
         return status;

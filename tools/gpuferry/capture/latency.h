@@ -10,7 +10,7 @@
 /* Zeroed is empty. */
 struct latency {
     uint64_t count;
-    uint64_t most_ns;
+    uint64_t max_ns;
     uint64_t steps[64 * LATENCY_STEPS_PER_OCTAVE + 1];
 };
 

@@ -15,7 +15,7 @@
 #define PROGRESS_NS (500 * OS_MILLISECOND)
 #define PATIENCE_NS (10 * OS_SECOND)
 #define PATIENCE_FRAMES 3
-#define MOST_BATCH 64
+#define MAX_BATCH 64
 
 const char *const take_destinations[] = {"cuda", "vulkan", "host", NULL};
 
@@ -126,10 +126,10 @@ static gfy_status use_frame(struct take *take, const gfy_frame *frame, uint64_t 
 /* Waits for the GPU, as an application need not, to learn when the frames are there. */
 static gfy_status take_batch(struct take *take)
 {
-    const gfy_frame *frames[MOST_BATCH];
-    uint64_t wanted = take->request.frames ? take->request.frames - take->frames : MOST_BATCH;
+    const gfy_frame *frames[MAX_BATCH];
+    uint64_t wanted = take->request.frames ? take->request.frames - take->frames : MAX_BATCH;
     size_t count;
-    TRY(gfy_capture_next_batch(take->capture, frames, size_min(wanted, MOST_BATCH), &count,
+    TRY(gfy_capture_next_batch(take->capture, frames, size_min(wanted, MAX_BATCH), &count,
                                GLANCE_MS, NULL));
     struct error failure = {0};
     if (take->engine)

@@ -10,19 +10,19 @@
 
 /* Starting the driver on a host of eight sleeping GPUs can take half of this. */
 #define DEFAULT_PATIENCE_NS (60 * OS_SECOND)
-#define MOST_PATIENCE_NS (3600 * OS_SECOND)
+#define MAX_PATIENCE_NS (3600 * OS_SECOND)
 
 struct request {
     struct gather_options gather;
-    char cards[MOST_CARDS][ADDRESS_BYTES];
+    char cards[MAX_CARDS][ADDRESS_BYTES];
     bool json, plan;
 };
 
 static gfy_status read_card(const char *address, void *target)
 {
     struct request *request = target;
-    if (request->gather.card_count == MOST_CARDS)
-        return error_set(GFY_ERROR_ARGUMENT, "the doctor judges at most %d cards", MOST_CARDS);
+    if (request->gather.card_count == MAX_CARDS)
+        return error_set(GFY_ERROR_ARGUMENT, "the doctor judges at most %d cards", MAX_CARDS);
     if (!parse_address(slice_of(address), request->cards[request->gather.card_count++]))
         return error_set(GFY_ERROR_ARGUMENT,
                          "'%s' is not a PCI address such as 0000:03:00.0. lspci -D lists them",
@@ -74,7 +74,7 @@ static int read_request(int argc, char **argv, struct request *request)
     if (gather->probe && gather->root)
         return command_misused(usage.name, "--probe tests this host's GPUs, and --root judges "
                                            "another's files. Choose one");
-    if (gather->patience_ns < OS_MILLISECOND || gather->patience_ns > MOST_PATIENCE_NS)
+    if (gather->patience_ns < OS_MILLISECOND || gather->patience_ns > MAX_PATIENCE_NS)
         return command_misused(usage.name, "--timeout must be between 1 ms and 1 h");
     return OPTIONS_PARSED;
 }

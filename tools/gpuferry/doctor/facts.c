@@ -47,7 +47,7 @@ static struct gpu *find_or_add_gpu(struct facts *facts, const char *address)
         if (device && strcmp(device->address, address) == 0)
             return &facts->gpus[i];
     }
-    return facts->gpu_count < MOST_GPUS ? &facts->gpus[facts->gpu_count++] : NULL;
+    return facts->gpu_count < MAX_GPUS ? &facts->gpus[facts->gpu_count++] : NULL;
 }
 
 /* A container is told the model of only the GPUs that it was given. */

@@ -12,10 +12,10 @@
 #define SENTENCE_BYTES 512
 
 /* Far beyond any real host, and small enough that judging every pair stays quick. */
-#define MOST_DEVICES 16384
-#define MOST_GPUS 512
-#define MOST_CARDS 512
-#define MOST_DRIVER_GPUS 64
+#define MAX_DEVICES 16384
+#define MAX_GPUS 512
+#define MAX_CARDS 512
+#define MAX_DRIVER_GPUS 64
 
 enum answer {
     ANSWER_UNKNOWN,
@@ -128,8 +128,8 @@ struct driver_answers {
     bool policy_given;                   /* GPUFERRY_PEER is set */
     char policy_problem[SENTENCE_BYTES]; /* why the library refuses its value */
     size_t gpu_count;
-    struct driver_gpu gpus[MOST_DRIVER_GPUS];
-    struct driver_pair pairs[MOST_DRIVER_GPUS][MOST_DRIVER_GPUS]; /* the lower number first */
+    struct driver_gpu gpus[MAX_DRIVER_GPUS];
+    struct driver_pair pairs[MAX_DRIVER_GPUS][MAX_DRIVER_GPUS]; /* the lower number first */
 };
 
 struct gpu {
@@ -197,8 +197,8 @@ struct facts {
     size_t device_count, gpu_count, card_count;
     size_t unidentified_count;
     struct device *devices; /* in order of address */
-    struct gpu gpus[MOST_GPUS];
-    struct card cards[MOST_CARDS];
+    struct gpu gpus[MAX_GPUS];
+    struct card cards[MAX_CARDS];
 
     enum answer virtual_machine;
     enum answer x86;

@@ -22,8 +22,8 @@ static int run(int argc, char **argv)
         .examples = "gpuferry run -- python train.py\n"
                     "mpirun -n 4 gpuferry run --report -- ./solver input.dat",
         .options = options,
-        .least_operands = 1,
-        .most_operands = SIZE_MAX,
+        .min_operands = 1,
+        .max_operands = SIZE_MAX,
         .operand_ends_options = true,
     };
     int status = options_parse(&usage, argc, argv);

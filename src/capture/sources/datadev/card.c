@@ -10,7 +10,7 @@
 
 #define FAMILY "datadev"
 /* Nodes are numbered in decimal, or by their PCI bus in two hexadecimal digits. */
-#define MOST_CARDS 32
+#define MAX_CARDS 32
 #define PCI_BUSES 256
 /* Reading a register takes longer than sending a small frame. */
 #define PRESENCE_PERIOD_NS (100 * OS_MILLISECOND)
@@ -247,13 +247,13 @@ static void visit_card(const char *number, capture_visitor *visit, void *context
 void card_list(capture_visitor *visit, void *context)
 {
     char number[8];
-    for (unsigned i = 0; i < MOST_CARDS; i++) {
+    for (unsigned i = 0; i < MAX_CARDS; i++) {
         snprintf(number, sizeof number, "%u", i);
         visit_card(number, visit, context);
     }
     for (unsigned bus = 0; bus < PCI_BUSES; bus++) {
         unsigned tens = bus / 16;
-        bool seen = tens && bus % 16 < 10 && tens * 10 + bus % 16 < MOST_CARDS;
+        bool seen = tens && bus % 16 < 10 && tens * 10 + bus % 16 < MAX_CARDS;
         snprintf(number, sizeof number, "%02x", bus);
         if (!seen)
             visit_card(number, visit, context);

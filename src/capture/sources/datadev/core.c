@@ -40,17 +40,17 @@ gfy_status core_find(struct datadev *datadev)
     struct core *core = &datadev->core;
     uint32_t bus;
     TRY(check_versions(card));
-    long most_slots = card_control(card, DATADEV_ASK_MOST_SLOTS, NULL);
-    TRY(card_explain(card, most_slots, "ask how many GPU slots it has"));
+    long max_slots = card_control(card, DATADEV_ASK_MAX_SLOTS, NULL);
+    TRY(card_explain(card, max_slots, "ask how many GPU slots it has"));
     TRY(card_read_core(card, CORE_BUS, &bus));
-    core->slots = size_min(datadev->capture->options.slots, (size_t)most_slots);
+    core->slots = size_min(datadev->capture->options.slots, (size_t)max_slots);
     core->header_bytes = (uint8_t)(bus >> 16);
-    if (core->slots < RING_LEAST_SLOTS || core->header_bytes < sizeof(struct core_header) ||
+    if (core->slots < RING_MIN_SLOTS || core->header_bytes < sizeof(struct core_header) ||
         core->header_bytes != size_floor_power_of_two(core->header_bytes))
         return error_set(GFY_ERROR_UNSUPPORTED,
                          "the GPU core reports %ld slots and a bus of %zu bytes, which cannot be "
                          "used",
-                         most_slots, core->header_bytes);
+                         max_slots, core->header_bytes);
     void *registers = NULL;
     uint64_t offset = (uint64_t)card->buffers * card->buffer_bytes + DATADEV_CORE_START;
     int result = card->calls->map(card->descriptor, offset, DATADEV_CORE_BYTES, &registers);

@@ -293,7 +293,7 @@ static void give_gpu_the_doorbells(struct datadev *datadev)
     const struct cuda_driver *cuda = &datadev->gpu->cuda;
     struct core *core = &datadev->core;
     void *registers = (void *)core->registers;
-    if (!datadev->gpu->station->has_waits ||
+    if (!datadev->gpu->context->has_waits ||
         cuda->cuMemHostRegister(registers, DATADEV_CORE_BYTES,
                                 CU_MEMHOSTREGISTER_IOMEMORY | CU_MEMHOSTREGISTER_DEVICEMAP))
         return;

@@ -53,8 +53,8 @@ struct host_route {
     size_t return_count;
 
     size_t idle_count;
-    struct frame_slot *idle[RING_MOST_SLOTS];
-    struct host_slot slots[RING_MOST_SLOTS];
+    struct frame_slot *idle[RING_MAX_SLOTS];
+    struct host_slot slots[RING_MAX_SLOTS];
     struct gathering gatherings[DATADEV_DESTINATIONS];
 };
 

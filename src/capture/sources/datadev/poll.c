@@ -20,7 +20,7 @@ gfy_status survey_open(struct datadev *datadev, struct survey *survey, CUstream 
     struct cuda_destination *gpu = datadev->gpu;
     survey->stream = stream;
     return pinned_create(&gpu->cuda, datadev->core.slots * sizeof(struct core_header),
-                         gpu->station->info.numa_node, &survey->block);
+                         gpu->context->info.numa_node, &survey->block);
 }
 
 void survey_close(struct datadev *datadev, struct survey *survey)
@@ -57,7 +57,7 @@ gfy_status survey_finish(struct datadev *datadev, struct survey *survey)
 gfy_status datadev_zero_word(struct datadev *datadev, CUdeviceptr word, CUstream stream)
 {
     const struct cuda_destination *gpu = datadev->gpu;
-    if (gpu->station->has_waits)
+    if (gpu->context->has_waits)
         return CUDA_CALL(&gpu->cuda, cuStreamWriteValue32, stream, word, 0, 0);
     return CUDA_CALL(&gpu->cuda, cuMemsetD8Async, word, 0, sizeof(uint32_t), stream);
 }
@@ -72,20 +72,20 @@ gfy_status datadev_call(struct datadev *datadev, gfy_status (*step)(struct datad
 {
     if (!datadev->gpu)
         return step(datadev, argument);
-    struct scope scope;
-    gfy_status status = cuda_destination_enter(datadev->gpu, &scope);
+    struct context_guard guard;
+    gfy_status status = cuda_destination_enter(datadev->gpu, &guard);
     if (status == GFY_OK)
         status = step(datadev, argument);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     return status;
 }
 
 void datadev_unregister(struct datadev *datadev, void *address)
 {
-    struct scope scope;
-    if (cuda_destination_enter(datadev->gpu, &scope) != GFY_ERROR_GPU_FAULT)
+    struct context_guard guard;
+    if (cuda_destination_enter(datadev->gpu, &guard) != GFY_ERROR_GPU_FAULT)
         datadev->gpu->cuda.cuMemHostUnregister(address);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
 }
 
 gfy_status datadev_poll(struct datadev *datadev, uint64_t deadline_ns,

@@ -22,7 +22,7 @@ enum datadev_command {
     DATADEV_PIN = 0x8002,
     DATADEV_UNPIN_ALL = 0x8003,
     DATADEV_ASK_GPU_SUPPORT = 0x8005,
-    DATADEV_ASK_MOST_SLOTS = 0x8007
+    DATADEV_ASK_MAX_SLOTS = 0x8007
 };
 
 struct datadev_register {

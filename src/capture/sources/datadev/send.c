@@ -294,13 +294,13 @@ static gfy_status allocate(struct datadev *datadev, void *unused)
         outbox->host = (struct pinned_block){.host = os_pages_map(bytes, 0, -1), .bytes = bytes};
         return outbox->host.host ? GFY_OK : error_no_memory("the frames that wait to be sent");
     }
-    int node = gpu->station->info.numa_node;
+    int node = gpu->context->info.numa_node;
     TRY(pinned_create(&gpu->cuda, outbox->slots * sizeof(uint32_t), node, &outbox->words));
     for (size_t i = 0; i < outbox->slots; i++)
         outbox->parcels[i].copied.word = (_Atomic uint32_t *)(void *)outbox->words.host + i;
     if (!datadev->direct)
         return pinned_create(&gpu->cuda, bytes, node, &outbox->host);
-    TRY(gfy_alloc(gpu->engine, GFY_MEMORY_RDMA, gpu->station->gpu, bytes, &outbox->device));
+    TRY(gfy_alloc(gpu->engine, GFY_MEMORY_RDMA, gpu->context->gpu, bytes, &outbox->device));
     datadev->core.send = outbox->device;
     datadev->core.send_stride = outbox->stride;
     return survey_open(datadev, &outbox->survey, gpu->streams[2]);
@@ -320,7 +320,7 @@ gfy_status outbox_open(struct datadev *datadev, size_t slots)
                          ? size_round_up(datadev->core.header_bytes + bytes, RDMA_ALIGNMENT)
                          : size_round_up(bytes, os_page_bytes());
     TRY(datadev_call(datadev, allocate, NULL));
-    datadev->capture->most_sent_bytes = bytes;
+    datadev->capture->max_sent_bytes = bytes;
     outbox->thread = os_thread_start("gpuferry-send", run, datadev);
     return outbox->thread ? GFY_OK : error_no_memory("a thread");
 }

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* A slot's size is a pitch for CUDA, and a 32-bit length for the card. */
-#define MOST_FRAME_BYTES GIB
+#define MAX_FRAME_BYTES GIB
 
 enum route_wish {
     ROUTE_AUTO,
@@ -80,7 +80,7 @@ static gfy_status read_wish(gfy_capture *capture, const struct source_name *name
     if (wish->frame_bytes < image_bytes)
         return error_set(GFY_ERROR_ARGUMENT, "an image of %zu bytes does not fit in bytes=%zu",
                          image_bytes, wish->frame_bytes);
-    if (size_max(wish->frame_bytes, wish->send_bytes) > MOST_FRAME_BYTES)
+    if (size_max(wish->frame_bytes, wish->send_bytes) > MAX_FRAME_BYTES)
         return error_set(GFY_ERROR_ARGUMENT, "a datadev frame has at most 1 GiB");
     return GFY_OK;
 }
@@ -120,13 +120,13 @@ static gfy_status close_member(struct engine_member *member)
 
 static void close_routes(struct datadev *datadev)
 {
-    struct scope scope = {0};
+    struct context_guard guard = {0};
     if (datadev->is_member)
-        scope_enter(&scope, datadev->gpu->engine);
+        context_guard_enter(&guard, datadev->gpu->engine);
     outbox_close(datadev);
     direct_close(datadev);
     host_close(datadev);
-    scope_leave(&scope);
+    context_guard_leave(&guard);
     core_unmap(datadev);
     datadev->core = (struct core){0};
 }

@@ -41,7 +41,7 @@ static gfy_status request_buffers(struct camera *camera, size_t *count)
     TRY(camera_check(camera, error, "have buffers"));
     camera->has_buffers = true;
     *count = request.count;
-    if (*count < RING_LEAST_SLOTS || *count > RING_MOST_SLOTS)
+    if (*count < RING_MIN_SLOTS || *count > RING_MAX_SLOTS)
         return error_set(GFY_ERROR_NO_MEMORY, "the driver of %s grants %zu buffers", camera->path,
                          *count);
     return GFY_OK;

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #define VIDEO_MAJOR 81
-#define MOST_NODES 256
+#define MAX_NODES 256
 #define LIST_BYTES 700
 /* Lets 30 stand for 30000/1001. */
 #define RATE_TOLERANCE 0.01
@@ -276,7 +276,7 @@ gfy_status camera_agree(struct camera *camera, const struct camera_wish *wish,
 
 void camera_list(capture_visitor *visit, void *context)
 {
-    for (int node = 0; node < MOST_NODES; node++) {
+    for (int node = 0; node < MAX_NODES; node++) {
         struct camera camera = {0};
         char source[32];
         char device[256];

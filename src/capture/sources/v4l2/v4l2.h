@@ -28,7 +28,7 @@ struct camera {
     enum v4l2_memory memory;
     bool has_buffers;
     size_t queued;
-    bool is_queued[RING_MOST_SLOTS];
+    bool is_queued[RING_MAX_SLOTS];
     size_t export_count;
     int *exports;    /* a dma-buf for each part of each slot */
     uint8_t *mapped; /* the driver's buffers, laid out as slots */

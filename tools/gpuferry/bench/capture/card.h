@@ -6,7 +6,7 @@
 #include "os/thread.h"
 #include "vulkan_app.h"
 
-#define CARD_MOST_SLOTS 32
+#define CARD_MAX_SLOTS 32
 
 /* Like a card, it spends no processor time on a frame: each buffer holds two, which are filled
  * beforehand and sent in turn, so that a frame left over in the GPU's slot would be found. */
@@ -18,8 +18,8 @@ struct card {
     struct vulkan_app *vulkan; /* if set, the consumer is a shader there, and keeps its own tally */
 
     gfy_capture *capture;
-    char *buffers[CARD_MOST_SLOTS];
-    unsigned uses[CARD_MOST_SLOTS];
+    char *buffers[CARD_MAX_SLOTS];
+    unsigned uses[CARD_MAX_SLOTS];
     size_t unsent; /* buffers that have not been committed yet */
     uint64_t next_id;
 

@@ -3,7 +3,7 @@
 
 #include "quantity.h"
 
-#define MOST_SAMPLES 3000
+#define MAX_SAMPLES 3000
 #define WARMING_SAMPLES 10
 #define SLOTS 4
 #define MEDIAN_GOAL_NS 10000
@@ -17,7 +17,7 @@ struct timing {
     bool cut;
     struct bench_buffer device;
     size_t samples;
-    double plain_ns[MOST_SAMPLES], ours_ns[MOST_SAMPLES];
+    double plain_ns[MAX_SAMPLES], ours_ns[MAX_SAMPLES];
 };
 
 static gfy_status time_plain(struct bench *bench, struct timing *timing, size_t turn,
@@ -99,7 +99,7 @@ gfy_status capture_latency(struct bench *bench)
         struct timing timing = {.card = {bench, bytes, SLOTS, false},
                                 .name = name.text,
                                 .cut = bytes < sizes[i],
-                                .samples = bench->settings.quick ? MOST_SAMPLES / 3 : MOST_SAMPLES};
+                                .samples = bench->settings.quick ? MAX_SAMPLES / 3 : MAX_SAMPLES};
         if (bench->cuda.emulated)
             timing.samples = 9;
         TRY(bench_allocate(bench, BENCH_DEVICE, bytes, &timing.device));

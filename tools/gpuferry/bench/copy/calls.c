@@ -32,7 +32,7 @@ static gfy_status race_one_call(struct bench *bench, enum bench_direction direct
     racers[0].prepare = racers[1].prepare = copy_fill_and_delay;
     racers[2].prepare = delay_and_copy_once;
     /* It either waits for the whole kernel or does not, which one turn shows. */
-    racers[1].most_repeats = 1;
+    racers[1].max_repeats = 1;
     bench_row(bench, "%s %s", quantity_bytes(bytes).text, bench_direction_names[direction]);
     TRY(bench_race_rounds(bench, racers, COUNT_OF(racers), ROUNDS));
     for (size_t i = 0; i < COUNT_OF(racers); i++)

@@ -28,7 +28,7 @@ static gfy_status race_direction(struct bench *bench, enum bench_direction direc
         bench_span_contender("pinned", bench_span_by_driver, &pinned_span),
         bench_span_contender("call behind a kernel", bench_span_by_gpuferry, &span)};
     racers[2].prepare = copy_fill_and_delay;
-    racers[2].most_repeats = 1;
+    racers[2].max_repeats = 1;
     bench_row(bench, "%s %s", quantity_bytes(span.src.bytes).text,
               bench_direction_names[direction]);
     TRY(bench_race_rounds(bench, racers, COUNT_OF(racers), ROUNDS));

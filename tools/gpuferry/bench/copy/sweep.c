@@ -68,7 +68,7 @@ static gfy_status race_size(struct bench *bench, enum bench_direction direction,
     return GFY_OK;
 }
 
-static size_t choose_sizes(const struct bench *bench, size_t sizes[BENCH_MOST_SIZES])
+static size_t choose_sizes(const struct bench *bench, size_t sizes[BENCH_MAX_SIZES])
 {
     size_t count = bench->settings.size_count;
     memcpy(sizes, bench->settings.sizes, sizeof bench->settings.sizes);
@@ -84,7 +84,7 @@ gfy_status copy_sweep(struct bench *bench)
     static const char *const names[] = {"sweep_up", "sweep_down"};
     static const char *const titles[] = {"Up: pageable memory to the GPU",
                                          "Down: the GPU to pageable memory"};
-    size_t sizes[BENCH_MOST_SIZES];
+    size_t sizes[BENCH_MAX_SIZES];
     size_t count = choose_sizes(bench, sizes);
     while (count && !bench_has_room(bench, 2 * sizes[count - 1], sizes[count - 1],
                                     quantity_bytes(sizes[count - 1]).text))

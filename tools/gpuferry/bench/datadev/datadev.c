@@ -11,7 +11,7 @@
 /* Prime to the slots, so that a frame left over in one would be found. */
 #define CONTENTS 3
 #define RATE_GOAL 0.9
-#define MOST_SAMPLES 1000
+#define MAX_SAMPLES 1000
 #define PATIENCE_MS 20000
 #define HEADER_BYTES 32
 
@@ -110,8 +110,8 @@ static gfy_status time_launch(struct bench *bench, const struct run *run, double
 static gfy_status time_frames(struct bench *bench, void *state)
 {
     struct run *run = state;
-    double launch_ns[MOST_SAMPLES];
-    double ours_ns[MOST_SAMPLES];
+    double launch_ns[MAX_SAMPLES];
+    double ours_ns[MAX_SAMPLES];
     struct bench_buffer payload = {BENCH_DEVICE, run->elsewhere.address + HEADER_BYTES,
                                    run->frame_bytes};
     bench_row(bench, "%s", quantity_bytes(run->frame_bytes).text);
@@ -194,7 +194,7 @@ static gfy_status measure_rate(struct bench *bench)
 static gfy_status measure_latency(struct bench *bench)
 {
     static const size_t sizes[] = {4 * KIB, FRAME_BYTES};
-    struct run run = {.frames = bench->cuda.emulated ? 9 : MOST_SAMPLES, .work = time_frames};
+    struct run run = {.frames = bench->cuda.emulated ? 9 : MAX_SAMPLES, .work = time_frames};
     bench_table(bench, "datadev_latency",
                 "From a frame's header until a kernel has read the frame");
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {

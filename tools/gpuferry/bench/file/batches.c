@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define MOST_PIECES 65536
+#define MAX_PIECES 65536
 /* A prime above any count, so that stepping by it visits every piece. */
 #define SHUFFLE_STEP 1000003
 /* The huge call reads the file this many times over, each to a place of its own. */
@@ -52,12 +52,12 @@ static gfy_status race_batch(struct bench *bench, struct batch *batch, size_t pi
 gfy_status file_batches(struct bench *bench, struct file_subject *subject)
 {
     struct bench_buffer pieces;
-    TRY(bench_allocate(bench, BENCH_PAGEABLE, MOST_PIECES * sizeof(gfy_read_piece), &pieces));
+    TRY(bench_allocate(bench, BENCH_PAGEABLE, MAX_PIECES * sizeof(gfy_read_piece), &pieces));
     if (subject->bytes < 4 * KIB)
         bench_note(bench, "Left out: the file is smaller than a piece.");
     for (size_t bytes = 4 * KIB; bytes <= size_min(subject->bytes, 4 * MIB); bytes *= 32) {
         struct batch batch = {*subject, (gfy_read_piece *)pieces.address,
-                              size_min(subject->bytes / bytes, MOST_PIECES)};
+                              size_min(subject->bytes / bytes, MAX_PIECES)};
         TRY(race_batch(bench, &batch, bytes));
     }
     return GFY_OK;

@@ -97,7 +97,7 @@ static gfy_status race(struct bench *bench, const struct file_subject *subject, 
         racers[i].state = &reading;
         racers[i].prepare = cached ? file_spoil_device : evict_and_spoil;
         racers[i].verify = racers[i].start == read_plainly ? file_check_host : file_check_device;
-        racers[i].most_repeats = racers[i].baseline ? (cached ? FILE_DISK_ROUNDS : 1) : 0;
+        racers[i].max_repeats = racers[i].baseline ? (cached ? FILE_DISK_ROUNDS : 1) : 0;
     }
     bench_row(bench, "%s", quantity_bytes(subject->bytes).text);
     TRY(cached ? bench_race(bench, racers, COUNT_OF(racers))

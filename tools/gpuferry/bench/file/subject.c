@@ -6,8 +6,8 @@
 
 /* As docs/files.md says of the library. */
 #define REQUEST_BYTES MIB
-#define LEAST_THREADS 4
-#define MOST_THREADS 256
+#define MIN_THREADS 4
+#define MAX_THREADS 256
 
 gfy_status file_check_plain(const struct file_subject *subject, const char *verb, os_error error)
 {
@@ -79,8 +79,8 @@ gfy_status file_move_plainly(struct bench *bench, const struct file_subject *sub
 {
     struct plain_move move = {.subject = subject, .writing = writing, .direct = direct};
     move.memory = memory;
-    os_thread *threads[MOST_THREADS] = {0};
-    size_t count = size_clamp(bench->info->workers, LEAST_THREADS, MOST_THREADS);
+    os_thread *threads[MAX_THREADS] = {0};
+    size_t count = size_clamp(bench->info->workers, MIN_THREADS, MAX_THREADS);
     for (size_t i = 1; i < count; i++)
         threads[i] = os_thread_start("gpuferry-plain", move_all, &move);
     while (move_one(&move))

@@ -8,13 +8,13 @@
 /* Each piece runs this far into the next, so no seam falls on a page's edge. */
 #define OVERLAP_BYTES 1000
 #define SMALL_PIN_BYTES 256
-#define MOST_PINS 4096
+#define MAX_PINS 4096
 
 /* Pins on one buffer, which must be released before the frame frees that. */
 struct pins {
     struct bench_buffer buffer;
     size_t count;
-    gfy_pinned *handles[MOST_PINS];
+    gfy_pinned *handles[MAX_PINS];
 };
 
 static gfy_status add_pin(struct bench *bench, struct pins *pins, size_t offset, size_t bytes)
@@ -220,7 +220,7 @@ static gfy_status race_among_pins(struct bench *bench, struct pins *pins)
 {
     struct bench_buffer small = {BENCH_PAGEABLE, pins->buffer.address, SMALL_PIN_BYTES};
     TRY(add_pin(bench, pins, 0, pins->buffer.bytes));
-    for (size_t live = 16; live <= MOST_PINS; live *= 16) {
+    for (size_t live = 16; live <= MAX_PINS; live *= 16) {
         while (pins->count < live)
             TRY(add_pin(bench, pins, pins->count * SMALL_PIN_BYTES, SMALL_PIN_BYTES));
         bench_row(bench, "pinned already, among %zu pins", live);

@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* As many as a table has columns. */
-#define MOST_GPUS 16
+#define MAX_GPUS 16
 
 struct peer {
     CUdevice device;
@@ -134,18 +134,18 @@ static gfy_status measure_peers(struct bench *bench, struct peer *peers, int cou
 
 gfy_status shapes_peers(struct bench *bench)
 {
-    int count = bench->cuda.gpus < MOST_GPUS ? bench->cuda.gpus : MOST_GPUS;
+    int count = bench->cuda.gpus < MAX_GPUS ? bench->cuda.gpus : MAX_GPUS;
     if (count < 2) {
         bench_note(bench, "Left out: the matrix of GPUs, since there is only one.");
         return GFY_OK;
     }
-    struct peer peers[MOST_GPUS] = {0};
+    struct peer peers[MAX_GPUS] = {0};
     gfy_status status = measure_peers(bench, peers, count);
     for (int gpu = 0; gpu < count; gpu++)
         close_peer(&bench->cuda, &peers[gpu]);
     if (count < bench->cuda.gpus)
         bench_note(bench,
                    "Left out: the GPUs after the first %d. CUDA_VISIBLE_DEVICES chooses others.",
-                   MOST_GPUS);
+                   MAX_GPUS);
     return status;
 }

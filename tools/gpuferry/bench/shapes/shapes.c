@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-#define MOST_ROUTES 32
+#define MAX_ROUTES 32
 
 /* Adds each route's count of bytes to `bytes`, or takes it away. */
-static gfy_status count_routes(struct bench *bench, double sign, double bytes[MOST_ROUTES])
+static gfy_status count_routes(struct bench *bench, double sign, double bytes[MAX_ROUTES])
 {
-    for (int route = 0; route < MOST_ROUTES && gfy_route_name((gfy_route)route); route++) {
+    for (int route = 0; route < MAX_ROUTES && gfy_route_name((gfy_route)route); route++) {
         uint64_t count = 0;
         TRY(gfy_route_bytes(bench->engine, (gfy_route)route, &count));
         bytes[route] += sign * (double)count;
@@ -16,10 +16,10 @@ static gfy_status count_routes(struct bench *bench, double sign, double bytes[MO
     return GFY_OK;
 }
 
-static const char *busiest_route(const double bytes[MOST_ROUTES])
+static const char *busiest_route(const double bytes[MAX_ROUTES])
 {
     int busiest = 0;
-    for (int route = 1; route < MOST_ROUTES; route++)
+    for (int route = 1; route < MAX_ROUTES; route++)
         if (bytes[route] > bytes[busiest])
             busiest = route;
     return gfy_route_name((gfy_route)busiest);
@@ -53,7 +53,7 @@ static gfy_status race(struct bench *bench, struct shape *shape, enum bench_dire
         span = bench_span(direction, shape->mirror, device, device.bytes);
         racers[count++] = bench_span_contender("pinned", bench_span_by_driver, &span);
     }
-    double route_bytes[MOST_ROUTES] = {0};
+    double route_bytes[MAX_ROUTES] = {0};
     TRY(count_routes(bench, -1, route_bytes));
     TRY(bench_race(bench, racers, count));
     TRY(count_routes(bench, 1, route_bytes));

@@ -89,7 +89,7 @@ struct verdict {
 struct judgement {
     const struct facts *facts;
     /* For each card, the GPU that suits it best, or NULL. Its path is the one that is judged. */
-    const struct gpu *targets[MOST_CARDS];
+    const struct gpu *targets[MAX_CARDS];
 
     struct finding *findings; /* in the order of their checks */
     size_t finding_count, finding_room;
@@ -97,7 +97,7 @@ struct judgement {
     enum check current;
     enum status statuses[CHECK_COUNT];
 
-    struct verdict verdicts[MOST_CARDS + 3];
+    struct verdict verdicts[MAX_CARDS + 3];
     size_t verdict_count;
 };
 

@@ -56,9 +56,9 @@ enum path_kind path_kind(const struct device *from, const struct device *to)
 }
 
 size_t path_hops(const struct device *from, const struct device *to,
-                 const struct device *hops[MOST_HOPS])
+                 const struct device *hops[MAX_HOPS])
 {
-    if (!both_placed(from, to) || from->depth + to->depth + 2 > MOST_HOPS)
+    if (!both_placed(from, to) || from->depth + to->depth + 2 > MAX_HOPS)
         return 0;
     const struct device *turn = find_turn(from, to);
     size_t count = 0;

@@ -14,13 +14,13 @@ enum path_kind {
 };
 
 /* A path names each device once, and a bus number allows no more than 256 bridges a side. */
-#define MOST_HOPS 514
+#define MAX_HOPS 514
 
 /* Either device may be NULL. */
 enum path_kind path_kind(const struct device *from, const struct device *to);
 /* Lists both ends and the bridges between them, in order. Returns 0 if the way is not known. */
 size_t path_hops(const struct device *from, const struct device *to,
-                 const struct device *hops[MOST_HOPS]);
+                 const struct device *hops[MAX_HOPS]);
 
 /* "switch", for programs; and "stays within a PCIe switch", for people. */
 const char *path_name(enum path_kind kind);

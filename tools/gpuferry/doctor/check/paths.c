@@ -113,13 +113,13 @@ static const struct advice trace_by_hand = {REMEDY_BY_HAND,
 /* The ports on the paths that matter. */
 struct ports {
     const struct device *devices;
-    bool on_path[MOST_DEVICES];
+    bool on_path[MAX_DEVICES];
     size_t paths, untraced;
 };
 
 static void mark_path(struct ports *ports, const struct device *from, const struct device *to)
 {
-    const struct device *hops[MOST_HOPS];
+    const struct device *hops[MAX_HOPS];
     size_t count = path_hops(from, to, hops);
     ports->paths++;
     ports->untraced += count == 0;

@@ -102,7 +102,7 @@ static void note_uplinks(struct judgement *judgement, const struct device *devic
 
 void check_link(struct judgement *judgement, const struct facts *facts)
 {
-    bool seen[MOST_DEVICES] = {false};
+    bool seen[MAX_DEVICES] = {false};
     for (size_t i = 0; i < facts->gpu_count; i++) {
         if (note_if_hidden(judgement, &facts->gpus[i]))
             continue;

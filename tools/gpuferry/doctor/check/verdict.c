@@ -161,7 +161,7 @@ static void judge_rdma_from_card(const struct judgement *judgement, struct verdi
     const unsigned relevant = vital | BIT(CHECK_P2P_HEADER) | BIT(CHECK_MODULE_OPTIONS) |
                               BIT(CHECK_NOUVEAU) | BIT(CHECK_ACS) | BIT(CHECK_LINK) |
                               BIT(CHECK_BAR1);
-    const struct device *hops[MOST_HOPS];
+    const struct device *hops[MAX_HOPS];
     size_t hop_count = path_hops(verdict->card, verdict->gpu, hops);
     unsigned checks[STATUS_FAIL + 1] = {0};
     for (size_t i = 0; i < judgement->finding_count; i++) {

@@ -17,12 +17,12 @@ struct inquiry {
     FILE *answers;
     struct cuda_driver cuda;
     int gpu_count;
-    CUdevice devices[MOST_DRIVER_GPUS];
-    char addresses[MOST_DRIVER_GPUS][WORD_BYTES];
+    CUdevice devices[MAX_DRIVER_GPUS];
+    char addresses[MAX_DRIVER_GPUS][WORD_BYTES];
     enum peer_policy policy;
     bool policy_given, policy_refused;
     bool *listed;
-    bool to_test[MOST_DRIVER_GPUS][MOST_DRIVER_GPUS];
+    bool to_test[MAX_DRIVER_GPUS][MAX_DRIVER_GPUS];
 };
 
 OS_PRINTF(2, 3) static void say(FILE *answers, const char *format, ...)
@@ -119,7 +119,7 @@ static gfy_status ask_about_gpus(struct inquiry *inquiry)
     TRY(cuda_driver_load(&inquiry->cuda));
     if (inquiry->cuda.emulated)
         say(inquiry->answers, "emulated");
-    inquiry->gpu_count = (int)size_min((size_t)inquiry->cuda.gpus, MOST_DRIVER_GPUS);
+    inquiry->gpu_count = (int)size_min((size_t)inquiry->cuda.gpus, MAX_DRIVER_GPUS);
     for (int gpu = 0; gpu < inquiry->gpu_count; gpu++)
         TRY(ask_about_gpu(inquiry, gpu));
     TRY(read_policy(inquiry));

@@ -27,7 +27,7 @@ static enum answer scan_answer(struct slice *line)
 static void read_gpu(struct slice line, struct driver_answers *answers)
 {
     struct slice address;
-    if (answers->gpu_count == MOST_DRIVER_GPUS || !scan_word(&line, &address))
+    if (answers->gpu_count == MAX_DRIVER_GPUS || !scan_word(&line, &address))
         return;
     struct driver_gpu *gpu = &answers->gpus[answers->gpu_count++];
     parse_address(address, gpu->address);
@@ -41,8 +41,8 @@ static struct driver_pair *scan_pair(struct slice *line, struct driver_answers *
 {
     uint64_t from = 0;
     uint64_t to = 0;
-    if (!scan_number(line, 10, MOST_DRIVER_GPUS - 1, &from) || !scan_prefix(line, " ") ||
-        !scan_number(line, 10, MOST_DRIVER_GPUS - 1, &to))
+    if (!scan_number(line, 10, MAX_DRIVER_GPUS - 1, &from) || !scan_prefix(line, " ") ||
+        !scan_number(line, 10, MAX_DRIVER_GPUS - 1, &to))
         return NULL;
     return &answers->pairs[from][to];
 }

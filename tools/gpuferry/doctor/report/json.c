@@ -100,7 +100,7 @@ static void write_host(struct json *json, const struct facts *facts)
 
 static void write_path(struct json *json, const struct device *card, const struct device *gpu)
 {
-    const struct device *hops[MOST_HOPS];
+    const struct device *hops[MAX_HOPS];
     size_t count = path_hops(card, gpu, hops);
     json_object(json, NULL);
     json_string(json, "card", card->address);

@@ -13,8 +13,8 @@
 /* Where the text begins, after a status and a name. */
 #define MARGIN "                           "
 /* A host with many GPUs repeats itself. --json has every finding. */
-#define MOST_GOOD_FINDINGS 4
-#define MOST_BAD_FINDINGS 16
+#define MAX_GOOD_FINDINGS 4
+#define MAX_BAD_FINDINGS 16
 
 void report_wrapped(FILE *file, const char *first, const char *later, const char *text)
 {
@@ -84,7 +84,7 @@ static void print_findings(FILE *file, const struct judgement *judgement, enum c
     size_t shown = 0;
     size_t left_out = 0;
     for (int status = (int)worst; status >= 0; status--) {
-        size_t most = status > STATUS_OK ? MOST_BAD_FINDINGS : MOST_GOOD_FINDINGS;
+        size_t most = status > STATUS_OK ? MAX_BAD_FINDINGS : MAX_GOOD_FINDINGS;
         for (size_t i = 0; i < judgement->finding_count; i++) {
             const struct finding *finding = &judgement->findings[i];
             if (finding->check != check || (int)finding->status != status)

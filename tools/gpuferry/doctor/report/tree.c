@@ -8,9 +8,9 @@
 struct drawing {
     FILE *file;
     const struct facts *facts;
-    bool shown[MOST_DEVICES], drawn[MOST_DEVICES];
+    bool shown[MAX_DEVICES], drawn[MAX_DEVICES];
     /* For each level above the line being drawn, whether its branch goes on below. */
-    bool goes_on[MOST_HOPS];
+    bool goes_on[MAX_HOPS];
 };
 
 static size_t index_of(const struct drawing *drawing, const struct device *device)
@@ -20,7 +20,7 @@ static size_t index_of(const struct drawing *drawing, const struct device *devic
 
 static bool show_with_ancestors(struct drawing *drawing, const struct device *device)
 {
-    if (!device || !device->placed || device->depth >= MOST_HOPS)
+    if (!device || !device->placed || device->depth >= MAX_HOPS)
         return false;
     for (; device; device = device->parent)
         drawing->shown[index_of(drawing, device)] = true;
@@ -101,7 +101,7 @@ static void draw_root(struct drawing *drawing, const struct device *device)
 
 static void draw_path(FILE *file, const struct device *card, const struct device *gpu, bool judged)
 {
-    const struct device *hops[MOST_HOPS];
+    const struct device *hops[MAX_HOPS];
     size_t count = path_hops(card, gpu, hops);
     fprintf(file, "  Card %s to GPU %s %s%s\n", card->address, gpu->address,
             path_phrase(path_kind(card, gpu)), judged ? " (the path that is judged)" : "");

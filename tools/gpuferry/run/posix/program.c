@@ -13,7 +13,7 @@
 
 /* The kernel's limits on a script's first line, and on scripts that interpret scripts. */
 #define FIRST_LINE_BYTES 256
-#define MOST_INTERPRETERS 5
+#define MAX_INTERPRETERS 5
 
 /* Returns 0, or the errno that says why not. */
 static int why_not_runnable(const char *path)
@@ -140,7 +140,7 @@ void program_inspect(const char *path, struct obstacle *obstacle)
 {
     *obstacle = (struct obstacle){0};
     snprintf(obstacle->path, sizeof obstacle->path, "%s", path);
-    for (int depth = 0; depth < MOST_INTERPRETERS && follow_script(obstacle->path); depth++)
+    for (int depth = 0; depth < MAX_INTERPRETERS && follow_script(obstacle->path); depth++)
         continue;
     inspect_image(obstacle);
     if (!obstacle->words)

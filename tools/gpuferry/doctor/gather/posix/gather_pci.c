@@ -30,9 +30,9 @@ static bool add_device(void *context, const char *name)
     char address[ADDRESS_BYTES] = "";
     if (!parse_address(slice_of(name), address) || strcmp(address, name) != 0)
         return true;
-    if (facts->device_count < MOST_DEVICES)
+    if (facts->device_count < MAX_DEVICES)
         memcpy(facts->devices[facts->device_count].address, address, sizeof address);
-    return ++facts->device_count <= MOST_DEVICES;
+    return ++facts->device_count <= MAX_DEVICES;
 }
 
 static int compare_devices(const void *one, const void *other)
@@ -75,13 +75,13 @@ static bool has_sound_ancestry(const struct device *device)
 
 gfy_status gather_device_list(struct tree *tree, struct facts *facts)
 {
-    facts->devices = calloc(MOST_DEVICES, sizeof *facts->devices);
+    facts->devices = calloc(MAX_DEVICES, sizeof *facts->devices);
     if (!facts->devices)
         return error_no_memory("the list of PCI devices");
     facts->devices_listed = tree_list(tree, DEVICES, add_device, facts);
-    if (facts->device_count > MOST_DEVICES)
+    if (facts->device_count > MAX_DEVICES)
         return error_set(GFY_ERROR_UNSUPPORTED, "the doctor judges at most %d PCI devices",
-                         MOST_DEVICES);
+                         MAX_DEVICES);
     qsort(facts->devices, facts->device_count, sizeof *facts->devices, compare_devices);
     for (size_t i = 0; i < facts->device_count; i++) {
         identify(tree, &facts->devices[i]);
@@ -126,10 +126,9 @@ gfy_status gather_roles(const struct gather_options *options, struct facts *fact
         const struct device *device = &facts->devices[i];
         bool gpu = device_is_gpu(device);
         bool card = is_card(options, device);
-        if ((gpu && facts->gpu_count == MOST_GPUS) || (card && facts->card_count == MOST_CARDS))
+        if ((gpu && facts->gpu_count == MAX_GPUS) || (card && facts->card_count == MAX_CARDS))
             return error_set(GFY_ERROR_UNSUPPORTED,
-                             "the doctor judges at most %d GPUs and %d cards", MOST_GPUS,
-                             MOST_CARDS);
+                             "the doctor judges at most %d GPUs and %d cards", MAX_GPUS, MAX_CARDS);
         if (gpu)
             facts->gpus[facts->gpu_count++].device = device;
         if (card)
@@ -199,7 +198,7 @@ static void mark_with_ancestors(const struct facts *facts, const struct device *
 
 void gather_device_details(struct tree *tree, bool every_device, struct facts *facts)
 {
-    bool wanted[MOST_DEVICES] = {false};
+    bool wanted[MAX_DEVICES] = {false};
     for (size_t i = 0; i < facts->gpu_count; i++) {
         struct gpu *gpu = &facts->gpus[i];
         gpu->bar1 = parse_bar1(read_attribute(tree, gpu->device, "resource"));

@@ -15,16 +15,16 @@
 
 /* Holds any file that is judged, /proc/modules being the longest. Of /proc/cpuinfo, which can be
  * longer, only the first processor matters. */
-#define MOST_FILE_BYTES (128 * KIB)
+#define MAX_FILE_BYTES (128 * KIB)
 /* The kernel's own limit. */
-#define MOST_LINKS 40
+#define MAX_LINKS 40
 
 struct tree {
     int root;
     int snapshot; /* -1 if none is being made */
     const char *snapshot_name;
     struct error failure;
-    char contents[MOST_FILE_BYTES];
+    char contents[MAX_FILE_BYTES];
 };
 
 const char *tree_path(char path[OS_PATH_BYTES], const char *format, ...)
@@ -179,7 +179,7 @@ static bool follow_link(struct tree *tree, struct walk *walk)
 {
     char target[OS_PATH_BYTES];
     char rest[OS_PATH_BYTES];
-    if (++walk->links > MOST_LINKS)
+    if (++walk->links > MAX_LINKS)
         return fail(ELOOP);
     if (!read_link(tree, walk->done, target))
         return false;
