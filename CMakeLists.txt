@@ -10,6 +10,7 @@ project(gpuferry VERSION ${version} LANGUAGES C
 include(CMakeDependentOption)
 cmake_dependent_option(GPUFERRY_TESTS "Build the tests and examples" ON "NOT MSVC" OFF)
 option(GPUFERRY_WERROR "Treat warnings as errors" OFF)
+option(GPUFERRY_ASSERTIONS "Check invariants at run time, and abort if one is broken" OFF)
 set(GPUFERRY_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(GNUInstallDirs)

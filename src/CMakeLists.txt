@@ -1,5 +1,6 @@
 # The library. Each folder uses only those named before it.
 include(${PROJECT_SOURCE_DIR}/cmake/EmbedPtx.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Nvtx.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Vulkan.cmake)
 
 # Adds a folder's sources, and those in its subfolder for this platform, to `result`.
@@ -41,6 +42,14 @@ target_link_libraries(core_objects PRIVATE vulkan_headers)
 foreach(target os_objects support_objects core_objects)
     target_link_libraries(${target} PRIVATE gpuferry_private)
 endforeach()
+if(GPUFERRY_HAS_NVTX)
+    target_sources(support_objects PRIVATE base/nvtx/trace.c)
+    target_include_directories(support_objects SYSTEM PRIVATE ${GPUFERRY_NVTX_HEADERS})
+    target_compile_definitions(gpuferry_private INTERFACE GPUFERRY_NVTX)
+endif()
+if(GPUFERRY_ASSERTIONS)
+    target_compile_definitions(gpuferry_private INTERFACE GPUFERRY_ASSERTIONS)
+endif()
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(os_objects PRIVATE LIBRARIES_FROM_PROGRAMS="${libraries}")
 set(library_objects $<TARGET_OBJECTS:os_objects> $<TARGET_OBJECTS:support_objects>

@@ -1,6 +1,7 @@
 /* Opens and closes the engine. */
 #include "engine/engine.h"
 
+#include "base/log.h"
 #include "engine/context_guard.h"
 #include "engine/options.h"
 #include "os/process.h"
@@ -128,6 +129,7 @@ gfy_status gfy_open(const gfy_options *options, gfy_engine **engine)
     *engine = NULL;
     gfy_options chosen;
     struct cuda_driver cuda;
+    log_configure();
     TRY(options_read(options, &chosen));
     TRY(cuda_driver_load(&cuda));
     gfy_engine *opened = calloc(1, sizeof *opened);
