@@ -29,6 +29,8 @@ struct pool {
     int numa_node;
     bool blocking;
     size_t workers;
+    os_mutex starting;
+    _Atomic size_t started;
 
     _Atomic int jobs;
     _Atomic int demand;
@@ -136,20 +138,36 @@ gfy_status pool_create(size_t workers, int numa_node, bool blocking, struct pool
     pool->numa_node = numa_node;
     pool->blocking = blocking;
     pool->workers = workers;
-    pool->awake = (int)workers;
-    for (size_t i = 0; i < workers; i++) {
-        pool->threads[i] =
-            os_thread_start(blocking ? "gpuferry-file" : "gpuferry-copy", work, pool);
-        if (!pool->threads[i]) {
-            pool_destroy(pool);
-            return error_set(GFY_ERROR_NO_MEMORY,
-                             "cannot start worker %zu of %zu: out of memory or threads. Raise the "
-                             "limit (ulimit -u), or ask for fewer workers",
-                             i + 1, workers);
-        }
-    }
     *created = pool;
     return GFY_OK;
+}
+
+static gfy_status start_next(struct pool *pool)
+{
+    atomic_fetch_add(&pool->awake, 1);
+    os_thread *thread =
+        os_thread_start(pool->blocking ? "gpuferry-file" : "gpuferry-copy", work, pool);
+    if (thread) {
+        pool->threads[pool->started++] = thread;
+        return GFY_OK;
+    }
+    atomic_fetch_sub(&pool->awake, 1);
+    return error_set(GFY_ERROR_NO_MEMORY,
+                     "cannot start worker %zu of %zu: out of memory or threads. Raise the "
+                     "limit (ulimit -u), or ask for fewer workers",
+                     pool->started + 1, pool->workers);
+}
+
+gfy_status pool_start(struct pool *pool)
+{
+    gfy_status status = GFY_OK;
+    if (pool->started == pool->workers)
+        return status;
+    os_mutex_lock(&pool->starting);
+    while (status == GFY_OK && pool->started < pool->workers)
+        status = start_next(pool);
+    os_mutex_unlock(&pool->starting);
+    return status;
 }
 
 void pool_destroy(struct pool *pool)
@@ -159,7 +177,7 @@ void pool_destroy(struct pool *pool)
     atomic_store(&pool->stopping, true);
     atomic_fetch_add(&pool->tokens, (uint32_t)pool->workers);
     os_word_wake_all(&pool->tokens);
-    for (size_t i = 0; i < pool->workers && pool->threads[i]; i++)
+    for (size_t i = 0; i < pool->started; i++)
         os_thread_join(pool->threads[i]);
     free(pool);
 }

@@ -24,6 +24,8 @@ struct pool_source {
 
 /* `blocking` says that a step may wait for long, as on a disk. */
 gfy_status pool_create(size_t workers, int numa_node, bool blocking, struct pool **created);
+/* Starts the threads, unless they run already. Call it before the first job. */
+gfy_status pool_start(struct pool *pool);
 void pool_destroy(struct pool *pool);
 size_t pool_workers(const struct pool *pool);
 

@@ -2,31 +2,19 @@
 #include "engine/gpu_contexts.h"
 
 #include "base/number.h"
-#include "os/cpus.h"
 #include "os/pci.h"
 
 #include <stdlib.h>
-
-/* Enough for both directions of a PCIe 5 link. More would only spin. */
-#define MAX_USEFUL_WORKERS 16
 
 gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_driver *cuda,
                              const gfy_options *options)
 {
     contexts->cuda = cuda;
     contexts->staging_bytes = options->staging_bytes;
-    contexts->workers = options->workers;
+    TRY(workers_init(&contexts->workers, options->workers));
     contexts->no_kernels = options->no_kernels;
     contexts->gpus = calloc((size_t)cuda->gpus, sizeof *contexts->gpus);
     return contexts->gpus ? GFY_OK : error_no_memory("the list of GPUs");
-}
-
-static struct pool *pool_on_node(const struct gpu_contexts *contexts, int numa_node)
-{
-    for (int i = 0; i < contexts->cuda->gpus; i++)
-        if (contexts->gpus[i].pool && contexts->gpus[i].numa_node == numa_node)
-            return contexts->gpus[i].pool;
-    return NULL;
 }
 
 void gpu_contexts_destroy(struct gpu_contexts *contexts)
@@ -35,12 +23,7 @@ void gpu_contexts_destroy(struct gpu_contexts *contexts)
         return;
     for (struct gpu_context *context = contexts->first; context; context = context->next)
         gpu_context_abandon(context);
-    for (int i = 0; i < contexts->cuda->gpus; i++) {
-        struct pool *pool = contexts->gpus[i].pool;
-        contexts->gpus[i].pool = NULL;
-        if (!pool_on_node(contexts, contexts->gpus[i].numa_node))
-            pool_destroy(pool);
-    }
+    workers_destroy(&contexts->workers);
     for (struct gpu_context *context = contexts->first, *next; context; context = next) {
         next = context->next;
         gpu_context_destroy(context);
@@ -64,25 +47,13 @@ gfy_status gpu_contexts_find(struct gpu_contexts *contexts, CUcontext handle,
     return GFY_OK;
 }
 
-/* One core is left to the caller, who helps anyway while it waits. */
-static size_t default_workers(int numa_node)
+static gfy_status find_workers(struct gpu_contexts *contexts, int gpu,
+                               const struct node_workers **found)
 {
-    return size_clamp(os_cpus_usable(numa_node) - 1, 1, MAX_USEFUL_WORKERS);
-}
-
-static gfy_status start_workers(struct gpu_contexts *contexts, int gpu)
-{
-    struct gpu_resources *own = &contexts->gpus[gpu];
-    if (own->pool)
-        return GFY_OK;
     char pci_address[32];
     TRY(CUDA_CALL(contexts->cuda, cuDeviceGetPCIBusId, pci_address, sizeof pci_address, gpu));
-    own->numa_node = contexts->cuda->emulated ? -1 : os_pci_numa_node(pci_address);
-    own->pool = pool_on_node(contexts, own->numa_node);
-    if (own->pool)
-        return GFY_OK;
-    size_t workers = contexts->workers ? contexts->workers : default_workers(own->numa_node);
-    return pool_create(workers, own->numa_node, false, &own->pool);
+    int numa_node = contexts->cuda->emulated ? -1 : os_pci_numa_node(pci_address);
+    return workers_on_node(&contexts->workers, numa_node, found);
 }
 
 /* The cap is for a GPU, so each of its contexts leaves some for those that may follow. */
@@ -103,10 +74,11 @@ static gfy_status add_context(struct gpu_contexts *contexts, CUcontext handle,
 {
     CUdevice gpu;
     TRY(CUDA_CALL(contexts->cuda, cuCtxGetDevice, &gpu));
-    TRY(start_workers(contexts, gpu));
+    const struct node_workers *workers;
+    TRY(find_workers(contexts, gpu, &workers));
     struct gpu_context_options plan = {.handle = handle,
-                                       .pool = contexts->gpus[gpu].pool,
-                                       .numa_node = contexts->gpus[gpu].numa_node,
+                                       .pools = {workers->copying, workers->blocking},
+                                       .numa_node = workers->numa_node,
                                        .staging_bytes = share_of_staging(contexts, gpu),
                                        .no_kernels = contexts->no_kernels};
     TRY(gpu_context_create(contexts->cuda, &plan, added));

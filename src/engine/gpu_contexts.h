@@ -2,18 +2,17 @@
 #ifndef ENGINE_GPU_CONTEXTS_H
 #define ENGINE_GPU_CONTEXTS_H
 
+#include "engine/workers.h"
 #include "staging/gpu_context.h"
 
 struct gpu_resources {
     CUcontext primary;
     unsigned retains; /* of the primary context; a reset calls for another */
-    int numa_node;
-    struct pool *pool; /* shared by the GPUs of a node */
 };
 
 struct gpu_contexts {
     const struct cuda_driver *cuda;
-    size_t staging_bytes, workers;
+    size_t staging_bytes;
     bool no_kernels;
 
     /* The list only grows, so it can be walked without the lock. */
@@ -22,6 +21,7 @@ struct gpu_contexts {
 
     os_mutex preparing; /* held to add a station, and for `gpus` */
     struct gpu_resources *gpus;
+    struct workers workers;
 };
 
 gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_driver *cuda,

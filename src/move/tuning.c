@@ -76,7 +76,7 @@ void tuning_stripes(struct job *job, const struct gpu_context *context)
 {
     if (job->bytes <= job->fragment_bytes)
         return;
-    size_t workers = size_min(job->workers, pool_workers(context->pool));
+    size_t workers = size_min(job->workers, pool_workers(context->pools[false]));
     size_t most =
         size_clamp(context->max_fragment_bytes / MIN_STRIPE_SET_BYTES, 1, MAX_STRIPE_SETS);
     size_t stripes = size_floor_power_of_two(size_min(workers, most));

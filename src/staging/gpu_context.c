@@ -9,8 +9,6 @@
 
 #define FLUSH_TRIES 2
 
-/* A disk needs several requests in flight, however few cores there are. */
-#define MIN_BLOCKING_WORKERS 4
 /* Only an error path polls in this way. */
 #define FINISH_POLL_NS OS_MILLISECOND
 
@@ -64,7 +62,7 @@ void gpu_context_close_if_gone(struct gpu_context *context)
         return;
     context->closed = true;
     for (size_t i = 0; i < CONTEXT_LANES; i++)
-        pool_remove(context->pool, &context->lanes[i].sources[false].source);
+        lane_leave_pools(&context->lanes[i], context->pools);
     pinned_destroy(context->cuda, &context->rings);
 }
 
@@ -115,29 +113,9 @@ gfy_status gpu_context_report(struct gpu_context *context)
     return GFY_OK;
 }
 
-gfy_status gpu_context_blocking_pool(struct gpu_context *context, struct pool **pool)
-{
-    *pool = context->blocking_pool;
-    if (*pool)
-        return GFY_OK;
-    gfy_status status = GFY_OK;
-    os_mutex_lock(&context->lock);
-    *pool = context->blocking_pool;
-    if (!*pool) {
-        size_t workers = size_max(pool_workers(context->pool), MIN_BLOCKING_WORKERS);
-        status = pool_create(workers, context->info.numa_node, true, pool);
-        for (size_t i = 0; status == GFY_OK && i < CONTEXT_LANES; i++)
-            pool_add(*pool, &context->lanes[i].sources[true].source);
-        context->blocking_pool = *pool;
-    }
-    os_mutex_unlock(&context->lock);
-    return status;
-}
-
 void gpu_context_destroy(struct gpu_context *context)
 {
     const struct cuda_driver *cuda = context->cuda;
-    pool_destroy(context->blocking_pool);
     bool alive = context->counters.host && gpu_context_is_alive(context);
     bool pushed = alive && cuda->cuCtxPushCurrent(context->handle) == CUDA_SUCCESS;
     stream_states_destroy(&context->streams, alive ? cuda : NULL);

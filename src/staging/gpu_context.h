@@ -32,8 +32,7 @@ struct gpu_context {
     CUfunction move_box, mover;   /* NULL if our kernels are not loaded */
     bool has_pump; /* `mover` may wait for the workers, which no watchdog would allow */
 
-    struct pool *pool; /* the engine's, for this GPU's NUMA node */
-    _Atomic(struct pool *) blocking_pool;
+    struct pool *pools[2]; /* its NUMA node's, indexed by a job's `blocking` */
 
     struct pinned_block counters;
     struct pinned_block rings;
@@ -62,7 +61,7 @@ struct gpu_context {
 
 struct gpu_context_options {
     CUcontext handle; /* the current one, or the primary context that it stands for */
-    struct pool *pool;
+    struct pool *pools[2];
     int numa_node;
     size_t staging_bytes; /* the most pinned memory */
     bool no_kernels;
@@ -93,8 +92,5 @@ void gpu_context_disown(struct gpu_context *context, const struct stream_state *
                         uint32_t first_number);
 /* The first failure that no call has reported, after station_finish. */
 gfy_status gpu_context_report(struct gpu_context *context);
-
-/* The threads for blocking jobs, started at their first use. */
-gfy_status gpu_context_blocking_pool(struct gpu_context *context, struct pool **pool);
 
 #endif

@@ -281,6 +281,18 @@ void lane_init(struct lane *lane)
     }
 }
 
+void lane_join_pools(struct lane *lane, struct pool *const pools[2])
+{
+    for (size_t i = 0; i < COUNT_OF(lane->sources); i++)
+        pool_add(pools[i], &lane->sources[i].source);
+}
+
+void lane_leave_pools(struct lane *lane, struct pool *const pools[2])
+{
+    for (size_t i = 0; i < COUNT_OF(lane->sources); i++)
+        pool_remove(pools[i], &lane->sources[i].source);
+}
+
 /* So that a wait for the steps that have begun needs no worker to come. */
 static bool run_stripe_left(struct lane *lane, struct job *job)
 {

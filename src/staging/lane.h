@@ -46,6 +46,8 @@ struct lane {
 };
 
 void lane_init(struct lane *lane);
+void lane_join_pools(struct lane *lane, struct pool *const pools[2]);
+void lane_leave_pools(struct lane *lane, struct pool *const pools[2]);
 
 /* Whether both sides have finished with the ring. */
 bool lane_is_idle(const struct lane *lane);

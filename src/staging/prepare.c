@@ -158,7 +158,7 @@ static void describe(struct gpu_context *context, bool no_kernels, bool cut_back
     gfy_gpu_info *info = &context->info;
     info->name = context->name;
     info->emulated = context->cuda->emulated;
-    info->workers = pool_workers(context->pool);
+    info->workers = pool_workers(context->pools[false]);
     info->staging_bytes = context->rings.bytes + context->counters.bytes;
     info->reason = context->reason;
     if (context->reaches_pageable) {
@@ -194,7 +194,7 @@ static gfy_status prepare(struct gpu_context *context, const struct gpu_context_
     context->has_pump = context->mover && !has_watchdog;
     describe(context, plan->no_kernels, cut_back);
     for (size_t i = 0; i < CONTEXT_LANES; i++)
-        pool_add(context->pool, &context->lanes[i].sources[false].source);
+        lane_join_pools(&context->lanes[i], context->pools);
     return GFY_OK;
 }
 
@@ -206,7 +206,7 @@ gfy_status gpu_context_create(const struct cuda_driver *cuda,
         return error_no_memory("a GPU's record");
     context->cuda = cuda;
     context->handle = plan->handle;
-    context->pool = plan->pool;
+    memcpy(context->pools, plan->pools, sizeof context->pools);
     context->info.numa_node = plan->numa_node;
     gfy_status status = prepare(context, plan);
     if (status == GFY_OK)

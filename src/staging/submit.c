@@ -85,9 +85,8 @@ static gfy_status submit(struct submission *submission, struct job *job)
     TRY(submission_check_staging(submission));
     job->state = submission->state;
     job->reports_to = submission->reports_to;
-    job->pool = context->pool;
-    if (job->blocking)
-        TRY(gpu_context_blocking_pool(context, &job->pool));
+    job->pool = context->pools[job->blocking];
+    TRY(pool_start(job->pool));
     job->stripes = job->stripes ? job->stripes : 1;
     size_t most = size_min(pool_workers(job->pool), (size_t)job->fragments * job->stripes);
     job->workers = size_clamp(job->workers, 1, most);

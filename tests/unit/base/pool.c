@@ -23,6 +23,7 @@ static void an_endless_source_starves_no_other(void)
                                {{.step = count_one}, .ready = INT64_MAX}};
     struct pool *pool = NULL;
     CHECK_OK(pool_create(1, -1, false, &pool));
+    CHECK_OK(pool_start(pool));
     for (size_t i = 0; i < COUNT_OF(tallies); i++)
         pool_add(pool, &tallies[i].source);
     pool_count_jobs(pool, 1);
@@ -46,6 +47,7 @@ static void a_queued_job_is_noticed_whenever_its_turn_comes(void)
         struct tally tally = {.source.step = count_one};
         struct pool *pool = NULL;
         CHECK_OK(pool_create(turn % 2 ? 3 : 1, -1, turn / 2, &pool));
+        CHECK_OK(pool_start(pool));
         pool_add(pool, &tally.source);
         for (int job = 0; job < 200; job++) {
             pause_at_random();
