@@ -2,9 +2,9 @@
 #include "gpuferry/copy.h"
 
 #include "base/number.h"
-#include "move/array.h"
+#include "copy/dispatch.h"
 
-/* An end as the caller described it. */
+/* A source or destination as the caller described it. */
 struct argument {
     const void *address;
     gfy_pitch pitch;
@@ -64,18 +64,18 @@ static gfy_status set_pitches(struct box *box, const char *name, gfy_pitch pitch
     return GFY_OK;
 }
 
-static gfy_status locate(struct call *call, struct operand *end, const char *name,
+static gfy_status locate(struct call *call, struct operand *operand, const char *name,
                          const struct argument *argument, gfy_extent extent)
 {
-    end->box =
+    operand->box =
         (struct box){.width = extent.width_bytes, .rows = extent.rows, .slices = extent.slices};
     if (argument->array)
-        return array_locate(call, end, name, argument->array);
-    TRY(set_pitches(&end->box, name, argument->pitch));
-    return operand_locate(call, end, name, argument->address);
+        return array_locate(call, operand, name, argument->array);
+    TRY(set_pitches(&operand->box, name, argument->pitch));
+    return operand_locate(call, operand, name, argument->address);
 }
 
-static gfy_status copy_box(gfy_engine *engine, const struct argument *to,
+static gfy_status copy_box(const char *name, gfy_engine *engine, const struct argument *to,
                            const struct argument *from, gfy_extent extent, gfy_stream stream)
 {
     if (!extent.width_bytes || !extent.rows)
@@ -84,7 +84,7 @@ static gfy_status copy_box(gfy_engine *engine, const struct argument *to,
     struct call call;
     struct operand dst = {.written = true};
     struct operand src = {0};
-    gfy_status status = call_begin(&call, engine, stream);
+    gfy_status status = call_begin(&call, engine, stream, name);
     if (status == GFY_OK)
         status = locate(&call, &dst, "dst", to, extent);
     if (status == GFY_OK)
@@ -92,7 +92,7 @@ static gfy_status copy_box(gfy_engine *engine, const struct argument *to,
     if (status == GFY_OK)
         status = operand_check_apart(&dst, &src);
     if (status == GFY_OK)
-        status = operand_copy(&call, &dst, &src);
+        status = dispatch_copy(&call, &dst, &src);
     return call_end(&call, status);
 }
 
@@ -101,27 +101,27 @@ gfy_status gfy_copy(gfy_engine *engine, void *dst, const void *src, size_t bytes
     if (bytes > PTRDIFF_MAX)
         return error_set(GFY_ERROR_ARGUMENT,
                          "%zu bytes wrap around the address space. Is the size negative?", bytes);
-    return copy_box(engine, &(struct argument){.address = dst}, &(struct argument){.address = src},
-                    (gfy_extent){bytes, 1, 1}, stream);
+    return copy_box(__func__, engine, &(struct argument){.address = dst},
+                    &(struct argument){.address = src}, (gfy_extent){bytes, 1, 1}, stream);
 }
 
 gfy_status gfy_copy_3d(gfy_engine *engine, void *dst, gfy_pitch dst_pitch, const void *src,
                        gfy_pitch src_pitch, gfy_extent extent, gfy_stream stream)
 {
-    return copy_box(engine, &(struct argument){.address = dst, .pitch = dst_pitch},
+    return copy_box(__func__, engine, &(struct argument){.address = dst, .pitch = dst_pitch},
                     &(struct argument){.address = src, .pitch = src_pitch}, extent, stream);
 }
 
 gfy_status gfy_copy_to_array(gfy_engine *engine, gfy_array dst, const void *src,
                              gfy_pitch src_pitch, gfy_extent extent, gfy_stream stream)
 {
-    return copy_box(engine, &(struct argument){.array = &dst},
+    return copy_box(__func__, engine, &(struct argument){.array = &dst},
                     &(struct argument){.address = src, .pitch = src_pitch}, extent, stream);
 }
 
 gfy_status gfy_copy_from_array(gfy_engine *engine, void *dst, gfy_pitch dst_pitch, gfy_array src,
                                gfy_extent extent, gfy_stream stream)
 {
-    return copy_box(engine, &(struct argument){.address = dst, .pitch = dst_pitch},
+    return copy_box(__func__, engine, &(struct argument){.address = dst, .pitch = dst_pitch},
                     &(struct argument){.array = &src}, extent, stream);
 }

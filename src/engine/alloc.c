@@ -12,6 +12,7 @@
 struct allocation {
     struct allocation *next;
     void *address;
+    size_t bytes;
     struct gpu_context *context;
     struct pinned_block pinned;
     CUdeviceptr device;           /* what cuMemAlloc gave */
@@ -108,12 +109,14 @@ static void release(const struct cuda_driver *cuda, struct allocation *allocatio
     free(allocation);
 }
 
-void allocations_destroy(struct allocations *allocations, const struct cuda_driver *cuda)
+void allocations_destroy(gfy_engine *engine)
 {
+    struct allocations *allocations = &engine->allocations;
     for (size_t i = 0; i < allocations->bucket_count; i++) {
         for (struct allocation *each = allocations->buckets[i], *next; each; each = next) {
             next = each->next;
-            release(cuda, each);
+            engine_await_users(engine, each->address, each->bytes, false);
+            release(&engine->cuda, each);
         }
     }
     free(allocations->buckets);
@@ -179,6 +182,7 @@ static gfy_status allocate(struct context_guard *guard, gfy_memory kind, int gpu
     if (!allocation)
         return error_no_memory("an allocation's record");
     allocation->context = guard->context;
+    allocation->bytes = bytes;
     gfy_status status = allocate_kind(allocation, kind, bytes);
     if (status == GFY_OK)
         status = remember(&guard->engine->allocations, allocation);
@@ -210,11 +214,13 @@ static gfy_status free_address(gfy_engine *engine, void *address)
                          "address (%p) did not come from this engine's gfy_alloc, or is freed "
                          "already",
                          address);
-    gfy_status status = allocation->device ? gpu_contexts_finish_all(&engine->contexts)
-                                           : gpu_contexts_finish(&engine->contexts, address,
-                                                                 allocation->pinned.bytes);
+    struct error first = {0};
+    /* Transfers note GPU memory only where another context uses it. */
+    if (allocation->device)
+        error_keep(&first, gpu_contexts_finish_all(&engine->contexts));
+    error_keep(&first, engine_await_users(engine, address, allocation->bytes, false));
     release(&engine->cuda, allocation);
-    return status;
+    return error_raise(&first);
 }
 
 gfy_status gfy_free(gfy_engine *engine, void *address)

@@ -2,7 +2,7 @@
 #ifndef ENGINE_ALLOC_H
 #define ENGINE_ALLOC_H
 
-#include "cuda/driver.h"
+#include "gpuferry/engine.h"
 #include "os/thread.h"
 
 /* A hash table by address. Zeroed is empty. */
@@ -12,7 +12,7 @@ struct allocations {
     size_t bucket_count, count;
 };
 
-/* Frees what the caller has not. No transfer is queued. */
-void allocations_destroy(struct allocations *allocations, const struct cuda_driver *cuda);
+/* Frees what the caller has not. The engine has no transfer queued. */
+void allocations_destroy(gfy_engine *engine);
 
 #endif

@@ -1,12 +1,16 @@
-/* Begins and ends a call, and forks and joins its branches. */
+/* Begins and ends a call, and forks and joins its helper streams. */
 #include "engine/call.h"
+
+#include "base/log.h"
+#include "base/trace.h"
 
 #include <stdlib.h>
 
 #define JOIN_TRIES 2
 
-gfy_status call_begin(struct call *call, gfy_engine *engine, CUstream stream)
+gfy_status call_begin(struct call *call, gfy_engine *engine, CUstream stream, const char *name)
 {
+    trace_begin(name);
     call->submission = (struct submission){0};
     call->helpers = NULL;
     TRY(context_guard_enter(&call->guard, engine));
@@ -14,7 +18,7 @@ gfy_status call_begin(struct call *call, gfy_engine *engine, CUstream stream)
     return submission_begin(&call->submission, call->guard.context, stream);
 }
 
-static gfy_status come_back(struct call *call)
+gfy_status call_return(struct call *call)
 {
     return context_guard_switch(&call->guard, call->submission.context->handle);
 }
@@ -26,7 +30,7 @@ gfy_status call_find_gpu(struct call *call, int gpu, struct gpu_context **owner)
         return GFY_OK;
     TRY(context_guard_use_gpu(&call->guard, gpu));
     *owner = call->guard.context;
-    return come_back(call);
+    return call_return(call);
 }
 
 /* Another GPU's memory may be mapped for the stream's GPU and not for its own. */
@@ -50,7 +54,7 @@ gfy_status call_find_owner(struct call *call, const struct address_region *regio
         return call_find_gpu(call, region->gpu, owner);
     TRY(context_guard_use_context(&call->guard, region->context));
     *owner = call->guard.context;
-    return come_back(call);
+    return call_return(call);
 }
 
 static struct helper *find_helper(const struct call *call, const struct gpu_context *context)
@@ -69,21 +73,17 @@ static gfy_status add_helper(struct call *call, struct gpu_context *context, str
     helper->next = call->helpers;
     call->helpers = helper;
     TRY(helper_streams_obtain(&context->helpers, context->cuda, call->submission.state,
-                              &helper->helper));
+                              &helper->stream));
     call->submission.state->has_helpers = true;
-    TRY(submission_begin(&helper->submission, context, helper->helper->stream));
-    helper->submission.reports_to = call->submission.state;
+    TRY(submission_begin(&helper->submission, context, helper->stream->stream));
     return GFY_OK;
 }
 
 gfy_status call_fork(struct call *call, struct gpu_context *context, struct helper **helper)
 {
     struct stream_state *state = call->submission.state;
-    if (!state)
-        return error_set(GFY_ERROR_UNSUPPORTED,
-                         "the stream is capturing a graph, which cannot replay a transfer in "
-                         "another context's memory. Transfer outside the capture");
-    TRY(come_back(call));
+    ASSERT(state); /* the router refuses other contexts during a graph capture */
+    TRY(call_return(call));
     TRY(CUDA_CALL(context->cuda, cuEventRecord, state->event, call->submission.stream));
     TRY(context_guard_switch(&call->guard, context->handle));
     *helper = find_helper(call, context);
@@ -97,8 +97,8 @@ gfy_status call_enter(struct call *call, struct gpu_context *context,
                       struct submission **submission)
 {
     *submission = &call->submission;
-    if (!context || context == call->submission.context)
-        return come_back(call);
+    if (context == call->submission.context)
+        return call_return(call);
     struct helper *helper = find_helper(call, context);
     TRY(helper ? context_guard_switch(&call->guard, context->handle)
                : call_fork(call, context, &helper));
@@ -112,12 +112,13 @@ static gfy_status wait_for_helper(struct call *call, struct submission *helper)
     submission_record(helper);
     if (helper->state->event_stale)
         TRY(CUDA_CALL(helper->cuda, cuEventRecord, helper->state->event, helper->stream));
-    TRY(come_back(call));
+    TRY(call_return(call));
     return SUBMIT(&call->submission, cuStreamWaitEvent, call->submission.stream,
                   helper->state->event, 0);
 }
 
-/* A branch that runs on unordered could spoil a ring, so the last resort is to wait for it here. */
+/* A helper stream that runs on unordered could spoil a ring, so the last resort is to wait for it
+ * here. */
 static gfy_status join(struct call *call, struct submission *helper)
 {
     gfy_status status = GFY_OK;
@@ -141,7 +142,7 @@ gfy_status call_join(struct call *call)
             error_keep(&first, join(call, &helper->submission));
         helper->joined = helper->submission.entries;
     }
-    error_keep(&first, come_back(call));
+    error_keep(&first, call_return(call));
     return error_raise(&first);
 }
 
@@ -162,8 +163,8 @@ static gfy_status end_helpers(struct call *call, gfy_status status)
     for (struct helper *helper; (helper = call->helpers);) {
         call->helpers = helper->next;
         submission_end(&helper->submission);
-        if (helper->helper)
-            helper_stream_release(helper->helper);
+        if (helper->stream)
+            helper_stream_release(helper->stream);
         free(helper);
     }
     return error_raise(&first);
@@ -177,5 +178,6 @@ gfy_status call_end(struct call *call, gfy_status status)
         status = end_helpers(call, status);
     submission_end(&call->submission);
     context_guard_leave(&call->guard);
+    trace_end();
     return status;
 }

@@ -3,7 +3,7 @@
 
 #include "cuda/green.h"
 
-/* A station's context is known not to be green, which spares most calls the question. */
+/* A prepared context is known not to be green, which saves most calls the question. */
 static CUcontext see_through_green(const gfy_engine *engine, CUcontext current)
 {
     for (const struct gpu_context *context = engine->contexts.first; context;

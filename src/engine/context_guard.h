@@ -8,7 +8,7 @@
 struct context_guard {
     gfy_engine *engine;
     const struct cuda_driver *cuda;
-    struct gpu_context *context; /* of the current context, after a scope_use_ call */
+    struct gpu_context *context; /* of the current context, after a context_guard_use_ call */
     /* A caller's green context goes by its primary context's handle. It stays current in that one's
      * place, so that NULL is still its own default stream. */
     CUcontext callers, current;
@@ -16,7 +16,7 @@ struct context_guard {
     bool relaxed, pushed;
 };
 
-/* Checks the engine. Call scope_leave whatever the result. */
+/* Checks the engine. Call context_guard_leave whatever the result. */
 gfy_status context_guard_enter(struct context_guard *guard, gfy_engine *engine);
 void context_guard_leave(struct context_guard *guard);
 
@@ -24,7 +24,7 @@ void context_guard_leave(struct context_guard *guard);
 gfy_status context_guard_switch(struct context_guard *guard, CUcontext handle);
 gfy_status context_guard_switch_to_stream(struct context_guard *guard, CUstream stream);
 
-/* These also find its station, and prepare one if need be. */
+/* These also set `context` to its record, and prepare one if need be. */
 gfy_status context_guard_use_context(struct context_guard *guard, CUcontext handle);
 gfy_status context_guard_use_stream(struct context_guard *guard, CUstream stream);
 /* The caller's context if that is on the GPU, else the engine's, else the primary one. */

@@ -2,10 +2,10 @@
 #include "engine/engine.h"
 
 #include "base/log.h"
+#include "base/trace.h"
 #include "engine/context_guard.h"
 #include "engine/options.h"
 #include "os/process.h"
-#include "peer/peers.h"
 
 #include <stdlib.h>
 
@@ -54,18 +54,29 @@ void engine_detach(gfy_engine *engine, struct engine_member *member)
     os_mutex_unlock(&engine->members_lock);
 }
 
-void engine_visit_all(void (*visit)(gfy_engine *engine, void *state), void *state)
+static gfy_status await_users_in(gfy_engine *engine, const void *address, size_t bytes, bool await_calls)
+{
+    for (struct gpu_context *context = engine->contexts.first; context && await_calls; context = context->next)
+        stream_states_await_calls(&context->streams);
+    return gpu_contexts_finish(&engine->contexts, address, bytes);
+}
+
+/* Another engine's failure is left for that one to report. Its gfy_close waits meanwhile. */
+gfy_status engine_await_users(gfy_engine *engine, const void *address, size_t bytes, bool await_calls)
 {
     os_mutex_lock(&engines.lock);
-    for (gfy_engine *engine = engines.first; engine; engine = engine->next_open) {
-        engine->visitors++;
+    for (gfy_engine *other = engines.first; other; other = other->next_open) {
+        if (other == engine)
+            continue;
+        other->visitors++;
         os_mutex_unlock(&engines.lock);
-        visit(engine, state);
+        await_users_in(other, address, bytes, await_calls);
         os_mutex_lock(&engines.lock);
-        engine->visitors--;
+        other->visitors--;
         os_condition_broadcast(&engines.visit_ended);
     }
     os_mutex_unlock(&engines.lock);
+    return await_users_in(engine, address, bytes, await_calls);
 }
 
 static void list(gfy_engine *engine)
@@ -100,10 +111,11 @@ static gfy_status destroy(gfy_engine *engine)
         error_keep(&first, engine->members->close(engine->members));
     unlist(engine);
     error_keep(&first, gpu_contexts_report(&engine->contexts));
-    allocations_destroy(&engine->allocations, &engine->cuda);
-    peers_destroy(engine->peers);
+    allocations_destroy(engine);
+    watchdog_stop(engine);
     gpu_contexts_destroy(&engine->contexts);
     context_guard_leave(&guard);
+    free(engine->peers_listed);
     free(engine);
     return error_raise(&first);
 }
@@ -111,7 +123,15 @@ static gfy_status destroy(gfy_engine *engine)
 static gfy_status start(gfy_engine *engine, const gfy_options *options)
 {
     struct context_guard guard;
-    TRY(peers_create(&engine->cuda, options->peers, &engine->peers));
+    int gpus = engine->cuda.gpus;
+    engine->peers_listed = calloc((size_t)gpus * (size_t)gpus, sizeof(bool));
+    if (!engine->peers_listed)
+        return error_no_memory("the pairs of GPUs");
+    TRY(peer_policy_read(options->peers, gpus, &engine->peer_policy, engine->peers_listed));
+    LOG(LOG_INFO,
+        "gpuferry %s opens an engine on %d %sGPU(s), with at most %zu bytes of staging memory for "
+        "each",
+        gfy_version(), gpus, engine->cuda.emulated ? "emulated " : "", options->staging_bytes);
     TRY(gpu_contexts_init(&engine->contexts, &engine->cuda, options));
     gfy_status status = context_guard_enter(&guard, engine);
     if (status == GFY_OK)
@@ -139,9 +159,12 @@ gfy_status gfy_open(const gfy_options *options, gfy_engine **engine)
     opened->process = os_process_id();
 
     struct error failure = {0};
+    trace_begin(__func__);
     error_keep(&failure, start(opened, &chosen));
+    trace_end();
     if (failure.status == GFY_OK) {
         list(opened);
+        watchdog_start(opened);
         *engine = opened;
     } else {
         destroy(opened);

@@ -4,6 +4,7 @@
 
 #include "engine/alloc.h"
 #include "engine/gpu_contexts.h"
+#include "engine/peer_policy.h"
 #include "gpuferry/engine.h"
 
 /* Something that gfy_close closes if its user has not. */
@@ -18,7 +19,13 @@ struct gfy_engine {
     uint64_t process;
     struct gpu_contexts contexts;
     struct allocations allocations;
-    struct peers *peers;
+
+    enum peer_policy peer_policy;
+    bool *peers_listed;            /* indexed by peer_pair_index */
+    _Atomic(struct peers *) peers; /* a member, which peer/ adds when it is first needed */
+
+    os_thread *watchdog; /* only while the log is on */
+    _Atomic uint32_t closing;
 
     os_mutex members_lock; /* a leaf */
     struct engine_member *members;
@@ -36,7 +43,15 @@ gfy_status engine_check_gpu(const gfy_engine *engine, const char *name, int gpu)
 void engine_attach(gfy_engine *engine, struct engine_member *member);
 void engine_detach(gfy_engine *engine, struct engine_member *member);
 
-/* Calls `visit` for each open engine of the process. Its gfy_close waits meanwhile. */
-void engine_visit_all(void (*visit)(gfy_engine *engine, void *state), void *state);
+/* Waits for the transfers, of every engine in the process, that may use a range of memory. Call it
+ * before freeing or unregistering the range. Gives `engine`'s first unreported fault.
+ * With `await_calls` it first lets other threads' calls return, since one may have found the range
+ * pinned and not have queued its copy yet. */
+gfy_status engine_await_users(gfy_engine *engine, const void *address, size_t bytes, bool await_calls);
+
+void watchdog_start(gfy_engine *engine);
+void watchdog_stop(gfy_engine *engine);
+/* One look at every lane, as the watchdog's thread takes twice a second. */
+void watchdog_look(gfy_engine *engine, uint64_t now_ns);
 
 #endif

@@ -1,4 +1,4 @@
-/* Finds and prepares stations, and shares workers and pinned memory among them. */
+/* Finds and prepares contexts, and shares workers and pinned memory among them. */
 #include "engine/gpu_contexts.h"
 
 #include "base/number.h"

@@ -1,4 +1,4 @@
-/* An engine's stations, one for each context that it has met, and what they share. */
+/* The contexts that an engine has met, and what they share. */
 #ifndef ENGINE_GPU_CONTEXTS_H
 #define ENGINE_GPU_CONTEXTS_H
 
@@ -19,20 +19,20 @@ struct gpu_contexts {
     _Atomic(struct gpu_context *) first;
     struct gpu_context *home; /* the one that gfy_open prepared */
 
-    os_mutex preparing; /* held to add a station, and for `gpus` */
+    os_mutex preparing; /* held to add a context, and for `gpus` */
     struct gpu_resources *gpus;
     struct workers workers;
 };
 
 gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_driver *cuda,
                              const gfy_options *options);
-/* Call stations_finish_all first. Zeroed stations are fine. */
+/* Call gpu_contexts_finish_all first. Zeroed is fine. */
 void gpu_contexts_destroy(struct gpu_contexts *contexts);
 
-/* The station of a live context, or NULL if it has none yet. */
+/* The record of a live context, or NULL if it has none yet. */
 gfy_status gpu_contexts_find(struct gpu_contexts *contexts, CUcontext handle,
                              struct gpu_context **found);
-/* The station of the current context, which is prepared if it has none. */
+/* The record of the current context, which is prepared if it has none. */
 gfy_status gpu_contexts_obtain(struct gpu_contexts *contexts, CUcontext current,
                                struct gpu_context **obtained);
 /* The context to use on a GPU when the caller has none there: home, or else the primary one. */

@@ -15,32 +15,9 @@ struct gfy_pinned {
     size_t bytes;
 };
 
-/* A registration that is about to end. */
-struct ending {
-    const gfy_engine *pinner;
-    const void *address;
-    size_t bytes;
-    struct error failure;
-};
-
-/* A call on another thread may have found the range pinned, and not have queued its copy yet.
- * Another engine's failure is left for that one to report. */
-static void finish_in(gfy_engine *engine, void *state)
+static gfy_status finish_users(void *engine, const void *address, size_t bytes)
 {
-    struct ending *ending = state;
-    for (struct gpu_context *context = engine->contexts.first; context; context = context->next)
-        stream_states_await_calls(&context->streams);
-    gfy_status status = gpu_contexts_finish(&engine->contexts, ending->address, ending->bytes);
-    if (engine == ending->pinner)
-        error_keep(&ending->failure, status);
-}
-
-/* A pin serves every engine of the process. */
-static gfy_status finish_users(void *pinner, const void *address, size_t bytes)
-{
-    struct ending ending = {.pinner = pinner, .address = address, .bytes = bytes};
-    engine_visit_all(finish_in, &ending);
-    return error_raise(&ending.failure);
+    return engine_await_users(engine, address, bytes, true);
 }
 
 static struct pins_owner owner_of(gfy_engine *engine)
@@ -54,7 +31,7 @@ static gfy_status close_member(struct engine_member *member)
     gfy_engine *engine = pinned->engine;
     struct error first = {0};
     engine_detach(engine, member);
-    error_keep(&first, gpu_contexts_finish(&engine->contexts, pinned->address, pinned->bytes));
+    error_keep(&first, engine_await_users(engine, pinned->address, pinned->bytes, false));
     error_keep(&first, pins_remove(owner_of(engine), pinned->address, pinned->bytes));
     free(pinned);
     return error_raise(&first);

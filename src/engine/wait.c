@@ -1,9 +1,10 @@
 /* Waits for a stream or asks about it, and reports what went wrong after its calls had returned. */
+#include "base/log.h"
+#include "base/trace.h"
 #include "engine/context_guard.h"
-#include "staging/help.h"
 #include "staging/submission.h"
 
-/* `station` and `track` are NULL where the stream has had no transfer. */
+/* `context` and `state` are NULL where the stream has had no transfer. */
 struct watch {
     struct context_guard guard;
     CUstream stream;
@@ -38,6 +39,8 @@ static void watch_end(struct watch *watch)
 
 static void take_back_after_fault(struct gpu_context *context)
 {
+    LOG(LOG_WARN, "a context of GPU %d has faulted, and its queued transfers are dropped",
+        context->gpu);
     gpu_context_abandon(context);
     context->fault_reported = true;
 }
@@ -46,12 +49,13 @@ static void disown_helper(struct gpu_context *context, const struct helper_strea
 {
     struct stream_state *state = stream_states_find(&context->streams, helper->stream_id);
     if (state)
-        gpu_context_disown(context, state, state->jobs - INT32_MAX);
+        gpu_context_cancel(context, state, state->runs - INT32_MAX);
     stream_state_release(state);
 }
 
-/* Visits the streams of other contexts that have worked for this one, and gives their fault. With
- * `take_back`, the fault of either context ends the loan of the buffers. */
+/* Visits the helper streams that have worked for this stream, and gives their fault. With
+ * `take_back`, a fault in either context keeps the workers off the caller's buffers from then on.
+ */
 static gfy_status check_helpers(const struct watch *watch, bool faulted, bool take_back)
 {
     gfy_status status = GFY_OK;
@@ -113,6 +117,7 @@ static void take_back_all(const struct watch *watch)
 
 gfy_status gfy_wait(gfy_engine *engine, gfy_stream stream)
 {
+    trace_begin(__func__);
     struct watch watch;
     gfy_status status = watch_begin(&watch, engine, stream);
     if (status == GFY_OK)
@@ -120,6 +125,7 @@ gfy_status gfy_wait(gfy_engine *engine, gfy_stream stream)
     if (status == GFY_ERROR_GPU_FAULT)
         take_back_all(&watch);
     watch_end(&watch);
+    trace_end();
     return status;
 }
 

@@ -55,7 +55,7 @@ static struct file_use *find_use(gfy_file *file, const struct stream_state *stat
     return use;
 }
 
-/* The call holds its track, so no other adds the same use meanwhile. */
+/* The call holds its stream's lock, so no other adds the same use meanwhile. */
 gfy_status file_use_begin(gfy_file *file, struct call *call, struct file_use **use)
 {
     *use = find_use(file, call->submission.state);
@@ -89,7 +89,7 @@ gfy_status file_use_end(struct file_use *use, struct call *call, gfy_status stat
     return error_raise(&first);
 }
 
-/* The use's own event spares waiting for whatever else its stream has been given since. */
+/* The use's own event saves waiting for whatever else its stream has been given since. */
 static gfy_status wait_for_stream(const gfy_file *file, struct file_use *use)
 {
     struct gpu_context *context = use->context;

@@ -4,15 +4,16 @@
 
 #include "engine/call.h"
 #include "gpuferry/file.h"
+#include "move/store.h"
 #include "os/file.h"
 
-/* A file's transfers in one track. They are all over before the track passes to another stream. */
+/* A file's transfers in one stream. They are all over before its state is reused for another. */
 struct file_use {
     struct file_use *next;
     struct gpu_context *context;
     struct stream_state *state;
     CUevent event;              /* recorded after each call */
-    _Atomic bool event_stale;   /* that failed */
+    _Atomic bool event_stale;   /* the last cuEventRecord failed */
     _Atomic unsigned transfers; /* whose steps may still touch the file */
     struct late_failure failure;
 };
@@ -35,5 +36,18 @@ gfy_status file_fail(const gfy_file *file, const char *verb, const char *cause);
 gfy_status file_use_begin(gfy_file *file, struct call *call, struct file_use **use);
 /* Lets gfy_file_close wait for what the call has queued, and passes on `status`. */
 gfy_status file_use_end(struct file_use *use, struct call *call, gfy_status status);
+
+/* What a call covers of its file. */
+struct file_extent {
+    uint64_t low, high;
+    uint64_t bytes; /* the sum of its pieces */
+};
+
+/* The workers' side of one call, with one reference for store_release. Its failures go straight to
+ * the stream's state, so all that can be read still arrives, with zeros for the rest. */
+gfy_status file_store_create(gfy_file *file, struct file_use *use, struct file_extent extent,
+                             struct store **created);
+/* Queues a flush of the file to its device, which is skipped as a write would be. */
+gfy_status file_store_submit_sync(struct store *base, struct submission *submission);
 
 #endif

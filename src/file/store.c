@@ -1,5 +1,5 @@
 /* Chooses between the page cache and direct I/O, and turns what goes wrong into messages. */
-#include "file/store.h"
+#include "file/file.h"
 
 #include "base/move.h"
 #include "base/number.h"
@@ -12,11 +12,11 @@
 #define MIN_DIRECT_BYTES (4 * MIB)
 
 struct file_store {
-    struct list_store base; /* `alignment` is 0 unless it may use direct I/O */
+    struct store base; /* `alignment` is 0 unless it may use direct I/O */
     gfy_file *file;
     struct file_use *use;
-    struct file_reach reach;
-    uint32_t reports;    /* the track's, at the call */
+    struct file_extent extent;
+    uint32_t reports;    /* the stream's, at the call */
     _Atomic bool broken; /* reads are not tried again, since a failing disk takes long over each */
 
     /* The first step that might use direct I/O sets these, since doing so can wait for the disk. */
@@ -47,20 +47,20 @@ static void fail_at_end(struct file_store *store, uint64_t offset)
     os_file_size(store->file->os, &size);
     snprintf(cause, sizeof cause,
              "the read runs to byte %llu, past the end of the file at byte %llu",
-             (unsigned long long)store->reach.high, (unsigned long long)size_min(size, offset));
+             (unsigned long long)store->extent.high, (unsigned long long)size_min(size, offset));
     fail(store, "read", cause);
 }
 
 /* Writes go one way for the whole call, since the kernel handles a mixture of the two slowly. */
 static void begin(struct file_store *store, bool writing)
 {
-    struct file_reach reach = store->reach;
-    uint64_t hull = reach.high - reach.low;
-    os_cache_view_open(&store->cache, store->file->os, reach.low, hull);
-    store->writes_directly = writing && !os_cache_view_holds(&store->cache, reach.low, hull);
+    struct file_extent extent = store->extent;
+    uint64_t hull = extent.high - extent.low;
+    os_cache_view_open(&store->cache, store->file->os, extent.low, hull);
+    store->writes_directly = writing && !os_cache_view_holds(&store->cache, extent.low, hull);
     /* The gaps of a sparse batch are not worth their space. */
-    if (store->writes_directly && reach.bytes >= hull - hull / 8)
-        os_file_reserve(store->file->os, reach.low, hull);
+    if (store->writes_directly && extent.bytes >= hull - hull / 8)
+        os_file_reserve(store->file->os, extent.low, hull);
 }
 
 static bool may_go_directly(struct file_store *store, const void *room, bool writing)
@@ -103,23 +103,22 @@ static os_error read_some(struct file_store *store, void *to, uint64_t offset, s
 
 /* A slot must never deliver another transfer's bytes. An address that the system refused is no
  * slot, and touching it would raise a signal. */
-static gfy_status load(struct list_store *base, void *to, uint64_t offset, size_t bytes, void *room)
+static void load(struct store *base, void *to, uint64_t offset, size_t bytes, void *room)
 {
     struct file_store *store = (struct file_store *)base;
     size_t done = 0;
     os_error error = store->broken ? 0 : read_some(store, to, offset, bytes, room, &done);
     if (done == bytes)
-        return GFY_OK;
+        return;
     if (error)
         fail_at(store, "read", offset + done, error);
     else if (!store->broken)
         fail_at_end(store, offset + done);
     if (os_error_is_bad_address(error))
-        return GFY_OK;
+        return;
     if (error)
         store->broken = true;
     memset((char *)to + done, 0, bytes - done);
-    return GFY_OK;
 }
 
 /* What it would write may have come from the transfer that failed. */
@@ -131,12 +130,11 @@ static bool skips(struct file_store *store, const char *verb)
     return skipped;
 }
 
-static gfy_status save(struct list_store *base, uint64_t offset, const void *from, size_t bytes,
-                       void *room)
+static void save(struct store *base, uint64_t offset, const void *from, size_t bytes, void *room)
 {
     struct file_store *store = (struct file_store *)base;
     if (skips(store, "write"))
-        return GFY_OK;
+        return;
     bool direct = may_go_directly(store, room, true) && store->writes_directly;
     if (direct && needs_room(store, from, offset))
         from = memcpy(room, from, bytes);
@@ -144,18 +142,46 @@ static gfy_status save(struct list_store *base, uint64_t offset, const void *fro
     os_error error = os_file_write(store->file->os, from, bytes, offset, direct, &done);
     if (error)
         fail_at(store, "write", offset + done, error);
-    return GFY_OK;
 }
 
-void file_store_sync(struct list_store *base)
+struct sync_job {
+    struct job job;
+    struct store *store;
+};
+
+static void sync_file(const struct job *job, const struct step *step)
 {
-    struct file_store *store = (struct file_store *)base;
+    (void)step;
+    struct file_store *store = (struct file_store *)((const struct sync_job *)job)->store;
     os_error error = skips(store, "flush") ? 0 : os_file_sync(store->file->os);
     if (error)
         fail(store, "flush", os_error_describe(error).text);
 }
 
-static void destroy(struct list_store *base)
+static void destroy_sync(struct job *job)
+{
+    store_release(((struct sync_job *)job)->store);
+    free(job);
+}
+
+gfy_status file_store_submit_sync(struct store *base, struct submission *submission)
+{
+    static const struct job_type type = {.fill = sync_file, .destroy = destroy_sync};
+    struct sync_job *sync = malloc(sizeof *sync);
+    if (!sync)
+        return error_no_memory("a transfer");
+    /* It uses no slot, but every job is laid out on some. */
+    *sync = (struct sync_job){{&type,
+                               {.name = GFY_ROUTE_HOST},
+                               .fragments = 1,
+                               .fragment_bytes = 16,
+                               .stripes = 1,
+                               .blocking = true},
+                              store_retain(base)};
+    return submit_job(submission, &sync->job);
+}
+
+static void destroy(struct store *base)
 {
     struct file_store *store = (struct file_store *)base;
     os_cache_view_close(&store->cache);
@@ -163,8 +189,8 @@ static void destroy(struct list_store *base)
     free(store);
 }
 
-gfy_status file_store_create(gfy_file *file, struct file_use *use, struct file_reach reach,
-                             struct list_store **created)
+gfy_status file_store_create(gfy_file *file, struct file_use *use, struct file_extent extent,
+                             struct store **created)
 {
     struct file_store *store = malloc(sizeof *store);
     if (!store)
@@ -173,9 +199,9 @@ gfy_status file_store_create(gfy_file *file, struct file_use *use, struct file_r
         .base = {.load = load, .save = save, .destroy = destroy, .references = 1, .blocking = true},
         .file = file,
         .use = use,
-        .reach = reach,
+        .extent = extent,
         .reports = use->state->reports};
-    if (reach.bytes >= MIN_DIRECT_BYTES)
+    if (extent.bytes >= MIN_DIRECT_BYTES)
         store->base.alignment = os_file_direct_alignment(file->os);
     use->transfers++;
     *created = &store->base;

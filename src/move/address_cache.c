@@ -41,8 +41,8 @@ static const struct cached_region *find_region(const struct address_cache *cache
     return found && found->start <= at ? (const struct cached_region *)found : NULL;
 }
 
-/* NULL, in the first stretch, is to be refused. Where the GPU reaches pageable memory it is not
- * staged, and a registration hidden in the stretch would matter. */
+/* The first stretch holds NULL, which must be refused. Where the GPU reaches pageable memory, a
+ * registration hidden in the stretch would matter, since the piece is not staged. */
 static bool stretch_can_be_plain(const struct address_cache *cache, uintptr_t at)
 {
     return at >= ADDRESS_STRETCH_BYTES && !cache->own->reaches_pageable;
@@ -53,10 +53,10 @@ static void learn_stretch(struct address_cache *cache, uintptr_t at)
     *address_cache_stretch_of(cache, at) = at | (ADDRESS_STRETCH_BYTES - 1);
 }
 
-static gfy_status learn_region(struct address_cache *cache, const struct operand *end)
+static gfy_status learn_region(struct address_cache *cache, const struct operand *operand)
 {
-    const struct address_region *region = &end->region;
-    bool whole = end->box.width > (region->end - region->start) / 2;
+    const struct address_region *region = &operand->region;
+    bool whole = operand->box.width > (region->end - region->start) / 2;
     if (region->joined || (whole && cache->learned >= FEW_REGIONS))
         return GFY_OK;
     const struct interval *old = intervals_from(&cache->regions, region->start);
@@ -65,13 +65,13 @@ static gfy_status learn_region(struct address_cache *cache, const struct operand
     struct cached_region *met = malloc(sizeof *met);
     if (!met)
         return error_no_memory("a batch");
-    bool plain = !region->read_only && (!end->owner || end->owner == cache->own);
+    bool plain = !region->read_only && (!operand->owner || operand->owner == cache->own);
     *met = (struct cached_region){.extent = {.start = region->start, .end = region->end},
                                   .plain_bytes = plain ? region->end - region->start : 0,
                                   .reach = address_on_host(region) ? REACH_BOTH : REACH_GPU,
                                   .shift = region->device_start - region->start,
                                   .region = *region,
-                                  .owner = end->owner};
+                                  .owner = operand->owner};
     /* Another thread's gfy_unpin can change a registration's region. */
     if (old && old->start < region->end)
         forget(cache, region->start, region->end);
@@ -80,36 +80,35 @@ static gfy_status learn_region(struct address_cache *cache, const struct operand
     return GFY_OK;
 }
 
-static void recall(const struct address_cache *cache, struct operand *end, uintptr_t at)
+static void recall(const struct address_cache *cache, struct operand *operand, uintptr_t at)
 {
     const struct cached_region *met = find_region(cache, at);
-    end->owner = met ? met->owner : NULL;
+    operand->owner = met ? met->owner : NULL;
     if (met)
-        end->region = met->region;
+        operand->region = met->region;
     else
-        end->region =
+        operand->region =
             address_cache_as_pageable(cache, at) ? address_stretch(at) : (struct address_region){0};
 }
 
-gfy_status address_cache_locate(struct address_cache *cache, struct call *call, struct operand *end,
-                                const char *name, const void *address, size_t bytes)
+gfy_status address_cache_locate(struct address_cache *cache, struct call *call,
+                                struct operand *operand, const char *name, const void *address)
 {
     uintptr_t at = (uintptr_t)address;
-    end->box.width = end->box.row_pitch = end->box.slice_pitch = bytes;
-    if (!address_described(&end->region, address))
-        recall(cache, end, at);
-    TRY(operand_locate(call, end, name, address));
-    if (end->region.kind != ADDRESS_PAGEABLE)
-        return learn_region(cache, end);
+    if (!address_described(&operand->region, address))
+        recall(cache, operand, at);
+    TRY(operand_locate(call, operand, name, address));
+    if (operand->region.kind != ADDRESS_PAGEABLE)
+        return learn_region(cache, operand);
     if (stretch_can_be_plain(cache, at))
         learn_stretch(cache, at);
     return GFY_OK;
 }
 
-const struct cached_region *address_cache_after(const struct operand *end)
+const struct cached_region *address_cache_after(const struct operand *operand)
 {
     static const struct cached_region nothing = {0};
-    return end->region.kind == ADDRESS_PAGEABLE ? &cached_pageable : &nothing;
+    return operand->region.kind == ADDRESS_PAGEABLE ? &cached_pageable : &nothing;
 }
 
 const struct cached_region *address_cache_find_plain(struct address_cache *cache,
@@ -118,7 +117,8 @@ const struct cached_region *address_cache_find_plain(struct address_cache *cache
     const struct cached_region *met = find_region(cache, at);
     if (met)
         return met->plain_bytes ? met : NULL;
-    /* The short question is wasted on other memory, and pageable pieces seldom come alone. */
+    /* address_is_unknown is quick but recognises only pageable memory, so it is tried only after a
+     * pageable piece. */
     if (last != &cached_pageable || !stretch_can_be_plain(cache, at) ||
         !address_is_unknown(cache->own->cuda, at))
         return NULL;

@@ -5,17 +5,10 @@
 #include "memory/intervals.h"
 #include "move/operand.h"
 
-/* Who is to touch an end. */
-enum reach {
-    REACH_GPU,
-    REACH_BOTH,
-    REACH_CPU
-};
-
 struct cached_region {
     struct interval extent;
-    /* A range leaves nothing to check or to ask if it begins in the region's first `plain_bytes`
-     * and ends by the end of its extent. */
+    /* A range inside the region is "plain" if it needs no further check, as in writable memory of
+     * the stream's own context. This is the extent's length if so, and else 0. */
     size_t plain_bytes;
     enum reach reach;
     uint64_t shift; /* from an address to where the GPU sees it */
@@ -32,7 +25,7 @@ struct address_cache {
     const struct gpu_context *own; /* of the stream */
     struct intervals regions;      /* none is pageable */
     size_t learned;                /* regions put there so far */
-    /* The last byte of each pageable stretch, in the one place that it can have. */
+    /* A direct-mapped table of the pageable stretches met, each known by its last byte. */
     uintptr_t *stretches;
     size_t stretch_count; /* a power of two */
 };
@@ -41,9 +34,9 @@ gfy_status address_cache_create(struct address_cache *cache, const struct gpu_co
                                 size_t pieces);
 void address_cache_destroy(struct address_cache *cache);
 
-/* end_locate for a span, with what is known. It ends the life of any known_region given before. */
-gfy_status address_cache_locate(struct address_cache *cache, struct call *call, struct operand *end,
-                                const char *name, const void *address, size_t bytes);
+/* operand_locate for a span, through the cache. It invalidates any cached_region given before. */
+gfy_status address_cache_locate(struct address_cache *cache, struct call *call,
+                                struct operand *operand, const char *name, const void *address);
 
 static inline uintptr_t *address_cache_stretch_of(const struct address_cache *cache, uintptr_t at)
 {
@@ -55,9 +48,10 @@ static inline bool address_cache_as_pageable(const struct address_cache *cache, 
     return *address_cache_stretch_of(cache, at) == (at | (ADDRESS_STRETCH_BYTES - 1));
 }
 
-/* The first `last` for the ranges that follow a located end. */
-const struct cached_region *address_cache_after(const struct operand *end);
-/* The region in which a plain range can begin at `at`, or NULL if known_locate must be asked. */
+/* The first `last` for the ranges that follow a located operand. */
+const struct cached_region *address_cache_after(const struct operand *operand);
+/* The region in which a plain range can begin at `at`, or NULL if address_cache_locate is needed.
+ */
 const struct cached_region *address_cache_find_plain(struct address_cache *cache,
                                                      const struct cached_region *last,
                                                      uintptr_t at);

@@ -1,5 +1,5 @@
 /* Checks a box against its array. */
-#include "move/array.h"
+#include "move/operand.h"
 
 #include "base/number.h"
 
@@ -53,25 +53,25 @@ static gfy_status check_box(const char *name, const struct box *box,
     return check_axis(name, "slice", box->slice, "slices", box->slices, size_max(shape->Depth, 1));
 }
 
-gfy_status array_locate(struct call *call, struct operand *end, const char *name,
+gfy_status array_locate(struct call *call, struct operand *operand, const char *name,
                         const gfy_array *array)
 {
     if (!array->handle)
         return error_set(GFY_ERROR_ARGUMENT, "%s.handle is NULL", name);
-    TRY(engine_check_gpu(call->guard.engine, end->written ? "dst.gpu" : "src.gpu", array->gpu));
-    TRY(call_find_gpu(call, array->gpu, &end->owner));
-    end->box.array = array->handle;
-    end->box.x_bytes = array->x_bytes;
-    end->box.row = array->row;
-    end->box.slice = array->slice;
+    TRY(engine_check_gpu(call->guard.engine, operand->written ? "dst.gpu" : "src.gpu", array->gpu));
+    TRY(call_find_gpu(call, array->gpu, &operand->owner));
+    operand->box.array = array->handle;
+    operand->box.x_bytes = array->x_bytes;
+    operand->box.row = array->row;
+    operand->box.slice = array->slice;
 
     CUDA_ARRAY3D_DESCRIPTOR shape;
-    TRY(context_guard_switch(&call->guard, end->owner->handle));
+    TRY(context_guard_switch(&call->guard, operand->owner->handle));
     CUresult result = call->submission.cuda->cuArray3DGetDescriptor(&shape, array->handle);
     if (result == CUDA_ERROR_INVALID_HANDLE || result == CUDA_ERROR_INVALID_VALUE)
         return error_set(GFY_ERROR_ARGUMENT, "%s.handle (%p) is no live array of GPU %d", name,
                          array->handle, array->gpu);
     TRY(cuda_check(call->submission.cuda, result, "cuArray3DGetDescriptor"));
-    TRY(context_guard_switch(&call->guard, call->submission.context->handle));
-    return check_box(name, &end->box, &shape);
+    TRY(call_return(call));
+    return check_box(name, &operand->box, &shape);
 }

@@ -62,6 +62,14 @@ void box_collapse(struct box *a, struct box *b)
         apply(merge_rows, a, b);
 }
 
+void box_collapse_for_job(struct box *dst, struct box *src)
+{
+    bool has_slot = !box_on_host(dst) || !box_on_host(src);
+    box_collapse(dst, has_slot ? dst : src);
+    if (has_slot)
+        box_collapse(src, src);
+}
+
 static void advance(struct box *box, size_t column, size_t row, size_t slice)
 {
     size_t distance = slice * box->slice_pitch + row * box->row_pitch + column;
@@ -69,6 +77,7 @@ static void advance(struct box *box, size_t column, size_t row, size_t slice)
         box->host += distance;
     if (box->device)
         box->device += distance;
+    box->position += distance;
     if (box->array) {
         box->x_bytes += column;
         box->row += row;

@@ -1,15 +1,18 @@
-/* One end of a copy: rows of bytes in memory or in an array. A span is a box of one row. */
+/* One end of a copy: rows of bytes in memory, an array or a store. A span is a box of one row. */
 #ifndef MOVE_BOX_H
 #define MOVE_BOX_H
 
 #include "base/move.h"
+#include "move/store.h"
 #include "staging/job.h"
 
 struct box {
-    /* At least one of these three is set. Pinned memory has the first two. */
+    /* At least one of these four is set. Pinned memory has the first two. */
     char *host;
     CUdeviceptr device; /* as the context that runs the copy sees it */
     CUarray array;
+    struct store *store;
+    uint64_t position;          /* where it begins in the store */
     size_t x_bytes, row, slice; /* where it begins in the array */
 
     size_t width, rows, slices; /* none is 0 */
@@ -32,9 +35,10 @@ static inline bool box_is_span(const struct box *box)
     return !box->array && box->rows == 1 && box->slices == 1;
 }
 
-static inline bool box_on_gpu(const struct box *box)
+/* Whether the workers reach it. */
+static inline bool box_on_host(const struct box *box)
 {
-    return box->device || box->array;
+    return box->host || box->store;
 }
 
 struct box box_span(struct slot start, size_t bytes);
@@ -43,6 +47,8 @@ struct box box_packed(struct slot start, const struct box *like);
 
 /* Merges the rows and slices that are contiguous in both boxes, which may be one and the same. */
 void box_collapse(struct box *a, struct box *b);
+/* The same for a linear job, where a slot between the two lets each be merged by itself. */
+void box_collapse_for_job(struct box *dst, struct box *src);
 
 /* Taking a box as one run of bytes, the largest box of at most `bytes` that begins at `offset`.
  * Any range is at most five of them. */

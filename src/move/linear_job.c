@@ -1,9 +1,7 @@
-/* Jobs for boxes: the slots hold the box's bytes in order, without its padding. */
-#include "move/linear_job.h"
+/* The linear job: the slots hold a box's bytes in order, without its padding. */
+#include "move/jobs.h"
 
 #include "base/number.h"
-#include "memory/lookup_guard.h"
-#include "memory/pin_map.h"
 #include "move/dma.h"
 #include "move/stripe.h"
 #include "move/tuning.h"
@@ -11,18 +9,11 @@
 
 #include <stdlib.h>
 
-/* The copy engine spends a fixed time on each row, which for narrower ones starves the link. */
-#define MIN_DMA_ROW_BYTES 128
-/* It still moves this many in less time than a kernel takes to start. */
-#define FEW_ROWS 1024
-/* The driver puts an upload this small into the stream's queue itself, and so never waits. */
-#define MAX_INLINE_BYTES (16 * KIB)
-
-struct box_job {
+struct linear_job {
     struct job job;
     struct gpu_context *context;
     struct box dst, src;
-    enum move_style style;
+    struct store *store; /* of either box, or NULL */
 };
 
 struct range {
@@ -35,95 +26,81 @@ static struct range range_of(const struct job *job, uint32_t first, uint32_t cou
     return (struct range){offset, size_min(count * job->fragment_bytes, job->bytes - offset)};
 }
 
-static struct box part_of(const struct box *box, struct range range, size_t done)
+static void move_part(const struct job *job, const struct step *step, const struct box *dst,
+                      const struct box *src, enum move_style style)
 {
-    return box_part(box, range.offset + done, range.bytes - done);
+    struct store *store = dst->store ? dst->store : src->store;
+    if (!store) {
+        stripe_move(dst, src, (struct stripe){step->stripe, job->stripes}, style);
+        return;
+    }
+    uint64_t position = dst->store ? dst->position : src->position;
+    bool aligned =
+        store->alignment && ((uintptr_t)step->slot.host - position) % store->alignment == 0;
+    void *room = aligned ? step->slot.host : NULL;
+    if (dst->store)
+        store->save(store, position, src->host, dst->width, room);
+    else
+        store->load(store, dst->host, position, dst->width, room);
 }
 
-static gfy_status fill(struct job *job, const struct step *step)
+/* The CPU's half of a fragment. The slot stands in for an end that is on the GPU. */
+static void move_fragment(const struct job *job, const struct step *step)
 {
-    const struct box_job *copy = (struct box_job *)job;
+    const struct linear_job *linear = (const struct linear_job *)job;
+    bool fills_slot = !box_on_host(&linear->dst);
+    bool drains_slot = !box_on_host(&linear->src);
+    enum move_style style =
+        fills_slot ? tuning_fill_style(step->run) : tuning_store_style(job->bytes);
     struct range range = range_of(job, step->fragment, 1);
-    enum move_style style = tuning_fill_style(job);
     for (size_t done = 0; done < range.bytes;) {
-        struct box part = part_of(&copy->src, range, done);
-        struct box packed = box_packed(slot_after(step->slot, done), &part);
-        stripe_move(&packed, &part, (struct stripe_set){step->stripe, job->stripes}, style);
+        size_t offset = range.offset + done;
+        struct box part =
+            box_part(fills_slot ? &linear->src : &linear->dst, offset, range.bytes - done);
+        struct box other = fills_slot || drains_slot
+                               ? box_packed(slot_after(step->slot, done), &part)
+                               : box_part(&linear->src, offset, range.bytes - done);
+        move_part(job, step, fills_slot ? &other : &part, fills_slot ? &part : &other, style);
         done += box_bytes(&part);
     }
     move_finish();
-    return GFY_OK;
 }
 
-static gfy_status drain(struct job *job, const struct step *step)
+static gfy_status queue_fragments(const struct job *job, struct submission *submission,
+                                  uint32_t first, uint32_t count, struct slot slot)
 {
-    const struct box_job *copy = (struct box_job *)job;
-    struct range range = range_of(job, step->fragment, 1);
-    for (size_t done = 0; done < range.bytes;) {
-        struct box part = part_of(&copy->dst, range, done);
-        struct box packed = box_packed(slot_after(step->slot, done), &part);
-        stripe_move(&part, &packed, (struct stripe_set){step->stripe, job->stripes}, copy->style);
-        done += box_bytes(&part);
-    }
-    move_finish();
-    return GFY_OK;
-}
-
-static gfy_status move_on_host(struct job *job, const struct step *step)
-{
-    const struct box_job *copy = (struct box_job *)job;
-    struct range range = range_of(job, step->fragment, 1);
-    for (size_t done = 0; done < range.bytes;) {
-        struct box dst = part_of(&copy->dst, range, done);
-        struct box src = part_of(&copy->src, range, done);
-        box_move(&dst, &src, copy->style);
-        done += box_bytes(&dst);
-    }
-    move_finish();
-    return GFY_OK;
-}
-
-static gfy_status queue_upload(struct job *job, struct submission *submission, uint32_t first,
-                               uint32_t count, struct slot slot)
-{
+    const struct linear_job *linear = (const struct linear_job *)job;
     struct range range = range_of(job, first, count);
-    return dma_unpack(submission, &((struct box_job *)job)->dst, range.offset, range.bytes, slot);
+    return job->type->fill ? dma_unpack(submission, &linear->dst, range.offset, range.bytes, slot)
+                           : dma_pack(submission, slot, &linear->src, range.offset, range.bytes);
 }
 
-static gfy_status queue_download(struct job *job, struct submission *submission, uint32_t first,
-                                 uint32_t count, struct slot slot)
-{
-    struct range range = range_of(job, first, count);
-    return dma_pack(submission, slot, &((struct box_job *)job)->src, range.offset, range.bytes);
-}
-
-static struct box_job *create(struct gpu_context *context)
+static struct linear_job *create(struct gpu_context *context)
 {
     for (size_t i = 0; i < CONTEXT_SPARE_JOBS; i++) {
         struct job *spare =
             context->spare_jobs[i] ? atomic_exchange(&context->spare_jobs[i], NULL) : NULL;
         if (spare)
-            return (struct box_job *)spare;
+            return (struct linear_job *)spare;
     }
-    return malloc(sizeof(struct box_job));
+    return malloc(sizeof(struct linear_job));
 }
 
 static void destroy(struct job *job)
 {
-    struct gpu_context *context = ((struct box_job *)job)->context;
+    struct gpu_context *context = ((struct linear_job *)job)->context;
+    store_release(((struct linear_job *)job)->store);
     for (size_t i = 0; job && i < CONTEXT_SPARE_JOBS; i++)
         if (!context->spare_jobs[i])
             job = atomic_exchange(&context->spare_jobs[i], job);
     free(job);
 }
 
-static const struct job_type upload = {
-    .fill = fill, .submission = queue_upload, .destroy = destroy};
-static const struct job_type download = {
-    .drain = drain, .submission = queue_download, .destroy = destroy};
-static const struct job_type on_host = {.fill = move_on_host, .destroy = destroy};
+static const struct job_type upload = {move_fragment, NULL, queue_fragments, destroy};
+static const struct job_type download = {NULL, move_fragment, queue_fragments, destroy};
+static const struct job_type on_host = {move_fragment, NULL, NULL, destroy};
 
-/* A fragment of whole rows spares the driver two calls a chunk for the ragged ends. */
+/* A fragment of whole rows saves two driver calls a chunk, for its ragged ends. */
 static size_t in_whole_rows(size_t fragment_bytes, const struct box *box)
 {
     size_t unit = box->width;
@@ -133,74 +110,70 @@ static size_t in_whole_rows(size_t fragment_bytes, const struct box *box)
                                                      : fragment_bytes - fragment_bytes % unit;
 }
 
-static void set_gpu_end(struct box_job *copy, enum pump_kind kind)
+static void plan_gpu_end(struct linear_job *linear, const struct box *gpu, const struct box *host)
 {
-    struct job *job = &copy->job;
-    const struct box *gpu = kind == PUMP_TO_BOX ? &copy->dst : &copy->src;
-    const struct box *host = kind == PUMP_TO_BOX ? &copy->src : &copy->dst;
+    struct job *job = &linear->job;
+    job->type = gpu == &linear->dst ? &upload : &download;
     if (!gpu->array) {
-        job->pump_kind = kind;
+        job->pump_kind = gpu == &linear->dst ? PUMP_TO_BOX : PUMP_FROM_BOX;
         job->pump_box = box_for_kernel(gpu);
-        job->prefers_pump = gpu->rows * gpu->slices > FEW_ROWS && gpu->width < MIN_DMA_ROW_BYTES;
     }
-    /* The pump's blocks move several fragments at once, and need them small. */
-    if (!job->prefers_pump && stripe_suits(host))
-        tuning_stripes(job, copy->context);
+    /* A kernel's blocks move several fragments at once, and need them small. */
+    if (!linear->store && !job->route.by_kernel && stripe_suits(host))
+        tuning_stripes(job, linear->context);
     job->fragment_bytes = in_whole_rows(job->fragment_bytes, gpu);
 }
 
-static gfy_status plan(struct box_job *copy, const struct gpu_context *context)
+static gfy_status plan(struct linear_job *linear)
 {
-    struct job *job = &copy->job;
-    bool stays_on_host = copy->dst.host && copy->src.host;
-    box_collapse(&copy->dst, stays_on_host ? &copy->src : &copy->dst);
-    if (!stays_on_host)
-        box_collapse(&copy->src, &copy->src);
-    const struct box *host = copy->src.host ? &copy->src : &copy->dst;
+    struct job *job = &linear->job;
+    box_collapse_for_job(&linear->dst, &linear->src);
+    bool from_host = box_on_host(&linear->src);
+    const struct box *host = from_host ? &linear->src : &linear->dst;
+    const struct box *other = from_host ? &linear->dst : &linear->src;
     job->bytes = box_bytes(host);
-    size_t cost = tuning_cost(job->bytes, host->rows * host->slices);
-    job->fragment_bytes = tuning_fragment_bytes(context, job->bytes, cost);
-    tuning_workers(job, cost, !copy->src.host);
-    copy->style = tuning_store_style(job->bytes);
-    if (stays_on_host) {
+    size_t cost = tuning_box_cost(host);
+    job->fragment_bytes = tuning_fragment_bytes(linear->context, job->bytes, cost);
+    tuning_workers(job, cost, !from_host);
+    if (linear->store)
+        tuning_file(job, linear->context, 1);
+    if (box_on_host(other))
         job->type = &on_host;
-    } else if (copy->src.host) {
-        job->type = &upload;
-        set_gpu_end(copy, PUMP_TO_BOX);
-    } else {
-        job->type = &download;
-        set_gpu_end(copy, PUMP_FROM_BOX);
-    }
+    else
+        plan_gpu_end(linear, other, host);
     return job_set_fragments(job, size_divide_up(job->bytes, job->fragment_bytes));
 }
 
-/* The driver reads the source within the call, which is right if the copy's turn has come. It may
- * refuse a source that is registered in part, and it would trust a registration that has lapsed. */
-static bool send_inline(struct submission *submission, const struct box *dst, const struct box *src)
+static gfy_status submit(struct submission *submission, const struct box *dst,
+                         const struct box *src, struct job_route route)
 {
-    if (dst->host || dst->width > MAX_INLINE_BYTES || !box_is_span(dst) || !submission->state ||
-        pin_map_has_lapsed() || !submission_is_empty(submission) ||
-        !submission_stands_alone(submission) ||
-        lookup_guard_upload(submission->cuda, dst->device, src->host, dst->width,
-                            submission->stream))
-        return false;
-    submission->entries++;
-    submission_count(submission, GFY_ROUTE_SHORTCUT, dst->width);
-    return true;
+    struct linear_job *linear = create(submission->context);
+    if (!linear)
+        return error_no_memory("a transfer");
+    *linear = (struct linear_job){{.route = route, .stripes = 1},
+                                  submission->context,
+                                  *dst,
+                                  *src,
+                                  store_retain(dst->store ? dst->store : src->store)};
+    gfy_status status = plan(linear);
+    if (status == GFY_OK)
+        return submit_job(submission, &linear->job);
+    destroy(&linear->job);
+    return status;
 }
 
+/* For direct I/O, the bytes up to the first aligned position go as a job of their own, so that each
+ * fragment of the rest is aligned as its slot is. */
 gfy_status linear_job_submit(struct submission *submission, const struct box *dst,
-                             const struct box *src)
+                             const struct box *src, struct job_route route)
 {
-    if (send_inline(submission, dst, src))
-        return GFY_OK;
-    struct box_job *copy = create(submission->context);
-    if (!copy)
-        return error_no_memory("a transfer");
-    *copy = (struct box_job){.context = submission->context, .dst = *dst, .src = *src};
-    gfy_status status = plan(copy, submission->context);
-    if (status == GFY_OK)
-        return submit_job(submission, &copy->job);
-    destroy(&copy->job);
-    return status;
+    const struct box *stored = dst->store ? dst : src;
+    size_t alignment = stored->store ? stored->store->alignment : 0;
+    size_t head = alignment ? (0 - stored->position) % alignment : 0;
+    if (!head || head >= dst->width)
+        return submit(submission, dst, src, route);
+    struct box parts[] = {box_part(dst, 0, head), box_part(src, 0, head),
+                          box_part(dst, head, dst->width), box_part(src, head, dst->width)};
+    TRY(submit(submission, &parts[0], &parts[1], route));
+    return submit(submission, &parts[2], &parts[3], route);
 }

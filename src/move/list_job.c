@@ -1,5 +1,5 @@
-/* Jobs for lists: the workers write each slot's moves, and stage the bytes that need it. */
-#include "move/list_job.h"
+/* The list job: the workers write each slot's moves, and stage the bytes that need it. */
+#include "move/jobs.h"
 
 #include "base/number.h"
 #include "move/dma.h"
@@ -16,17 +16,12 @@
 struct list_job {
     struct job job;
     struct list list;
-    struct list_store *store;
+    struct store *store;
     enum move_style style;
     struct list_cursor *starts; /* one for each fragment */
 };
 
-static bool is_on_host(enum list_way way)
-{
-    return way == LIST_LOAD || way == LIST_SAVE;
-}
-
-static struct slot_packer walk_of(const struct job *job, uint32_t fragment)
+static struct slot_packer packer_of(const struct job *job, uint32_t fragment)
 {
     const struct list_job *list = (const struct list_job *)job;
     size_t alignment = list->store ? list->store->alignment : 0;
@@ -38,37 +33,36 @@ static void *room_of(const struct slot_segment *segment, struct slot slot)
     return segment->room_at ? slot.host + segment->room_at : NULL;
 }
 
-static gfy_status load(const struct list_job *job, const struct slot_segment *segment,
-                       struct slot slot, enum move_style slot_style)
+static void load(const struct list_job *job, const struct slot_segment *segment, struct slot slot,
+                 enum move_style slot_style)
 {
     const struct list_item *item = &segment->item;
-    bool staged = list_is_staged(item->way);
+    bool staged = way_is_staged(item->way);
     void *to = staged ? slot.host + segment->staged_at : cuda_pointer(item->dst);
     if (job->store)
-        return job->store->load(job->store, to, item->src, item->bytes, room_of(segment, slot));
-    move_bytes(to, cuda_pointer(item->src), item->bytes, staged ? slot_style : job->style);
-    return GFY_OK;
+        job->store->load(job->store, to, item->src, item->bytes, room_of(segment, slot));
+    else
+        move_bytes(to, cuda_pointer(item->src), item->bytes, staged ? slot_style : job->style);
 }
 
-static gfy_status save(const struct list_job *job, const struct slot_segment *segment,
-                       struct slot slot)
+static void save(const struct list_job *job, const struct slot_segment *segment, struct slot slot)
 {
     const struct list_item *item = &segment->item;
     void *from =
-        list_is_staged(item->way) ? slot.host + segment->staged_at : cuda_pointer(item->src);
+        way_is_staged(item->way) ? slot.host + segment->staged_at : cuda_pointer(item->src);
     if (job->store)
-        return job->store->save(job->store, item->dst, from, item->bytes, room_of(segment, slot));
-    move_bytes(cuda_pointer(item->dst), from, item->bytes, job->style);
-    return GFY_OK;
+        job->store->save(job->store, item->dst, from, item->bytes, room_of(segment, slot));
+    else
+        move_bytes(cuda_pointer(item->dst), from, item->bytes, job->style);
 }
 
 /* The GPU's part of a segment. */
 static struct list_item on_gpu(const struct slot_segment *segment, struct slot slot)
 {
     struct list_item item = segment->item;
-    if (item.way == LIST_UP)
+    if (item.way == WAY_UP)
         item.src = slot.device + segment->staged_at;
-    if (item.way == LIST_DOWN)
+    if (item.way == WAY_DOWN)
         item.dst = slot.device + segment->staged_at;
     return item;
 }
@@ -83,83 +77,74 @@ static struct pump_move *write_moves(struct pump_move *move, struct list_item it
     return move;
 }
 
-static gfy_status fill(struct job *job, const struct step *step)
+static void fill(const struct job *job, const struct step *step)
 {
     const struct list_job *list = (const struct list_job *)job;
     struct slot slot = step->slot;
-    struct slot_packer packer = walk_of(job, step->fragment);
-    enum move_style style = tuning_fill_style(job);
+    struct slot_packer packer = packer_of(job, step->fragment);
+    enum move_style style = tuning_fill_style(step->run);
     struct pump_move *header = (struct pump_move *)slot.host;
     struct pump_move *move = header + 1;
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
         const struct list_item *item = &segment.item;
-        if (item->way == LIST_UP || item->way == LIST_LOAD)
-            TRY(load(list, &segment, slot, style));
-        if (item->way == LIST_SAVE)
-            TRY(save(list, &segment, slot));
-        if (!is_on_host(item->way))
+        if (item->way == WAY_UP || item->way == WAY_LOAD)
+            load(list, &segment, slot, style);
+        if (item->way == WAY_SAVE)
+            save(list, &segment, slot);
+        if (!way_is_on_host(item->way))
             move = write_moves(move, on_gpu(&segment, slot));
     }
     *header = (struct pump_move){.dst = (uint64_t)(move - header - 1)};
     move_finish();
-    return GFY_OK;
 }
 
-static gfy_status drain(struct job *job, const struct step *step)
+static void drain(const struct job *job, const struct step *step)
 {
     const struct list_job *list = (const struct list_job *)job;
     struct slot slot = step->slot;
-    struct slot_packer packer = walk_of(job, step->fragment);
+    struct slot_packer packer = packer_of(job, step->fragment);
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
-        if (segment.item.way == LIST_DOWN)
-            TRY(save(list, &segment, slot));
+        if (segment.item.way == WAY_DOWN)
+            save(list, &segment, slot);
     move_finish();
-    return GFY_OK;
 }
 
 static gfy_status queue_segment(struct submission *submission, const struct slot_segment *segment,
                                 struct slot slot)
 {
     struct list_item item = on_gpu(segment, slot);
-    char *staged = list_is_staged(item.way) ? slot.host + segment->staged_at : NULL;
-    struct slot dst = {item.way == LIST_DOWN ? staged : NULL, item.dst};
-    struct slot src = {item.way == LIST_UP ? staged : NULL, item.src};
+    char *staged = way_is_staged(item.way) ? slot.host + segment->staged_at : NULL;
+    struct slot dst = {item.way == WAY_DOWN ? staged : NULL, item.dst};
+    struct slot src = {item.way == WAY_UP ? staged : NULL, item.src};
     return dma_copy(submission, box_span(dst, item.bytes), box_span(src, item.bytes));
 }
 
-/* Where there is no pump, each segment takes a call of its own. */
-static gfy_status queue_segments(struct job *job, struct submission *submission, uint32_t first,
-                                 uint32_t count, struct slot slot)
+/* Where there is no kernel, each segment takes a call of its own. */
+static gfy_status queue_segments(const struct job *job, struct submission *submission,
+                                 uint32_t first, uint32_t count, struct slot slot)
 {
     for (uint32_t fragment = first; fragment < first + count; fragment++) {
-        struct slot_packer packer = walk_of(job, fragment);
+        struct slot_packer packer = packer_of(job, fragment);
         for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
-            if (!is_on_host(segment.item.way))
+            if (!way_is_on_host(segment.item.way))
                 TRY(queue_segment(submission, &segment, slot));
         slot = slot_after(slot, job->fragment_bytes);
     }
     return GFY_OK;
 }
 
-void list_store_release(struct list_store *store)
-{
-    if (store && atomic_fetch_sub(&store->references, 1) == 1)
-        store->destroy(store);
-}
-
 static void destroy(struct job *job)
 {
     struct list_job *list = (struct list_job *)job;
-    list_store_release(list->store);
+    store_release(list->store);
     list_clear(&list->list);
     free(list->starts);
     free(list);
 }
 
-static const struct job_type one_way = {
-    .fill = fill, .submission = queue_segments, .destroy = destroy};
+static const struct job_type one_way = {.fill = fill, .queue = queue_segments, .destroy = destroy};
 static const struct job_type both_ways = {
-    .fill = fill, .drain = drain, .submission = queue_segments, .destroy = destroy};
+    .fill = fill, .drain = drain, .queue = queue_segments, .destroy = destroy};
 static const struct job_type on_host = {.fill = fill, .destroy = destroy};
 
 static gfy_status find_starts(struct list_job *job)
@@ -176,7 +161,7 @@ static gfy_status find_starts(struct list_job *job)
             job->starts = starts;
         }
         job->starts[fragments] = start;
-        struct slot_packer packer = walk_of(&job->job, (uint32_t)fragments);
+        struct slot_packer packer = packer_of(&job->job, (uint32_t)fragments);
         for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
             continue;
         start = packer.next;
@@ -188,73 +173,39 @@ static gfy_status plan(struct list_job *list, const struct gpu_context *context)
 {
     struct job *job = &list->job;
     const size_t *bytes_by_way = list->list.bytes_by_way;
-    size_t host_bytes = bytes_by_way[LIST_LOAD] + bytes_by_way[LIST_SAVE];
-    size_t cpu_bytes = host_bytes + bytes_by_way[LIST_UP] + bytes_by_way[LIST_DOWN];
 
     job->bytes = list->list.bytes;
     job->fragment_bytes = tuning_fragment_bytes(context, job->bytes, job->bytes);
-    tuning_workers(job, tuning_list_cost(cpu_bytes, list->list.count), false);
+    tuning_workers(job, tuning_list_cost(&list->list), false);
     if (list->store && list->store->blocking)
         tuning_file(job, context, list->list.count);
-    list->style = tuning_store_style(cpu_bytes);
-    if (host_bytes == job->bytes) {
+    list->style = tuning_store_style(list_cpu_bytes(&list->list));
+    if (list_host_bytes(&list->list) == job->bytes) {
         job->type = &on_host;
     } else {
-        job->type = bytes_by_way[LIST_DOWN] ? &both_ways : &one_way;
+        job->type = bytes_by_way[WAY_DOWN] ? &both_ways : &one_way;
         job->pump_kind = PUMP_LIST;
-        job->prefers_pump = true;
         job->pump_blocks =
-            bytes_by_way[LIST_ON_GPU] > job->bytes / 2 ? context->multiprocessors : LINK_BLOCKS;
+            bytes_by_way[WAY_ON_GPU] > job->bytes / 2 ? context->multiprocessors : LINK_BLOCKS;
     }
-    /* Refuses an absurd size before the walk would take minutes over it. */
+    /* Refuses an absurd size before laying it out would take minutes over it. */
     TRY(job_set_fragments(job, job->bytes / SLOT_ON_GPU_FRACTION / job->fragment_bytes));
     return find_starts(list);
 }
 
-gfy_status list_queue(struct submission *submission, struct list *list, struct list_store *store)
+gfy_status list_job_submit(struct submission *submission, struct list *list, struct store *store,
+                           struct job_route route)
 {
-    if (!list->count)
-        return GFY_OK;
-    struct list_job *job = calloc(1, sizeof *job);
+    struct list_job *job = malloc(sizeof *job);
     if (!job) {
         list_clear(list);
         return error_no_memory("a batch");
     }
-    job->list = *list;
-    *list = (struct list){.counted = list->counted};
-    job->job.counted = list->counted;
-    job->store = store;
-    if (store)
-        store->references++;
+    *job = (struct list_job){{.route = route, .stripes = 1}, *list, .store = store_retain(store)};
+    *list = (struct list){0};
     gfy_status status = plan(job, submission->context);
     if (status == GFY_OK)
         return submit_job(submission, &job->job);
     destroy(&job->job);
     return status;
-}
-
-gfy_status list_reserve(struct list *list, size_t room)
-{
-    struct list_item *items = realloc(list->items, room * sizeof *items);
-    if (!items)
-        return error_no_memory("a batch");
-    list->items = items;
-    list->room = room;
-    return GFY_OK;
-}
-
-gfy_status list_add(struct list *list, struct list_item item)
-{
-    if (list->bytes > PTRDIFF_MAX || item.bytes > PTRDIFF_MAX - list->bytes)
-        return error_set(GFY_ERROR_ARGUMENT, "the sum of the pieces' bytes overflows");
-    if (list->count == list->room)
-        TRY(list_reserve(list, size_max(2 * list->room, FIRST_ROOM)));
-    list_put(list, item);
-    return GFY_OK;
-}
-
-void list_clear(struct list *list)
-{
-    free(list->items);
-    *list = (struct list){0};
 }

@@ -17,14 +17,14 @@ static void stage(const struct slot_packer *packer, struct slot_segment *segment
                   size_t room)
 {
     struct list_item *item = &segment->item;
-    bool loads = item->way == LIST_UP || item->way == LIST_LOAD;
+    bool loads = item->way == WAY_UP || item->way == WAY_LOAD;
     /* Bytes staged at the alignment of their place on the GPU move as whole vectors. */
     size_t unit = aligned ? packer->alignment : SLOT_VECTOR_BYTES;
     uint64_t like = loads == aligned ? item->src : item->dst;
     segment->staged_at = packer->used + (like - packer->used) % unit;
     segment->room_at = aligned ? segment->staged_at : 0;
     /* The GPU would fetch skewed bytes over the link twice. */
-    if (aligned && item->way == LIST_UP)
+    if (aligned && item->way == WAY_UP)
         segment->staged_at += (item->dst - segment->room_at) % LINK_LINE_BYTES;
     room = size_min(room, packer->slot_bytes - size_min(segment->staged_at, packer->slot_bytes));
     if (aligned && room < item->bytes)
@@ -41,11 +41,11 @@ bool slot_packer_cut(struct slot_packer *packer, struct slot_segment *segment)
     *segment = (struct slot_segment){
         .item = {whole->dst + done, whole->src + done, whole->bytes - done, whole->way}};
     struct list_item *item = &segment->item;
-    size_t weight = item->way == LIST_ON_GPU ? SLOT_ON_GPU_FRACTION : 1;
+    size_t weight = item->way == WAY_ON_GPU ? SLOT_ON_GPU_FRACTION : 1;
     size_t room = size_min(packer->moves_left * PUMP_MAX_MOVE_BYTES,
                            (packer->slot_bytes - packer->work) * weight);
     bool aligned = wants_alignment(packer, whole);
-    bool in_slot = list_is_staged(item->way) || aligned;
+    bool in_slot = way_is_staged(item->way) || aligned;
     if (in_slot)
         stage(packer, segment, aligned, room);
     else

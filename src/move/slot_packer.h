@@ -1,10 +1,11 @@
 /* Lays a list out in slots. A slot begins with the moves that the pump is to make, and the staged
- * bytes follow. Every user of a slot walks it in the same way, so only its starting point is kept.
+ * bytes follow. Everyone who uses a slot lays it out anew, so only its first item is kept.
  */
 #ifndef MOVE_SLOT_PACKER_H
 #define MOVE_SLOT_PACKER_H
 
-#include "move/list_job.h"
+#include "move/list.h"
+#include "staging/job.h"
 
 #define SLOT_VECTOR_BYTES sizeof(struct pump_move)
 /* A move inside the GPU takes about this fraction of the time of one over the link. */
@@ -17,7 +18,7 @@ struct list_cursor {
     uint64_t offset;
 };
 
-/* A walk through one slot. */
+/* How far the layout of one slot has come. */
 struct slot_packer {
     const struct list_item *items;
     size_t count;
@@ -51,21 +52,21 @@ static inline struct slot_packer slot_packer_at(const struct job *job, const str
                                 .used = header};
 }
 
-/* walk_on, for an item that may have to be cut or aligned. */
+/* slot_packer_next, for an item that may have to be cut or aligned. */
 bool slot_packer_cut(struct slot_packer *packer, struct slot_segment *segment);
 
 /* Gives the slot's next segment, or false at its end. Most are a whole item, and those are quick,
- * since the GPU cannot start until the caller has walked every slot. */
+ * since the GPU cannot start until the caller has laid out every slot. */
 static inline bool slot_packer_next(struct slot_packer *packer, struct slot_segment *segment)
 {
     if (packer->next.item == packer->count || !packer->moves_left)
         return false;
     const struct list_item *item = &packer->items[packer->next.item];
-    uint64_t on_gpu = item->way == LIST_UP ? item->dst : item->src;
+    uint64_t on_gpu = item->way == WAY_UP ? item->dst : item->src;
     size_t staged_at = packer->used + (on_gpu - packer->used) % SLOT_VECTOR_BYTES;
-    size_t used = list_is_staged(item->way) ? staged_at + item->bytes : packer->used;
-    size_t work = packer->work +
-                  (item->way == LIST_ON_GPU ? item->bytes / SLOT_ON_GPU_FRACTION : item->bytes);
+    size_t used = way_is_staged(item->way) ? staged_at + item->bytes : packer->used;
+    size_t work =
+        packer->work + (item->way == WAY_ON_GPU ? item->bytes / SLOT_ON_GPU_FRACTION : item->bytes);
     size_t moves = (item->bytes - 1) / PUMP_MAX_MOVE_BYTES + 1;
     if (packer->next.offset || item->bytes >= SLOT_MIN_ALIGNED_BYTES ||
         moves > packer->moves_left || used > packer->slot_bytes || work > packer->slot_bytes) {

@@ -1,10 +1,10 @@
-/* The figures that tune jobs. */
+/* The measured figures that decide the size of fragments and the number of workers. */
 #include "move/tuning.h"
 
 #include "base/number.h"
 
-/* Starting a run takes about as long as copying this much more of it. */
-#define RUN_COST_BYTES 32
+/* Starting a row takes about as long as copying this much more of it. */
+#define ROW_COST_BYTES 32
 /* An item of a list misses the caches, and needs a move written for it. */
 #define ITEM_COST_BYTES 288
 /* A sleeping worker takes about as long to wake as one core to copy this much. */
@@ -23,34 +23,41 @@
 /* Draining is quicker than filling, and a long job has time to call in more. */
 #define LONG_DRAIN_WORKERS 8
 #define LONG_DRAIN_BYTES (256 * MIB)
-/* A job whose runs add less than this fraction to its cost counts as contiguous. */
+/* A job whose rows add less than this fraction to its cost counts as contiguous. */
 #define CONTIGUOUS_FRACTION 16
 /* Three cores' caches could feed the link if they were idle, but they are busy. */
-#define MAX_STRIPE_SETS 8
-/* Claiming and counting a strand takes as long as copying 10 KiB. The link waits for the first. */
-#define MIN_STRIPE_SET_BYTES (64 * KIB)
-#define MAX_STRIPE_SET_BYTES (128 * KIB)
-#define AIM_OF_STRIPE_SETS 128
+#define MAX_STRIPES 8
+/* Claiming and counting a stripe takes as long as copying 10 KiB. The link waits for the first. */
+#define MIN_STRIPE_BYTES (64 * KIB)
+#define MAX_STRIPE_BYTES (128 * KIB)
+#define AIM_OF_STRIPES 128
 /* One core streams a fifth to a half faster than it stores through its cache. More than these are
  * held back by the memory that they share. */
 #define MAX_STREAMING_WORKERS 7
 #define MIN_STREAMED_FILL_BYTES (32 * KIB)
 /* A call to the file system takes about as long as copying this much from its cache. */
-#define FILE_RUN_COST_BYTES (16 * KIB)
+#define FILE_CALL_COST_BYTES (16 * KIB)
 /* A disk needs large requests, and a fragment of this size still stays in a core's cache. */
 #define MIN_FILE_FRAGMENT_COST (256 * KIB)
 #define MAX_FILE_FRAGMENT_COST MIB
 /* About the size of a core's own cache. A smaller result may be there, or be read from there. */
 #define CORE_CACHE_BYTES (2 * MIB)
 
-size_t tuning_cost(size_t bytes, size_t runs)
+size_t tuning_box_cost(const struct box *host)
 {
-    return bytes + size_min(runs - 1, PTRDIFF_MAX / RUN_COST_BYTES) * RUN_COST_BYTES;
+    return box_bytes(host) +
+           size_min(host->rows * host->slices - 1, PTRDIFF_MAX / ROW_COST_BYTES) * ROW_COST_BYTES;
 }
 
-size_t tuning_list_cost(size_t bytes, size_t items)
+size_t tuning_list_cost(const struct list *list)
 {
-    return bytes + size_min(items, PTRDIFF_MAX / ITEM_COST_BYTES) * ITEM_COST_BYTES;
+    return list_cpu_bytes(list) +
+           size_min(list->count, PTRDIFF_MAX / ITEM_COST_BYTES) * ITEM_COST_BYTES;
+}
+
+bool tuning_is_brief(size_t cost)
+{
+    return cost <= BRIEF_BYTES;
 }
 
 size_t tuning_fragment_bytes(const struct gpu_context *context, size_t bytes, size_t cost)
@@ -69,7 +76,7 @@ void tuning_workers(struct job *job, size_t cost, bool drains)
     bool contiguous = cost <= job->bytes + job->bytes / CONTIGUOUS_FRACTION;
     job->max_workers = size_divide_up(cost, WORKER_COST);
     job->workers = contiguous ? size_min(job->max_workers, enough) : job->max_workers;
-    job->brief = cost <= BRIEF_BYTES;
+    job->brief = tuning_is_brief(cost);
 }
 
 void tuning_stripes(struct job *job, const struct gpu_context *context)
@@ -77,19 +84,18 @@ void tuning_stripes(struct job *job, const struct gpu_context *context)
     if (job->bytes <= job->fragment_bytes)
         return;
     size_t workers = size_min(job->workers, pool_workers(context->pools[false]));
-    size_t most =
-        size_clamp(context->max_fragment_bytes / MIN_STRIPE_SET_BYTES, 1, MAX_STRIPE_SETS);
+    size_t most = size_clamp(context->max_fragment_bytes / MIN_STRIPE_BYTES, 1, MAX_STRIPES);
     size_t stripes = size_floor_power_of_two(size_min(workers, most));
-    size_t stripe_bytes = size_clamp(size_floor_power_of_two(job->bytes) / AIM_OF_STRIPE_SETS,
-                                     MIN_STRIPE_SET_BYTES, MAX_STRIPE_SET_BYTES);
+    size_t stripe_bytes = size_clamp(size_floor_power_of_two(job->bytes) / AIM_OF_STRIPES,
+                                     MIN_STRIPE_BYTES, MAX_STRIPE_BYTES);
     job->stripes = (unsigned)stripes;
     job->fragment_bytes =
         size_min(workers == 1 ? WORKER_COST : stripes * stripe_bytes, context->max_fragment_bytes);
 }
 
-void tuning_file(struct job *job, const struct gpu_context *context, size_t runs)
+void tuning_file(struct job *job, const struct gpu_context *context, size_t ranges)
 {
-    size_t cost = job->bytes + (runs - 1) * FILE_RUN_COST_BYTES;
+    size_t cost = job->bytes + (ranges - 1) * FILE_CALL_COST_BYTES;
     size_t fragment_cost =
         size_clamp(cost / AIM_OF_FRAGMENTS, MIN_FILE_FRAGMENT_COST, MAX_FILE_FRAGMENT_COST);
     size_t bytes = size_max(fragment_cost / (cost / job->bytes), MIN_FRAGMENT_BYTES);
@@ -101,10 +107,11 @@ void tuning_file(struct job *job, const struct gpu_context *context, size_t runs
 
 /* The GPU reads a slot fastest from the shared cache, where ordinary stores leave it once later
  * ones have pushed it out of the core's own. A job too short for that bypasses the caches. */
-enum move_style tuning_fill_style(const struct job *job)
+enum move_style tuning_fill_style(const struct run *run)
 {
-    bool stays = job->window * job->fragment_bytes <= job->workers * CORE_CACHE_BYTES;
-    bool streams = stays || job->workers <= MAX_STREAMING_WORKERS;
+    const struct job *job = run->job;
+    bool stays = run->window * job->fragment_bytes <= run->workers * CORE_CACHE_BYTES;
+    bool streams = stays || run->workers <= MAX_STREAMING_WORKERS;
     return streams && job->bytes > MIN_STREAMED_FILL_BYTES ? MOVE_STREAMING : MOVE_CACHED;
 }
 

@@ -1,7 +1,9 @@
-/* Passes a list through ordinary memory, in rounds. */
-#include "peer/batch.h"
+/* Many small pieces between two contexts that cannot reach each other's memory. In each round, one
+ * gathers a bufferful of them into host memory, and the other scatters them. */
+#include "peer/peers.h"
 
 #include "base/number.h"
+#include "move/jobs.h"
 #include "os/pages.h"
 
 #include <stdlib.h>
@@ -11,7 +13,7 @@
 #define MAX_ROUND_BYTES (128 * MIB)
 
 struct buffer {
-    struct list_store store;
+    struct store store;
     char *start;
     size_t bytes;
 };
@@ -20,23 +22,19 @@ struct round {
     struct list down, up;
 };
 
-static gfy_status load(struct list_store *store, void *to, uint64_t position, size_t bytes,
-                       void *room)
+static void load(struct store *store, void *to, uint64_t position, size_t bytes, void *room)
 {
     (void)room;
     memcpy(to, ((struct buffer *)store)->start + position, bytes);
-    return GFY_OK;
 }
 
-static gfy_status save(struct list_store *store, uint64_t position, const void *from, size_t bytes,
-                       void *room)
+static void save(struct store *store, uint64_t position, const void *from, size_t bytes, void *room)
 {
     (void)room;
     memcpy(((struct buffer *)store)->start + position, from, bytes);
-    return GFY_OK;
 }
 
-static void destroy(struct list_store *store)
+static void destroy(struct store *store)
 {
     struct buffer *buffer = (struct buffer *)store;
     os_pages_unmap(buffer->start, buffer->bytes);
@@ -61,7 +59,9 @@ static gfy_status queue_half(struct call *call, struct gpu_context *context, str
 {
     struct helper *helper;
     TRY(call_fork(call, context, &helper));
-    TRY(list_queue(&helper->submission, list, &buffer->store));
+    struct job_route route = {GFY_ROUTE_PEER_STAGED, .by_kernel = context->mover,
+                              .uncounted = list->bytes_by_way[WAY_DOWN]};
+    TRY(list_job_submit(&helper->submission, list, &buffer->store, route));
     return call_join(call);
 }
 
@@ -73,8 +73,8 @@ static gfy_status queue_rounds(struct call *call, struct gpu_context *to, struct
         const struct list_item *item = &list->items[i];
         size_t used = round->down.bytes;
         size_t bytes = size_min(item->bytes - done, buffer->bytes - used);
-        TRY(list_add(&round->down, (struct list_item){used, item->src + done, bytes, LIST_DOWN}));
-        TRY(list_add(&round->up, (struct list_item){item->dst + done, used, bytes, LIST_UP}));
+        TRY(list_add(&round->down, (struct list_item){used, item->src + done, bytes, WAY_DOWN}));
+        TRY(list_add(&round->up, (struct list_item){item->dst + done, used, bytes, WAY_UP}));
         done = (done + bytes) % item->bytes;
         i += !done;
         if (used + bytes < buffer->bytes && i < list->count)
@@ -89,13 +89,11 @@ gfy_status peer_batch_copy(struct call *call, struct gpu_context *to, struct gpu
                            const struct list *list)
 {
     struct buffer *buffer;
-    struct round round = {.down.counted = true, .up.counted = true};
+    struct round round = {0};
     TRY(create_buffer(size_min(list->bytes, MAX_ROUND_BYTES), &buffer));
     gfy_status status = queue_rounds(call, to, from, list, buffer, &round);
     list_clear(&round.down);
     list_clear(&round.up);
-    list_store_release(&buffer->store);
-    if (status == GFY_OK)
-        submission_count(&call->submission, GFY_ROUTE_PEER_STAGED, list->bytes);
+    store_release(&buffer->store);
     return status;
 }

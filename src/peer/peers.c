@@ -1,6 +1,7 @@
 /* Decides whether a pair may be tested, and keeps what the test found. */
 #include "peer/peers.h"
 
+#include "base/log.h"
 #include "engine/peer_policy.h"
 #include "memory/address.h"
 #include "peer/probe.h"
@@ -20,40 +21,44 @@ enum link {
 struct pair {
     _Atomic enum link link;
     _Atomic bool tested; /* set after the finding */
+    _Atomic bool logged;
     struct peer_finding finding;
 };
 
+/* Made at an engine's first question about a pair, and closed with the engine. */
 struct peers {
-    const struct cuda_driver *cuda;
-    enum peer_policy policy;
-    bool *listed;
-    struct pair *pairs;
+    struct engine_member member; /* first, so that a member is its peers */
+    gfy_engine *engine;
     os_mutex testing;
     struct peer_rings rings;
+    struct pair pairs[];
 };
 
-void peers_destroy(struct peers *peers)
+static gfy_status close_member(struct engine_member *member)
 {
-    if (!peers)
-        return;
-    peer_rings_destroy(&peers->rings, peers->cuda);
-    free(peers->listed);
-    free(peers->pairs);
+    struct peers *peers = (struct peers *)member;
+    engine_detach(peers->engine, member);
+    peer_rings_destroy(&peers->rings, &peers->engine->cuda);
     free(peers);
+    return GFY_OK;
 }
 
-gfy_status peers_create(const struct cuda_driver *cuda, const char *option, struct peers **created)
+static gfy_status obtain_peers(gfy_engine *engine, struct peers **peers)
 {
-    size_t count = (size_t)cuda->gpus * (size_t)cuda->gpus;
-    struct peers *peers = *created = calloc(1, sizeof *peers);
-    if (peers) {
-        peers->cuda = cuda;
-        peers->listed = calloc(count, sizeof *peers->listed);
-        peers->pairs = calloc(count, sizeof *peers->pairs);
-    }
-    if (!peers || !peers->listed || !peers->pairs)
+    *peers = engine->peers;
+    if (*peers)
+        return GFY_OK;
+    size_t count = (size_t)engine->cuda.gpus * (size_t)engine->cuda.gpus;
+    struct peers *made = calloc(1, sizeof *made + count * sizeof *made->pairs);
+    if (!made)
         return error_no_memory("the pairs of GPUs");
-    return peer_policy_read(option, cuda->gpus, &peers->policy, peers->listed);
+    made->member.close = close_member;
+    made->engine = engine;
+    if (atomic_compare_exchange_strong(&engine->peers, peers, made))
+        engine_attach(engine, &(*peers = made)->member);
+    else
+        free(made);
+    return GFY_OK;
 }
 
 /* Asks only: nothing here touches the path. */
@@ -91,23 +96,23 @@ static gfy_status find_access(struct context_guard *guard, const struct gpu_cont
 
 /* Gives the reason why the pair must not be touched, or NULL. */
 static gfy_status find_objection(struct context_guard *guard, const struct gpu_context *a,
-                                 const struct gpu_context *b, const char **objection)
+                                 const struct gpu_context *b, struct pair *pair,
+                                 const char **objection)
 {
-    struct peers *peers = guard->engine->peers;
-    size_t index = peer_pair_index(peers->cuda->gpus, a->gpu, b->gpu);
-    struct pair *pair = &peers->pairs[index];
+    const gfy_engine *engine = guard->engine;
+    bool listed = engine->peers_listed[peer_pair_index(engine->cuda.gpus, a->gpu, b->gpu)];
     *objection = NULL;
     if (a->gpu == b->gpu)
         *objection = "two contexts on one GPU cannot reach each other's memory";
-    else if (peers->policy == PEER_POLICY_STAGED)
+    else if (engine->peer_policy == PEER_POLICY_STAGED)
         *objection = "the peer policy (GPUFERRY_PEER, or the option peers) is \"staged\"";
-    else if (peers->policy == PEER_POLICY_LIST && !peers->listed[index])
+    else if (engine->peer_policy == PEER_POLICY_LIST && !listed)
         *objection = "the peer policy (GPUFERRY_PEER, or the option peers) does not list the pair";
     if (*objection || pair->tested)
         return GFY_OK;
     if (pair->link == LINK_UNKNOWN)
-        TRY(find_link(peers->cuda, a->gpu, b->gpu, pair));
-    bool allowed = peer_policy_allows(peers->policy, peers->listed[index], pair->link == LINK_NEAR);
+        TRY(find_link(guard->cuda, a->gpu, b->gpu, pair));
+    bool allowed = peer_policy_allows(engine->peer_policy, listed, pair->link == LINK_NEAR);
     if (pair->link == LINK_FAR && !allowed) {
         TRY(find_access(guard, a, b, &allowed));
         TRY(find_access(guard, b, a, &allowed));
@@ -120,27 +125,68 @@ static gfy_status find_objection(struct context_guard *guard, const struct gpu_c
     return GFY_OK;
 }
 
+static void test_once(struct peers *peers, struct pair *pair, int a, int b)
+{
+    if (pair->tested)
+        return;
+    os_mutex_lock(&peers->testing);
+    if (!pair->tested)
+        peer_probe(&peers->engine->cuda, a, b, &pair->finding);
+    pair->tested = true;
+    os_mutex_unlock(&peers->testing);
+}
+
 gfy_status peers_judge(struct context_guard *guard, const struct gpu_context *a,
                        const struct gpu_context *b, struct peer_verdict *verdict)
 {
-    struct peers *peers = guard->engine->peers;
+    struct peers *peers;
     *verdict = (struct peer_verdict){0};
-    TRY(find_objection(guard, a, b, &verdict->reason));
-    if (verdict->reason)
-        return GFY_OK;
-    struct pair *pair = &peers->pairs[peer_pair_index(peers->cuda->gpus, a->gpu, b->gpu)];
-    if (!pair->tested) {
-        os_mutex_lock(&peers->testing);
-        if (!pair->tested)
-            peer_probe(peers->cuda, a->gpu, b->gpu, &pair->finding);
-        pair->tested = true;
-        os_mutex_unlock(&peers->testing);
+    TRY(obtain_peers(guard->engine, &peers));
+    struct pair *pair = &peers->pairs[peer_pair_index(guard->cuda->gpus, a->gpu, b->gpu)];
+    TRY(find_objection(guard, a, b, pair, &verdict->reason));
+    if (!verdict->reason) {
+        test_once(peers, pair, a->gpu, b->gpu);
+        *verdict = (struct peer_verdict){pair->finding.passed, pair->finding.reason};
     }
-    *verdict = (struct peer_verdict){pair->finding.passed, pair->finding.reason};
+    if (log_enabled(LOG_WARN) && !atomic_exchange(&pair->logged, true))
+        LOG(verdict->direct ? LOG_INFO : LOG_WARN, "copies between GPUs %d and %d are %s: %s",
+            a->gpu, b->gpu, verdict->direct ? "direct" : "staged through the host",
+            verdict->reason);
     return GFY_OK;
 }
 
-CUdeviceptr peers_ring(struct peers *peers, const struct gpu_context *lender, int a, int b)
+CUdeviceptr peers_ring(gfy_engine *engine, const struct gpu_context *lender, int a, int b)
 {
-    return peer_rings_obtain(&peers->rings, peers->cuda, lender, a, b);
+    struct peers *peers = engine->peers;
+    return peer_rings_obtain(&peers->rings, &engine->cuda, lender, a, b);
+}
+
+static gfy_status judge_pair(struct context_guard *guard, int from_gpu, int to_gpu,
+                             struct peer_verdict *verdict)
+{
+    TRY(engine_check_gpu(guard->engine, "from_gpu", from_gpu));
+    TRY(engine_check_gpu(guard->engine, "to_gpu", to_gpu));
+    if (from_gpu == to_gpu)
+        return error_set(GFY_ERROR_ARGUMENT, "from_gpu and to_gpu are both %d", from_gpu);
+    TRY(context_guard_use_gpu(guard, from_gpu));
+    const struct gpu_context *from = guard->context;
+    TRY(context_guard_use_gpu(guard, to_gpu));
+    return peers_judge(guard, from, guard->context, verdict);
+}
+
+gfy_status gfy_peer_route(gfy_engine *engine, int from_gpu, int to_gpu, gfy_route *route,
+                          const char **reason)
+{
+    if (!route)
+        return error_set(GFY_ERROR_ARGUMENT, "route is NULL");
+    struct context_guard guard;
+    struct peer_verdict verdict = {0};
+    gfy_status status = context_guard_enter(&guard, engine);
+    if (status == GFY_OK)
+        status = judge_pair(&guard, from_gpu, to_gpu, &verdict);
+    context_guard_leave(&guard);
+    *route = verdict.direct ? GFY_ROUTE_PEER_DIRECT : GFY_ROUTE_PEER_STAGED;
+    if (reason)
+        *reason = verdict.reason;
+    return status;
 }

@@ -1,7 +1,7 @@
 /* Host functions run one at a time, so each waits only for steps that can run now, and runs them
  * itself. A lane's host functions come in the order queued, and take their orders from a list that
  * the lane owns, since after a fault they are skipped and could free nothing. */
-#include "staging/callback.h"
+#include "staging/launch.h"
 
 #include "os/clock.h"
 

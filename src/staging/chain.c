@@ -1,14 +1,14 @@
-/* The chain: for each chunk, a mark and a wait, and then a copy by the GPU's copy engine. */
+/* The chain. For each chunk of fragments it queues a mark (a write of the GPU's counter), a wait
+ * for the workers' counter, and then the copy. */
 #include "base/number.h"
 #include "os/clock.h"
-#include "staging/callback.h"
 #include "staging/launch.h"
 
 /* A stream holds about 1,024 entries before its caller blocks. The rest is the application's. */
 #define BUDGET_ENTRIES 624
 /* What the link could have moved in the pause and the driver's calls that a chunk costs. */
 #define PAUSE_BYTES MIB
-/* What it moves while the workers wake. */
+/* What the link moves in the time that the workers take to wake. */
 #define WAKING_BYTES (2 * MIB)
 /* Smaller chunks would start the pipeline sooner, but cost more in calls than that gains. */
 #define MIN_CHUNK_BYTES (256 * KIB)
@@ -16,7 +16,8 @@
 #define MIN_LATE_CHUNK_BYTES MIB
 /* While the GPU moves one chunk, the workers need room for others. */
 #define CHUNKS_IN_RING 4
-/* The short cut gives up after this, as when the stream is stuck in a shared copy channel. */
+/* The calling thread leaves a job to the workers once it has waited this long for the GPU, as when
+ * the copy is stuck behind another stream's in a shared copy channel. */
 #define PATIENCE_NS (40 * OS_MICROSECOND)
 
 static CUstreamBatchMemOpParams operation(CUstreamBatchMemOpType type, CUdeviceptr address,
@@ -32,7 +33,7 @@ static gfy_status queue_operations(struct launch *launch, uint32_t before, uint3
 {
     CUdeviceptr gpu = launch->lane->device_counters + offsetof(struct pump_counters, gpu);
     CUdeviceptr cpu = launch->lane->device_counters + offsetof(struct pump_counters, cpu);
-    uint32_t base = launch->job->base;
+    uint32_t base = launch->run->base;
     CUstreamBatchMemOpParams operations[3];
     unsigned count = 0;
     if (before)
@@ -50,8 +51,8 @@ static gfy_status queue_operations(struct launch *launch, uint32_t before, uint3
 static gfy_status queue_callback(struct launch *launch, uint32_t mark, uint32_t steps)
 {
     struct submission *submission = launch->submission;
-    uint32_t awaited = launch->job->base + steps;
-    TRY(callback_queue(launch->lane, submission->cuda, submission->stream, launch->job->base + mark,
+    uint32_t awaited = launch->run->base + steps;
+    TRY(callback_queue(launch->lane, submission->cuda, submission->stream, launch->run->base + mark,
                        steps ? &awaited : NULL));
     submission->entries += 2; /* the driver's own mark and wait */
     launch->marked = mark;
@@ -85,18 +86,19 @@ static uint32_t new_mark(const struct launch *launch)
 
 static uint32_t steps_to_await(const struct launch *launch, uint32_t steps)
 {
-    return steps > launch->awaited && steps > launch->job->done ? steps : 0;
+    return steps > launch->awaited && steps > launch->run->done ? steps : 0;
 }
 
-/* The short cut: runs the steps here, so that the stream need not wait for them. */
+/* On the route shortcut, runs the steps on this thread, so that the stream need not wait for them.
+ */
 static gfy_status run_in_call(struct launch *launch, uint32_t steps)
 {
     if (!launch->in_call || !steps_to_await(launch, steps))
         return GFY_OK;
     TRY(queue_signals(launch, new_mark(launch), 0, 0));
     uint64_t deadline = 0;
-    while (launch->in_call && launch->job->done < steps) {
-        if (lane_help(launch->lane, launch->job->state)) {
+    while (launch->in_call && launch->run->done < steps) {
+        if (lane_help(launch->lane, launch->run->stream)) {
             deadline = 0;
             continue;
         }
@@ -109,9 +111,10 @@ static gfy_status run_in_call(struct launch *launch, uint32_t steps)
 
 /* Large chunks pause less often, and small ones fill and empty the pipeline sooner. The two costs
  * are equal at the square root of the job's size times the pause. */
-static uint32_t largest_chunk(const struct job *job)
+static uint32_t largest_chunk(const struct run *run)
 {
-    size_t most = job->window < job->fragments ? job->window / CHUNKS_IN_RING : job->fragments;
+    const struct job *job = run->job;
+    size_t most = run->window < job->fragments ? run->window / CHUNKS_IN_RING : job->fragments;
     size_t fragments = 1;
     while (2 * fragments <= most &&
            4 * fragments * fragments * job->fragment_bytes <= job->fragments * PAUSE_BYTES)
@@ -119,59 +122,62 @@ static uint32_t largest_chunk(const struct job *job)
     return (uint32_t)fragments;
 }
 
-/* Chunks double from the start, so that neither side waits long there. Where the workers have the
- * last word, they also halve toward the end. */
+/* Chunks double in size from the start, so that the GPU begins early. A job that drains also halves
+ * them toward its end, so that little is left for the workers after the last copy. */
 static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
 {
-    const struct job *job = launch->job;
+    const struct run *run = launch->run;
+    const struct job *job = run->job;
     uint32_t first = launch->fragments;
     size_t min_bytes = launch->on_idle_stream ? MIN_CHUNK_BYTES : MIN_LATE_CHUNK_BYTES;
     size_t left = job->fragments - first;
     size_t least = size_max(min_bytes / job->fragment_bytes, 1);
     /* A kernel is slower to start than a copy, and a short job is best left to one. */
-    if (job->prefers_pump && job->brief)
+    if (job->route.by_kernel && job->brief)
         least = job->fragments;
-    if (job->window < job->fragments)
-        least = size_min(least, job->window / CHUNKS_IN_RING);
+    if (run->window < job->fragments)
+        least = size_min(least, run->window / CHUNKS_IN_RING);
     size_t growing =
         first + (job->type->fill || launch->in_call ? 0 : WAKING_BYTES / job->fragment_bytes);
     size_t shrinking = job->type->drain ? left / 2 : left;
     size_t fragments = size_max(size_min(size_min(growing, shrinking), largest), least);
-    if (left < fragments + least / 2 && job->window == job->fragments)
+    if (left < fragments + least / 2 && run->window == job->fragments)
         fragments = left;
-    return (uint32_t)size_min(size_min(fragments, left), job->window - first % job->window);
+    return (uint32_t)size_min(size_min(fragments, left), run->window - first % run->window);
 }
 
 static gfy_status queue_chunk(struct launch *launch, uint32_t count)
 {
-    struct job *job = launch->job;
+    const struct run *run = launch->run;
+    const struct job *job = run->job;
     uint32_t first = launch->fragments;
-    uint32_t steps = job_steps_before(job, first + count);
+    uint32_t steps = run_steps_before(launch->run, first + count);
     TRY(run_in_call(launch, steps));
-    /* A download's first mark only calls the workers in early, which the short cut can spare. */
+    /* A download's first mark only wakes the workers early, which is needless on the shortcut. */
     uint32_t mark = first == 0 && launch->in_call ? 0 : new_mark(launch);
     TRY(queue_signals(launch, mark, steps_to_await(launch, steps), 0));
-    if (job->prefers_pump && launch->submission->context->mover)
+    if (job->route.by_kernel)
         TRY(pump_launch_chunk(launch, count));
     else
-        TRY(job->type->submission(job, launch->submission, first, count,
-                                  lane_slot(launch->lane, job, first)));
+        TRY(job->type->queue(job, launch->submission, first, count,
+                             lane_slot(launch->lane, launch->run, first)));
     launch->fragments += count;
     return GFY_OK;
 }
 
 static gfy_status queue_ending(struct launch *launch)
 {
-    struct job *job = launch->job;
-    uint32_t end = job->end - job->base;
-    uint32_t steps = job_final_steps(job);
+    const struct run *run = launch->run;
+    uint32_t end = run->end - run->base;
+    uint32_t steps = run_final_steps(run);
     TRY(run_in_call(launch, steps));
     if (steps_to_await(launch, steps))
         return queue_signals(launch, new_mark(launch), steps, end);
     if (!steps || launch->awaited || launch->marked <= launch->fragments)
         return queue_signals(launch, 0, 0, end);
-    /* The last step has run, so it saw the last mark, and the stream has nothing of ours left. */
-    lane_mark(launch->lane, job->end);
+    /* This thread has run the last step, which needed the last mark. So the stream has nothing of
+     * ours left, and needs neither a mark nor a record of its event. */
+    lane_mark(launch->lane, run->end);
     launch->marked = end;
     if (launch->submission->recorded == launch->entries)
         launch->submission->recorded = launch->submission->entries;
@@ -181,14 +187,15 @@ static gfy_status queue_ending(struct launch *launch)
 static bool leaves_rest_to_pump(const struct launch *launch)
 {
     const struct submission *submission = launch->submission;
-    return submission->context->has_pump && job_suits_pump(launch->job) &&
+    return submission->context->has_pump && job_suits_pump(launch->run->job) &&
            launch->lane->entries + submission->entries - launch->entries >= BUDGET_ENTRIES;
 }
 
 gfy_status chain_launch(struct launch *launch)
 {
-    const struct job *job = launch->job;
-    uint32_t largest = largest_chunk(job);
+    const struct run *run = launch->run;
+    const struct job *job = run->job;
+    uint32_t largest = largest_chunk(run);
     while (!leaves_rest_to_pump(launch)) {
         if (launch->fragments == job->fragments || job_on_host(job))
             return queue_ending(launch);
@@ -200,5 +207,5 @@ gfy_status chain_launch(struct launch *launch)
 
 gfy_status chain_launch_end(struct launch *launch)
 {
-    return queue_signals(launch, 0, 0, launch->job->end - launch->job->base);
+    return queue_signals(launch, 0, 0, launch->run->end - launch->run->base);
 }

@@ -1,9 +1,9 @@
-/* A station's life after it is prepared: finishing, failing and closing. */
+/* A context's life after it is prepared: finishing, failing and closing. */
 #include "staging/gpu_context.h"
 
 #include "base/number.h"
 #include "os/clock.h"
-#include "staging/callback.h"
+#include "staging/launch.h"
 
 #include <stdlib.h>
 
@@ -11,6 +11,13 @@
 
 /* Only an error path polls in this way. */
 #define FINISH_POLL_NS OS_MILLISECOND
+
+const char *gfy_route_name(gfy_route route)
+{
+    static const char *const names[CONTEXT_ROUTES] = {
+        "direct", "shortcut", "chain", "pump", "callback", "host", "peer-direct", "peer-staged"};
+    return (size_t)route < COUNT_OF(names) ? names[route] : NULL;
+}
 
 /* Nobody could act on a failure here, and work that stays behind would be awaited for ever. */
 void gpu_context_flush(const struct gpu_context *context, CUstream stream)
@@ -40,11 +47,11 @@ void gpu_context_abandon(struct gpu_context *context)
     abandon_lanes(context);
 }
 
-void gpu_context_disown(struct gpu_context *context, const struct stream_state *state,
+void gpu_context_cancel(struct gpu_context *context, const struct stream_state *state,
                         uint32_t first_number)
 {
     for (size_t i = 0; i < CONTEXT_LANES; i++)
-        lane_disown(&context->lanes[i], state, first_number);
+        lane_cancel(&context->lanes[i], state, first_number);
 }
 
 static bool abandon_if_gone(struct gpu_context *context)
@@ -81,7 +88,7 @@ static gfy_status finish_by_driver(struct gpu_context *context, uintptr_t low, u
 static bool await_workers(struct gpu_context *context)
 {
     for (struct stream_state *state = context->streams.first; state; state = state->next) {
-        for (uint32_t jobs = state->jobs; (int32_t)(jobs - state->jobs_retired) > 0;) {
+        for (uint32_t jobs = state->runs; (int32_t)(jobs - state->runs_retired) > 0;) {
             if (!gpu_context_is_alive(context) ||
                 cuda_is_fault(context->cuda->cuEventQuery(state->event)))
                 return false;

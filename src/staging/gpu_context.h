@@ -1,4 +1,4 @@
-/* A station: everything that staging keeps for one CUDA context. */
+/* Everything that staging keeps for one CUDA context. */
 #ifndef STAGING_GPU_CONTEXT_H
 #define STAGING_GPU_CONTEXT_H
 
@@ -7,7 +7,7 @@
 #include "staging/helper_stream.h"
 #include "staging/lane.h"
 
-/* Each belongs to one stream while that has transfers queued. Further streams share the last. */
+/* A private lane belongs to one stream while that has jobs queued. Further streams share a lane. */
 #define CONTEXT_PRIVATE_LANES 8
 #define CONTEXT_LANES (CONTEXT_PRIVATE_LANES + 1)
 #define CONTEXT_SPARE_JOBS 64
@@ -28,15 +28,17 @@ struct gpu_context {
     size_t max_pitch;
     unsigned multiprocessors;
     CUmodule module;
-    _Atomic bool module_in_graph; /* which may outlive us, so it is left to its context */
-    CUfunction move_box, mover;   /* NULL if our kernels are not loaded */
-    bool has_pump; /* `mover` may wait for the workers, which no watchdog would allow */
+    _Atomic bool
+        module_in_graph; /* the graph may outlive the engine, so the module is never unloaded */
+    CUfunction move_box, mover; /* NULL if our kernels are not loaded */
+    bool has_pump; /* `mover` may wait for the workers: no display watchdog would end it */
 
     struct pool *pools[2]; /* its NUMA node's, indexed by a job's `blocking` */
 
     struct pinned_block counters;
     struct pinned_block rings;
-    CUdeviceptr pump_states; /* always allocated, since it also tells who can reach this context */
+    CUdeviceptr
+        pump_states; /* always allocated, since peer/ tests who has this context mapped with it */
     size_t max_fragment_bytes;
 
     /* Guards who has which lane. Workers never take it, and it is held across no CUDA call. */
@@ -47,13 +49,13 @@ struct gpu_context {
     struct stream_states streams;
     struct helper_streams helpers;
 
-    /* Records of finished box jobs, so that a steady flow of copies allocates nothing. */
+    /* Finished linear jobs, so that a steady flow of copies allocates nothing. */
     _Atomic(struct job *) spare_jobs[CONTEXT_SPARE_JOBS];
 
     _Atomic uint64_t route_bytes[CONTEXT_ROUTES];
     _Atomic bool fault_reported;
     _Atomic bool lost_transfers; /* the context went away with some queued */
-    bool closed;                 /* by station_close_if_gone */
+    bool closed;                 /* by gpu_context_close_if_gone */
     gfy_gpu_info info;
     char name[128];
     char reason[512];
@@ -70,7 +72,7 @@ struct gpu_context_options {
 /* Prepares the current context. */
 gfy_status gpu_context_create(const struct cuda_driver *cuda,
                               const struct gpu_context_options *plan, struct gpu_context **created);
-/* Destroy `pool` first, since its workers may still be looking at the lanes. */
+/* Destroy the pools first, since their workers may still be looking at the lanes. */
 void gpu_context_destroy(struct gpu_context *context);
 
 /* Sends what is queued in a stream on its way. Call it where something other than a wait for that
@@ -79,18 +81,30 @@ void gpu_context_flush(const struct gpu_context *context, CUstream stream);
 
 /* False once the context was reset or destroyed. Its handles must not be used then. */
 bool gpu_context_is_alive(const struct gpu_context *context);
-/* Then this gives back the pinned memory, and leaves a shell for station_destroy. */
+/* If the context is no longer alive, frees its rings. gpu_context_destroy frees the rest. */
 void gpu_context_close_if_gone(struct gpu_context *context);
 
-/* Waits as tracks_finish does. If the context has failed or gone, takes the buffers back from the
- * workers instead. Needs no current context. */
+/* Waits as stream_states_finish does. If the context has failed or gone, takes the buffers back
+ * from the workers instead. Needs no current context. */
 gfy_status gpu_context_finish(struct gpu_context *context, uintptr_t low, uintptr_t high);
 /* Takes the buffers of all queued transfers back, for a context that has failed. */
 void gpu_context_abandon(struct gpu_context *context);
-/* The same for a track's jobs from a number on, in a context that goes on. */
-void gpu_context_disown(struct gpu_context *context, const struct stream_state *state,
+/* The same for one stream's runs from a number on, in a context that is still alive. */
+void gpu_context_cancel(struct gpu_context *context, const struct stream_state *state,
                         uint32_t first_number);
-/* The first failure that no call has reported, after station_finish. */
+/* The first failure that no call has reported, after gpu_context_finish. */
 gfy_status gpu_context_report(struct gpu_context *context);
+
+/* Lends the calling thread to a stream's runs. Returns once those queued so far have no step left,
+ * or the stream has failed or is empty. It uses next to no CPU while they are stalled. */
+void gpu_context_help(struct gpu_context *context, struct stream_state *state, CUstream stream);
+
+/* The name of the route of a job that the workers stage. */
+static inline gfy_route gpu_context_staged_route(const struct gpu_context *context, bool by_kernel)
+{
+    if (by_kernel && context->has_pump)
+        return GFY_ROUTE_PUMP;
+    return context->has_waits ? GFY_ROUTE_CHAIN : GFY_ROUTE_CALLBACK;
+}
 
 #endif

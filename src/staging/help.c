@@ -1,5 +1,5 @@
 /* Runs a stream's steps while there are any, and sleeps while there are none. */
-#include "staging/help.h"
+#include "staging/gpu_context.h"
 
 #include "os/clock.h"
 
@@ -18,9 +18,9 @@ static bool take_step(struct gpu_context *context, struct stream_state *state)
 
 void gpu_context_help(struct gpu_context *context, struct stream_state *state, CUstream stream)
 {
-    uint32_t jobs = state->jobs;
+    uint32_t jobs = state->runs;
     uint64_t idle_since = 0;
-    for (uint32_t news = state->news; (int32_t)(jobs - state->jobs_retired) > 0;
+    for (uint32_t news = state->news; (int32_t)(jobs - state->runs_retired) > 0;
          news = state->news) {
         if (take_step(context, state)) {
             idle_since = 0;

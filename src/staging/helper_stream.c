@@ -1,4 +1,4 @@
-/* Lends out a context's side streams. */
+/* Lends out a context's helper streams. */
 #include "staging/helper_stream.h"
 
 #include "cuda/green.h"

@@ -1,4 +1,4 @@
-/* A side stream: one of our own, which works in its context for a stream of another context. Each
+/* A helper stream: one of our own, which works in its context for a stream of another context. Each
  * serves one stream at a time, so that a stalled stream holds up no other. */
 #ifndef STAGING_HELPER_STREAM_H
 #define STAGING_HELPER_STREAM_H
@@ -16,13 +16,13 @@ struct helper_stream {
     _Atomic bool held;                          /* by a call; set under the list's lock */
 };
 
-/* One context's side streams. The list only grows, so it can be walked without the lock. */
+/* One context's helper streams. The list only grows, so it can be walked without the lock. */
 struct helper_streams {
     _Atomic(struct helper_stream *) first;
     os_mutex lock;
 };
 
-/* The owner's own side stream, an idle one, or a new one. Their context is current. */
+/* The owner's own helper stream, an idle one, or a new one. Their context is current. */
 gfy_status helper_streams_obtain(struct helper_streams *helpers, const struct cuda_driver *cuda,
                                  const struct stream_state *owner, struct helper_stream **obtained);
 void helper_stream_release(struct helper_stream *helper);

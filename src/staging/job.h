@@ -1,26 +1,28 @@
 /* A job: anything that can fill or drain staging slots.
  *
- * A job has `fragments`. Fragment p passes through slot p % `window` of a lane's ring. The GPU
- * moves the fragments in order, and the workers run `steps`, several at once. Step s drains
- * fragment s - `lead`, if the job drains, and then fills fragment s, if it fills. `lead` is
+ * A job's bytes are cut into `fragments`. Fragment f passes through slot f % `window` of a lane's
+ * ring. The GPU moves the fragments in order, and the workers run `steps`, several at once. Step s
+ * drains fragment s - `lead`, if the job drains, and then fills fragment s, if it fills. `lead` is
  * `window` for a job that fills, and else 0. So the whole ordering is two rules:
  *
- *   - step s may run once the job's turn has come and the GPU has moved s + 1 - lead fragments;
- *   - the GPU may move fragment p once p + 1 + lead - window steps are done.
+ *   - step s may run once the stream has reached the job and the GPU has moved s + 1 - lead
+ *     fragments;
+ *   - the GPU may move fragment f once f + 1 + lead - window steps are done.
  *
- * Each side counts in a word of pinned memory, upward from the job's `base`:
+ * Each side counts in a word of pinned memory, upward from the run's `base`:
  *
  *   gpu   base + 1 + n   the stream has reached the job, and n fragments are moved
- *         end            the GPU has finished with the ring; also the next job's base
+ *         end            the GPU has finished with the ring; also the next run's base
  *   cpu   base + n       the first n steps are done
  *
- * A step may have several `strands`, which workers run side by side. It is done when they all are.
+ * A step may be split into `stripes`, which workers run side by side. It is done when they all are.
  */
 #ifndef STAGING_JOB_H
 #define STAGING_JOB_H
 
 #include "base/number.h"
 #include "cuda/driver.h"
+#include "gpuferry/route.h"
 #include "kernels/pump.h"
 
 #include <stdatomic.h>
@@ -28,13 +30,13 @@
 struct job;
 struct submission;
 
-/* One place in a ring, as each side addresses it. */
+/* A place in a ring, as the CPU and the GPU address it. */
 struct slot {
     char *host;
     CUdeviceptr device;
 };
 
-/* Either address may be missing. */
+/* Advances whichever of the two addresses are set. */
 static inline struct slot slot_after(struct slot slot, size_t bytes)
 {
     return (struct slot){slot.host ? slot.host + bytes : NULL,
@@ -43,64 +45,80 @@ static inline struct slot slot_after(struct slot slot, size_t bytes)
 
 /* What one worker is to fill or drain. */
 struct step {
+    const struct run *run;
     uint32_t fragment;
     unsigned stripe;
-    struct slot slot; /* the whole fragment's */
+    struct slot slot; /* of the whole fragment */
 };
 
 struct job_type {
-    /* The host's half; either may be NULL. They run on many threads at once and make no CUDA call.
-     * After one fails, the rest of the slots are zeroed or left undrained, and the stream goes on.
-     * They may fail only in a job of one strand. */
-    gfy_status (*fill)(struct job *job, const struct step *step);
-    gfy_status (*drain)(struct job *job, const struct step *step);
-    /* Queues the GPU's half of `count` fragments in adjacent slots, from the calling thread. NULL
-     * for a job that runs on the host alone: its `fill` does the work, and has the slot as scratch.
-     */
-    gfy_status (*submission)(struct job *job, struct submission *submission, uint32_t first,
-                             uint32_t count, struct slot slot);
+    /* The CPU's half; either may be NULL. They run on many threads at once, make no CUDA call and
+     * cannot fail: a file's store reports its own failures, so that the stream always goes on. */
+    void (*fill)(const struct job *job, const struct step *step);
+    void (*drain)(const struct job *job, const struct step *step);
+    /* Queues the copy engine's half of `count` fragments in adjacent slots. NULL for a job that
+     * runs on the host alone: its `fill` does the work, and may use the slot as scratch. */
+    gfy_status (*queue)(const struct job *job, struct submission *submission, uint32_t first,
+                        uint32_t count, struct slot slot);
     /* Frees the job, on any thread, with no CUDA call. */
     void (*destroy)(struct job *job);
 };
 
-/* The first member of a larger struct, which starts out zeroed. */
+/* The router's answer, as far as staging acts on it. */
+struct job_route {
+    gfy_route name;
+    bool in_call;   /* the stream is idle, and the calling thread runs the steps */
+    bool by_kernel; /* a kernel moves the slots, and not the copy engine */
+    bool uncounted; /* another job counts these bytes */
+};
+
+/* One pass of a job through a lane. */
+struct run {
+    /* Set before lane_publish. */
+    struct job *job;
+    struct stream_state *stream;
+    struct pool *pool;
+    size_t workers, max_workers; /* the job's, within the pool's size */
+    /* Set by lane_publish. */
+    uint32_t number; /* among its stream's runs */
+    uint32_t window, lead, steps, base, end;
+    /* Changed under the lane's lock. */
+    struct run *next;
+    uint32_t limit;        /* `steps`, unless the run was cut short */
+    uint32_t claimed;      /* steps that have begun */
+    unsigned stripes_left; /* of the last of those steps, that no worker has claimed */
+    _Atomic uint32_t done;
+    size_t demand;    /* the workers that the pool has been asked for */
+    unsigned entries; /* that the run's chain takes in the driver's queue */
+    bool listed;
+    bool arrived;   /* the stream has reached it */
+    bool cancelled; /* its remaining steps only zero their slots */
+};
+
+/* The first member of a larger struct. All but `references` and `run` is the plan, which does not
+ * change once the job is submitted. */
 struct job {
     const struct job_type *type;
+    struct job_route route;
+    size_t bytes;
     uint32_t fragments;
-    size_t fragment_bytes; /* a multiple of 16, and at most the station's most_fragment_bytes */
-    size_t bytes;          /* what the route counters are to count */
-    size_t workers;        /* how many it can keep busy */
-    size_t max_workers;    /* that it may call in if those fall behind the link */
-    unsigned stripes;      /* of each step; 0 means 1 */
-    bool counted;          /* or not, since its maker counts them under a route of its own */
-    bool brief; /* on an idle stream, the caller had better run its steps than wait for workers */
-    bool blocking; /* its steps may wait for long, so they run on threads of their own */
+    size_t fragment_bytes; /* a multiple of 16, and at most the context's max_fragment_bytes */
+    unsigned stripes;      /* of each step; at least 1 */
+    size_t workers;        /* how many it starts with */
+    size_t max_workers;    /* how many it may wake if it falls behind the link */
+    bool brief;            /* too short to gain from overlapping the CPU with the GPU */
+    bool blocking;         /* its steps do file I/O, so they run on the file workers */
 
-    /* How the pump would do the GPU's half. PUMP_NOTHING, with a `queue`, means that it cannot. */
+    /* How a kernel would do the GPU's half. PUMP_NOTHING, with a `queue`, means that none can. */
     enum pump_kind pump_kind;
     struct pump_box pump_box;
     unsigned pump_blocks; /* 0 for as many as fill the link */
-    bool prefers_pump;
 
-    /* The rest is staging's own. These are set before the job is published: */
-    struct stream_state *state;
-    struct stream_state *reports_to; /* of the stream that the caller named */
-    uint32_t number;                 /* among its track's jobs */
-    struct pool *pool;
-    uint32_t window, lead, steps, base, end;
     _Atomic unsigned references;
-    /* These change under the lane's lock: */
-    struct job *next;
-    uint32_t limit;        /* `steps`, unless the job was cut short */
-    uint32_t claimed;      /* steps that have begun */
-    unsigned stripes_left; /* of the last of them, that nobody has claimed */
-    _Atomic uint32_t done;
-    size_t demand;    /* for workers, that the pool has counted */
-    unsigned entries; /* that its chain takes in the stream's queue */
-    bool listed, arrived, failed;
+    struct run run;
 };
 
-/* Counts wrap, and are compared as signed differences. */
+/* The counters wrap, and are compared as signed differences. */
 #define JOB_MAX_FRAGMENTS ((size_t)1 << 30)
 
 static inline gfy_status job_set_fragments(struct job *job, size_t fragments)
@@ -115,7 +133,7 @@ static inline gfy_status job_set_fragments(struct job *job, size_t fragments)
 
 static inline bool job_on_host(const struct job *job)
 {
-    return !job->type->submission;
+    return !job->type->queue;
 }
 
 static inline bool job_suits_pump(const struct job *job)
@@ -129,22 +147,22 @@ static inline size_t job_header_bytes(const struct job *job)
     return size_min(job->fragment_bytes / PUMP_HEADER_FRACTION, PUMP_MAX_HEADER_BYTES);
 }
 
-/* The steps that must be done before the GPU may have moved `fragments`. */
-static inline uint32_t job_steps_before(const struct job *job, uint32_t fragments)
-{
-    return fragments + job->lead > job->window ? fragments + job->lead - job->window : 0;
-}
-
-/* The steps that must be done before the stream goes on. A pure upload has none left by then. */
-static inline uint32_t job_final_steps(const struct job *job)
-{
-    return job->type->drain || job_on_host(job) ? job->steps : 0;
-}
-
 static inline void job_release(struct job *job)
 {
     if (atomic_fetch_sub(&job->references, 1) == 1)
         job->type->destroy(job);
+}
+
+/* The steps that must be done before the GPU may have moved that many fragments. */
+static inline uint32_t run_steps_before(const struct run *run, uint32_t fragments)
+{
+    return fragments + run->lead > run->window ? fragments + run->lead - run->window : 0;
+}
+
+/* The steps that must be done before the stream goes on. A pure upload has none left by then. */
+static inline uint32_t run_final_steps(const struct run *run)
+{
+    return run->job->type->drain || job_on_host(run->job) ? run->steps : 0;
 }
 
 #endif

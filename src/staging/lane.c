@@ -1,23 +1,26 @@
 /* The workers' side of a lane: claim a step, run it, count it. */
 #include "staging/lane.h"
 
+#include "base/log.h"
 #include "base/number.h"
+#include "base/trace.h"
 #include "os/clock.h"
 
 #include <string.h>
 
 #define NOT_STUCK UINT64_MAX
-/* Counts are compared as signed differences, so those in use must lie within half the circle. */
+/* Counters are compared as signed differences, so the values in use must span under 2^31. */
 #define MAX_COUNTS ((uint64_t)INT32_MAX)
-/* Only error paths wait for steps in this way. */
+/* Only error paths poll for steps. */
 #define STEP_POLL_NS (50 * OS_MICROSECOND)
+#define STALL_REPORTED UINT64_MAX
 
+/* One stripe of a step, which one thread has undertaken to run. */
 struct claim {
-    struct job *job;
-    uint32_t number;
+    struct run *run;
+    uint32_t step;
     unsigned stripe;
-    bool skipped; /* and so claimed with all its strands */
-    bool first;
+    bool skipped; /* the run is cancelled, so this claim covers all the step's stripes */
 };
 
 static uint32_t gpu_count(const struct lane *lane)
@@ -25,12 +28,17 @@ static uint32_t gpu_count(const struct lane *lane)
     return atomic_load((_Atomic uint32_t *)&lane->counters->gpu);
 }
 
+static uint32_t cpu_count(const struct lane *lane)
+{
+    return atomic_load((_Atomic uint32_t *)&lane->counters->cpu);
+}
+
 void lane_mark(struct lane *lane, uint32_t value)
 {
     atomic_store((_Atomic uint32_t *)&lane->counters->gpu, value);
 }
 
-/* Releases the GPU's wait, and with it everything that the steps wrote. */
+/* Ends the GPU's wait, and publishes everything that the steps wrote. */
 static void set_cpu_count(struct lane *lane, uint32_t value)
 {
     atomic_store((_Atomic uint32_t *)&lane->counters->cpu, value);
@@ -38,7 +46,7 @@ static void set_cpu_count(struct lane *lane, uint32_t value)
 
 bool lane_has_reached(const struct lane *lane, uint32_t value)
 {
-    return (int32_t)(atomic_load((_Atomic uint32_t *)&lane->counters->cpu) - value) >= 0;
+    return (int32_t)(cpu_count(lane) - value) >= 0;
 }
 
 bool lane_is_idle(const struct lane *lane)
@@ -51,42 +59,42 @@ bool lane_is_running_out(const struct lane *lane)
     return (int32_t)(gpu_count(lane) - lane->base) > 0;
 }
 
-struct slot lane_slot(const struct lane *lane, const struct job *job, uint32_t fragment)
+struct slot lane_slot(const struct lane *lane, const struct run *run, uint32_t fragment)
 {
-    size_t offset = fragment % job->window * job->fragment_bytes;
-    return (struct slot){lane->ring.host + offset, lane->ring.device + offset};
+    return slot_after(lane->ring, fragment % run->window * run->job->fragment_bytes);
 }
 
-/* A power of two where the ring wraps, so that the chain's chunks do not straddle its end. */
-static uint32_t window_for(const struct lane *lane, const struct job *job)
+/* Where the job goes round the ring, the window is a power of two, so that no chunk straddles it.
+ */
+static void lay_out(const struct lane *lane, struct run *run)
 {
+    const struct job *job = run->job;
     size_t slots = size_min(lane->ring_bytes / job->fragment_bytes, LANE_MAX_WINDOW);
-    return job->fragments <= slots ? job->fragments : (uint32_t)size_floor_power_of_two(slots);
+    ASSERT(slots && job->fragments && job->stripes && job->stripes <= UINT8_MAX);
+    run->window =
+        job->fragments <= slots ? job->fragments : (uint32_t)size_floor_power_of_two(slots);
+    run->lead = job->type->fill ? run->window : 0;
+    run->limit = run->steps = job->fragments + (job->type->drain ? run->lead : 0);
 }
 
-gfy_status lane_publish(struct lane *lane, struct job *job)
+gfy_status lane_publish(struct lane *lane, struct run *run)
 {
-    job->window = window_for(lane, job);
-    job->lead = job->type->fill ? job->window : 0;
-    job->limit = job->steps = job->fragments + (job->type->drain ? job->lead : 0);
-
+    lay_out(lane, run);
     os_mutex_lock(&lane->lock);
     uint64_t in_use = lane->first ? (uint32_t)(lane->end - lane->first->base) : 0;
-    bool fits = in_use + job->fragments + job->lead + 2 <= MAX_COUNTS;
+    bool fits = in_use + run->job->fragments + run->lead + 2 <= MAX_COUNTS;
     if (fits) {
-        job->base = lane->end;
-        job->end = job->base + job->steps + 2;
-        lane->base = job->base;
-        lane->end = job->end;
-        /* Counts wrap, so the one last seen could be one of this job's. */
-        atomic_store_explicit(&lane->sources[job->blocking].stuck_at, NOT_STUCK,
+        lane->base = run->base = lane->end;
+        lane->end = run->end = run->base + run->steps + 2;
+        /* The counter wraps, so the value last seen could be one of this run's. */
+        atomic_store_explicit(&lane->sources[run->job->blocking].stuck_at, NOT_STUCK,
                               memory_order_relaxed);
-        job->references++;
-        job->listed = true;
-        job->number = job->state->jobs++;
-        pool_count_jobs(job->pool, 1);
-        *(lane->last ? &lane->last->next : &lane->first) = job;
-        lane->last = job;
+        run->job->references++;
+        run->listed = true;
+        run->number = run->stream->runs++;
+        pool_count_jobs(run->pool, 1);
+        *(lane->last ? &lane->last->next : &lane->first) = run;
+        lane->last = run;
     }
     os_mutex_unlock(&lane->lock);
     if (!fits)
@@ -95,171 +103,171 @@ gfy_status lane_publish(struct lane *lane, struct job *job)
     return GFY_OK;
 }
 
-void lane_add_entries(struct lane *lane, struct job *job, unsigned entries)
+void lane_add_entries(struct lane *lane, struct run *run, unsigned entries)
 {
     os_mutex_lock(&lane->lock);
-    if (job->listed) {
-        job->entries += entries;
+    if (run->listed) {
+        run->entries += entries;
         lane->entries += entries;
     }
     os_mutex_unlock(&lane->lock);
 }
 
-/* Under the lock. If the job has no step left, unlists it and returns true: retire it then. */
-static bool unlist_if_done(struct lane *lane, struct job *job)
+/* Takes a run that has no step left off the list. */
+static void unlist(struct lane *lane, struct run *run)
 {
-    if (!job->listed || job->done != job->limit)
-        return false;
-    struct job *before = NULL;
-    for (struct job *other = lane->first; other != job; other = other->next)
+    struct run *before = NULL;
+    for (struct run *other = lane->first; other != run; other = other->next)
         before = other;
-    *(before ? &before->next : &lane->first) = job->next;
-    if (lane->last == job)
+    *(before ? &before->next : &lane->first) = run->next;
+    if (lane->last == run)
         lane->last = before;
-    job->listed = false;
-    lane->entries -= job->entries;
-    return true;
+    run->listed = false;
+    ASSERT(lane->entries >= run->entries && !run->stripes_left);
+    lane->entries -= run->entries;
+    pool_count_demand(run->pool, -(int)run->demand);
+    pool_count_jobs(run->pool, -1);
 }
 
-static void retire(struct job *job)
+/* Unlocks the lane, and retires the run if it has no step left. */
+static void unlock_and_retire(struct lane *lane, struct run *run)
 {
-    struct stream_state *state = job->state;
-    pool_count_demand(job->pool, -(int)job->demand);
-    pool_count_jobs(job->pool, -1);
-    job_release(job);
-    state->jobs_retired++;
-    stream_state_announce(state);
-}
-
-static struct job *job_in_turn(const struct lane *lane, uint32_t count)
-{
-    struct job *job = lane->first;
-    while (job && count - job->base - 1 >= job->end - job->base)
-        job = job->next;
-    return job;
-}
-
-static bool can_step(const struct job *job, uint32_t count)
-{
-    uint32_t moved = count - job->base - 1;
-    if (job->stripes_left)
-        return true;
-    if (job->claimed == job->limit)
-        return false;
-    return job->claimed < (job_on_host(job) ? job->done + job->window : moved + job->lead);
-}
-
-/* Under the lock. A step that has begun is finished as it began, even if the job fails meanwhile.
- */
-static void claim_stripe(struct job *job, struct claim *step)
-{
-    if (!job->stripes_left) {
-        job->claimed++;
-        job->stripes_left = job->stripes;
-        step->skipped = job->failed;
-    }
-    step->job = job;
-    step->number = job->claimed - 1;
-    step->stripe = job->stripes - job->stripes_left;
-    job->stripes_left = step->skipped ? 0 : job->stripes_left - 1;
-}
-
-/* Whether well over a chunk waits for the workers, in a job that goes round the ring. */
-static bool is_behind(const struct job *job, uint32_t count)
-{
-    uint32_t moved = count - job->base - 1;
-    return job->window < job->fragments && job->claimed > job->lead &&
-           moved + job->lead > job->claimed + job->window * 3 / 8;
-}
-
-static void raise_demand(struct job *job, size_t workers)
-{
-    if (workers > job->demand) {
-        pool_count_demand(job->pool, (int)(workers - job->demand));
-        job->demand = workers;
-    }
-}
-
-/* Under the lock. A worker claims only a step that can run now, so it never waits with one. */
-static void claim(struct job *job, uint32_t count, struct claim *step)
-{
-    step->first = !job->arrived;
-    job->arrived = true;
-    raise_demand(job, is_behind(job, count) ? job->max_workers : job->workers);
-    if (can_step(job, count))
-        claim_stripe(job, step);
-}
-
-static gfy_status run_step(const struct lane *lane, const struct claim *step)
-{
-    struct job *job = step->job;
-    struct slot slot = lane_slot(lane, job, step->number);
-    bool fills = job->type->fill && step->number < job->fragments;
-    gfy_status status = GFY_OK;
-    if (!step->skipped && job->type->drain && step->number >= job->lead)
-        status =
-            job->type->drain(job, &(struct step){step->number - job->lead, step->stripe, slot});
-    if (!step->skipped && fills && status == GFY_OK)
-        status = job->type->fill(job, &(struct step){step->number, step->stripe, slot});
-    /* The GPU moves the slot whatever happened, and must not deliver another transfer's bytes. */
-    if (fills && !job_on_host(job) && (step->skipped || status != GFY_OK))
-        memset(slot.host, 0, job->fragment_bytes);
-    return status;
-}
-
-static void finish_step(struct lane *lane, const struct claim *step, gfy_status status)
-{
-    struct job *job = step->job;
-    if (status != GFY_OK)
-        stream_state_fail(job->reports_to, &job->reports_to->own_failure, status);
-    os_mutex_lock(&lane->lock);
-    job->failed |= status != GFY_OK;
-    uint8_t *stripes_done = &lane->stripes_done[step->number % LANE_MAX_WINDOW];
-    *stripes_done = (uint8_t)(step->skipped ? job->stripes : *stripes_done + 1U);
-    uint32_t done = job->done;
-    for (; lane->stripes_done[done % LANE_MAX_WINDOW] == job->stripes; done++)
-        lane->stripes_done[done % LANE_MAX_WINDOW] = 0;
-    if (done != job->done) {
-        set_cpu_count(lane, job->base + done);
-        job->done = done;
-        if (job_on_host(job))
-            lane->sources[job->blocking].stuck_at = NOT_STUCK;
-    }
-    bool over = unlist_if_done(lane, job);
+    struct stream_state *stream = run->stream;
+    struct job *finished = run->listed && run->done == run->limit ? run->job : NULL;
+    if (finished)
+        unlist(lane, run);
     os_mutex_unlock(&lane->lock);
-    if (over)
-        retire(job);
+    if (finished) {
+        job_release(finished);
+        stream->runs_retired++;
+        stream_state_announce(stream);
+    }
 }
 
+/* The run that the stream has reached, given the GPU's counter. */
+static struct run *run_in_turn(const struct lane *lane, uint32_t count)
+{
+    struct run *run = lane->first;
+    while (run && count - run->base - 1 >= run->end - run->base)
+        run = run->next;
+    return run;
+}
+
+static bool can_step(const struct run *run, uint32_t count)
+{
+    uint32_t moved = count - run->base - 1;
+    if (run->stripes_left)
+        return true;
+    if (run->claimed == run->limit)
+        return false;
+    return run->claimed < (job_on_host(run->job) ? run->done + run->window : moved + run->lead);
+}
+
+/* Under the lock. A step that has begun is finished as it began, even if the run is cancelled. */
+static struct claim claim_stripe(struct run *run)
+{
+    unsigned stripes = run->job->stripes;
+    bool skipped = !run->stripes_left && run->cancelled;
+    if (!run->stripes_left) {
+        run->claimed++;
+        run->stripes_left = stripes;
+    }
+    ASSERT(run->claimed <= run->limit && run->claimed - run->done <= run->window);
+    struct claim claim = {run, run->claimed - 1, stripes - run->stripes_left, skipped};
+    run->stripes_left = skipped ? 0 : run->stripes_left - 1;
+    return claim;
+}
+
+/* Under the lock. Asks for the run's first workers, and for the rest once it goes round the ring
+ * and well over a chunk of slots is waiting for them. */
+static void update_demand(struct run *run, uint32_t count)
+{
+    uint32_t moved = count - run->base - 1;
+    bool behind = run->window < run->job->fragments && run->claimed > run->lead &&
+                  moved + run->lead > run->claimed + run->window * 3 / 8;
+    size_t workers = behind ? run->max_workers : run->workers;
+    if (workers > run->demand) {
+        pool_count_demand(run->pool, (int)(workers - run->demand));
+        run->demand = workers;
+    }
+}
+
+static void move_bytes_of(const struct lane *lane, const struct claim *claim)
+{
+    const struct run *run = claim->run;
+    const struct job *job = run->job;
+    struct slot slot = lane_slot(lane, run, claim->step);
+    bool fills = job->type->fill && claim->step < job->fragments;
+    if (claim->skipped) {
+        /* The GPU still moves the slot, and must not deliver another transfer's bytes. */
+        if (fills && !job_on_host(job))
+            memset(slot.host, 0, job->fragment_bytes);
+        return;
+    }
+    trace_begin(fills ? "gpuferry: fill" : "gpuferry: drain");
+    if (job->type->drain && claim->step >= run->lead)
+        job->type->drain(job, &(struct step){run, claim->step - run->lead, claim->stripe, slot});
+    if (fills)
+        job->type->fill(job, &(struct step){run, claim->step, claim->stripe, slot});
+    trace_end();
+}
+
+/* Runs a claim, and raises the workers' counter over the steps that are now done in order. */
+static void run_claim(struct lane *lane, const struct claim *claim)
+{
+    struct run *run = claim->run;
+    unsigned stripes = run->job->stripes;
+    move_bytes_of(lane, claim);
+    os_mutex_lock(&lane->lock);
+    uint8_t *stripes_done = &lane->stripes_done[claim->step % LANE_MAX_WINDOW];
+    ASSERT(run->listed && *stripes_done < stripes);
+    *stripes_done = (uint8_t)(claim->skipped ? stripes : *stripes_done + 1U);
+    uint32_t done = run->done;
+    for (; lane->stripes_done[done % LANE_MAX_WINDOW] == stripes; done++)
+        lane->stripes_done[done % LANE_MAX_WINDOW] = 0;
+    ASSERT(done <= run->claimed);
+    if (done != run->done) {
+        set_cpu_count(lane, run->base + done);
+        run->done = done;
+        if (job_on_host(run->job))
+            lane->sources[run->job->blocking].stuck_at = NOT_STUCK;
+    }
+    unlock_and_retire(lane, run);
+}
+
+/* A thread claims only a step that can run now, so it never waits while it holds one. */
 static bool take_step(struct lane_source *source, const struct stream_state *only)
 {
     struct lane *lane = source->lane;
     if (source->stuck_at == gpu_count(lane))
         return false;
-    struct claim step = {0};
+    struct claim claim = {0};
     struct pool *pool = NULL;
-    struct stream_state *state = NULL;
+    struct stream_state *arrived_in = NULL;
     os_mutex_lock(&lane->lock);
     uint32_t count = gpu_count(lane);
-    struct job *job = job_in_turn(lane, count);
-    if (job && job->blocking != source->blocking)
-        job = NULL;
-    if (job && (!only || job->state == only)) {
-        claim(job, count, &step);
-        pool = job->workers > 1 || job->blocking ? job->pool : NULL;
-        state = job->state;
+    struct run *run = run_in_turn(lane, count);
+    if (run && run->job->blocking != source->blocking)
+        run = NULL;
+    if (run && (!only || run->stream == only)) {
+        arrived_in = run->arrived ? NULL : run->stream;
+        run->arrived = true;
+        update_demand(run, count);
+        if (can_step(run, count))
+            claim = claim_stripe(run);
+        pool = run->workers > 1 || source->blocking ? run->pool : NULL;
     }
-    if (!job || !can_step(job, count))
+    if (!run || !can_step(run, count))
         source->stuck_at = count;
     os_mutex_unlock(&lane->lock);
 
-    if (pool && (step.job || step.first))
+    if (pool && (claim.run || arrived_in))
         pool_recruit(pool);
-    if (step.first)
-        stream_state_announce(state);
-    if (step.job)
-        finish_step(lane, &step, run_step(lane, &step));
-    return step.job != NULL;
+    if (arrived_in)
+        stream_state_announce(arrived_in);
+    if (claim.run)
+        run_claim(lane, &claim);
+    return claim.run != NULL;
 }
 
 static bool step_for_pool(struct pool_source *source)
@@ -267,24 +275,18 @@ static bool step_for_pool(struct pool_source *source)
     return take_step((struct lane_source *)source, NULL);
 }
 
-bool lane_help(struct lane *lane, const struct stream_state *state)
+bool lane_help(struct lane *lane, const struct stream_state *stream)
 {
-    return take_step(&lane->sources[false], state) || take_step(&lane->sources[true], state);
-}
-
-void lane_init(struct lane *lane)
-{
-    for (size_t i = 0; i < COUNT_OF(lane->sources); i++) {
-        lane->sources[i].source.step = step_for_pool;
-        lane->sources[i].lane = lane;
-        lane->sources[i].blocking = i;
-    }
+    return take_step(&lane->sources[false], stream) || take_step(&lane->sources[true], stream);
 }
 
 void lane_join_pools(struct lane *lane, struct pool *const pools[2])
 {
-    for (size_t i = 0; i < COUNT_OF(lane->sources); i++)
+    for (size_t i = 0; i < COUNT_OF(lane->sources); i++) {
+        lane->sources[i] =
+            (struct lane_source){.source.step = step_for_pool, .lane = lane, .blocking = i};
         pool_add(pools[i], &lane->sources[i].source);
+    }
 }
 
 void lane_leave_pools(struct lane *lane, struct pool *const pools[2])
@@ -293,52 +295,54 @@ void lane_leave_pools(struct lane *lane, struct pool *const pools[2])
         pool_remove(pools[i], &lane->sources[i].source);
 }
 
-/* So that a wait for the steps that have begun needs no worker to come. */
-static bool run_stripe_left(struct lane *lane, struct job *job)
+/* Runs a stripe of a step that has begun, so that waiting for that step needs no worker to wake. */
+static bool run_stripe_left(struct lane *lane, struct run *run)
 {
-    struct claim step = {0};
     os_mutex_lock(&lane->lock);
-    if (job->stripes_left)
-        claim_stripe(job, &step);
+    struct claim claim = run->stripes_left ? claim_stripe(run) : (struct claim){0};
     os_mutex_unlock(&lane->lock);
-    if (step.job)
-        finish_step(lane, &step, run_step(lane, &step));
-    return step.job != NULL;
+    if (claim.run)
+        run_claim(lane, &claim);
+    return claim.run != NULL;
 }
 
-void lane_cut(struct lane *lane, struct job *job, uint32_t steps)
+void lane_cut(struct lane *lane, struct run *run, uint32_t steps)
 {
     os_mutex_lock(&lane->lock);
-    uint32_t begun = job->claimed;
-    job->failed = true;
-    job->limit = (uint32_t)size_clamp(steps, begun, job->limit);
-    bool over = unlist_if_done(lane, job);
-    os_mutex_unlock(&lane->lock);
-    if (over)
-        retire(job);
-    while (job->done < begun)
-        if (!run_stripe_left(lane, job))
+    uint32_t begun = run->claimed;
+    run->cancelled = true;
+    run->limit = (uint32_t)size_clamp(steps, begun, run->limit);
+    unlock_and_retire(lane, run);
+    while (run->done < begun)
+        if (!run_stripe_left(lane, run))
             os_clock_sleep_ns(STEP_POLL_NS);
 }
 
-void lane_disown(struct lane *lane, const struct stream_state *state, uint32_t first_number)
+/* Cuts a listed run. Called and returns with the lock held, but drops it meanwhile. */
+static void cut_listed(struct lane *lane, struct run *run, uint32_t steps)
+{
+    struct job *job = run->job;
+    job->references++;
+    os_mutex_unlock(&lane->lock);
+    lane_cut(lane, run, steps);
+    job_release(job);
+    os_mutex_lock(&lane->lock);
+}
+
+void lane_cancel(struct lane *lane, const struct stream_state *stream, uint32_t first_number)
 {
     os_mutex_lock(&lane->lock);
-    struct job *running = NULL;
-    for (struct job *job = lane->first; job; job = job->next) {
-        if (job->state != state || (int32_t)(job->number - first_number) < 0)
+    struct run *running = NULL;
+    for (struct run *run = lane->first; run; run = run->next) {
+        if (run->stream != stream || (int32_t)(run->number - first_number) < 0)
             continue;
-        job->failed = true;
-        if (job->claimed != job->done)
-            running = job;
+        run->cancelled = true;
+        if (run->claimed != run->done)
+            running = run;
     }
     if (running)
-        running->references++;
+        cut_listed(lane, running, running->steps);
     os_mutex_unlock(&lane->lock);
-    if (running) {
-        lane_cut(lane, running, running->steps);
-        job_release(running);
-    }
 }
 
 uint32_t lane_add_loan(struct lane *lane)
@@ -351,30 +355,66 @@ uint32_t lane_add_loan(struct lane *lane)
     return base;
 }
 
-void lane_take_back(struct lane *lane, const struct job *job)
+void lane_take_back(struct lane *lane, const struct run *run)
 {
     os_mutex_lock(&lane->lock);
+    ASSERT(!lane->shared && !run->listed && lane->end == run->end);
     if (lane_is_running_out(lane))
-        lane_mark(lane, job->end);
+        lane_mark(lane, run->end);
     else
-        lane->end = job->base;
+        lane->end = run->base;
     os_mutex_unlock(&lane->lock);
 }
 
 bool lane_abandon(struct lane *lane)
 {
-    bool any = false;
     os_mutex_lock(&lane->lock);
-    for (struct job *job; (job = lane->first); any = true) {
-        job->references++;
-        os_mutex_unlock(&lane->lock);
-        lane_cut(lane, job, 0);
-        job_release(job);
-        os_mutex_lock(&lane->lock);
-    }
+    bool any = lane->first;
+    while (lane->first)
+        cut_listed(lane, lane->first, 0);
     set_cpu_count(lane, lane->end);
     os_mutex_unlock(&lane->lock);
     while (lane->callbacks_running)
         os_clock_sleep_ns(STEP_POLL_NS);
     return any;
+}
+
+static const char *cause_of_stall(const struct run *run, uint32_t count, bool in_turn)
+{
+    if (!in_turn)
+        return "earlier work in its stream, or a stream that this one waits for";
+    if (run->claimed != run->done)
+        return run->job->blocking ? "a read, write or flush of its file"
+                                  : "a worker that is copying host memory, perhaps in a page fault";
+    if (can_step(run, count))
+        return "a worker, though none has come: are the cores or the workers all taken?";
+    return run->job->route.by_kernel
+               ? "the GPU to run a kernel, which needs a free multiprocessor"
+               : "the GPU's copy engine, whose channel another stream's copy may be holding";
+}
+
+void lane_report_stall(struct lane *lane, int gpu, uint64_t now_ns, uint64_t patience_ns)
+{
+    os_mutex_lock(&lane->lock);
+    uint32_t count = gpu_count(lane);
+    uint32_t counts = count + cpu_count(lane);
+    struct run *in_turn = run_in_turn(lane, count);
+    struct run *run = in_turn ? in_turn : lane->first;
+    if (counts != lane->watched_counts || (!run && (lane->shared || lane_is_idle(lane))))
+        lane->watched_since_ns = 0;
+    lane->watched_counts = counts;
+    if (!lane->watched_since_ns)
+        lane->watched_since_ns = now_ns;
+    bool stalled =
+        lane->watched_since_ns != STALL_REPORTED && now_ns - lane->watched_since_ns >= patience_ns;
+    const char *cause = run ? cause_of_stall(run, count, in_turn)
+                            : "the GPU's part of it, or earlier work in its stream";
+    size_t bytes = run ? run->job->bytes : 0;
+    if (stalled)
+        lane->watched_since_ns = STALL_REPORTED;
+    os_mutex_unlock(&lane->lock);
+    if (stalled)
+        LOG(LOG_WARN,
+            "GPU %d: a transfer has stood still for %llu s (%zu bytes to stage). It waits for %s",
+            gpu, (unsigned long long)(patience_ns / OS_SECOND), bytes, cause);
 }

@@ -1,47 +1,58 @@
-/* The two ways to queue the GPU's half of a job. Each prefix of what they queue can finish with no
- * further call to the driver. */
+/* Queueing the GPU's half of a run. Each prefix of what is queued can finish with no further call
+ * to the driver, so a failure midway leaves no stream waiting. */
 #ifndef STAGING_LAUNCH_H
 #define STAGING_LAUNCH_H
 
 #include "staging/submission.h"
 
-/* How far the queueing of a published job has come. */
+/* How far the queueing of a published run has come. */
 struct launch {
     struct submission *submission;
     struct lane *lane;
-    struct job *job;
+    struct run *run;
     bool on_idle_stream;
-    bool in_call;       /* this thread runs the steps itself: the short cut */
-    bool notified;      /* the workers know of the job */
+    bool in_call;       /* this thread runs the steps itself */
+    bool notified;      /* the workers know of the run */
     uint32_t fragments; /* whose moves are queued */
-    uint32_t marked;    /* the last count queued or set, less the job's base */
+    uint32_t marked;    /* the last value of the GPU's counter queued or set, less the run's base */
     uint32_t awaited;   /* the most steps that a queued wait asks for */
-    unsigned entries;   /* the queue's, when the job began */
+    unsigned entries;   /* the submission's, when the launch began */
 };
 
-/* Queues waits, copies and marks for the fragments from `launch->fragments` on, and the job's end.
- * Where a pump can take over, stops short of the stream's budget of queue entries. */
+/* Gives the call a lane, on which it alone queues until lane_release. If that is another stream's,
+ * this stream is first made to wait for it. The shared lane is given only if `may_share`. */
+gfy_status lane_reserve(struct submission *submission, bool may_share, struct lane **reserved);
+void lane_release(struct submission *submission, struct lane *lane);
+
+/* Queues marks, waits and copies for the fragments from `launch->fragments` on, and the run's end.
+ * Where the pump can take over, stops short of the stream's budget of queue entries. */
 gfy_status chain_launch(struct launch *launch);
-/* Queues the mark that frees the lane, for a job that was cut short. */
+/* Queues only the mark that frees the lane. */
 gfy_status chain_launch_end(struct launch *launch);
 
-/* Queues one kernel for the fragments from `launch->fragments` on, and the job's end. */
+/* Queues the pump for the fragments from `launch->fragments` on, and the run's end. */
 gfy_status pump_launch(struct launch *launch);
-/* Queues the same kernel as a link of the chain: it moves `count` fragments, and waits for nothing.
- */
+/* Queues a kernel that moves `count` fragments as a link of the chain, and waits for nothing. */
 gfy_status pump_launch_chunk(struct launch *launch, uint32_t count);
+
+/* For drivers without stream waits: queues a host function that sets the GPU's counter to `mark`,
+ * and waits for the workers' counter to reach `awaited` if that is not NULL. */
+gfy_status callback_queue(struct lane *lane, const struct cuda_driver *cuda, CUstream stream,
+                          uint32_t mark, const uint32_t *awaited);
+/* Frees what belonged to host functions that a failed context skipped. */
+void callback_forget(struct lane *lane);
 
 /* Call before queueing anything that waits for the workers. */
 static inline void launch_notify(struct launch *launch, size_t workers)
 {
     if (!launch->notified)
-        pool_notify(launch->job->pool, workers);
+        pool_notify(launch->run->pool, workers);
     launch->notified = true;
 }
 
 static inline bool launch_is_whole(const struct launch *launch)
 {
-    return launch->job->base + launch->marked == launch->job->end;
+    return launch->run->base + launch->marked == launch->run->end;
 }
 
 #endif

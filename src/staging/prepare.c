@@ -1,4 +1,5 @@
-/* Builds a station: pins its lanes, and learns by trying what the driver can do. */
+/* Prepares a context: pins its lanes, and learns by trying what the driver can do. */
+#include "base/log.h"
 #include "base/number.h"
 #include "os/pages.h"
 #include "os/process.h"
@@ -55,7 +56,6 @@ static void lay_out_lanes(struct gpu_context *context, size_t unit_bytes)
     size_t offset = 0;
     for (size_t i = 0; i < CONTEXT_LANES; i++) {
         struct lane *lane = &context->lanes[i];
-        lane_init(lane);
         lane->ring = (struct slot){context->rings.host + offset, context->rings.device + offset};
         lane->ring_bytes = lane_units[i] * unit_bytes;
         lane->counters = (struct pump_counters *)context->counters.host + i;
@@ -193,6 +193,15 @@ static gfy_status prepare(struct gpu_context *context, const struct gpu_context_
     TRY(try_driver(context, plan->no_kernels));
     context->has_pump = context->mover && !has_watchdog;
     describe(context, plan->no_kernels, cut_back);
+    bool fell_back = cut_back || !context->has_waits || (!context->module && !plan->no_kernels);
+    LOG(fell_back ? LOG_WARN : LOG_INFO,
+        "GPU %d (%s), context %llu: large copies take the route %s: %s", context->gpu,
+        context->name, context->context_id, gfy_route_name(context->info.route), context->reason);
+    LOG(LOG_INFO,
+        "GPU %d: %zu bytes are pinned, of this context's share of %zu; the largest of %d rings has "
+        "%zu",
+        context->gpu, context->info.staging_bytes, plan->staging_bytes, CONTEXT_LANES,
+        context->lanes[0].ring_bytes);
     for (size_t i = 0; i < CONTEXT_LANES; i++)
         lane_join_pools(&context->lanes[i], context->pools);
     return GFY_OK;

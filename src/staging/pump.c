@@ -8,7 +8,8 @@
 
 static struct pump_task task_for(const struct launch *launch)
 {
-    const struct job *job = launch->job;
+    const struct run *run = launch->run;
+    const struct job *job = run->job;
     const struct lane *lane = launch->lane;
     return (struct pump_task){
         .ring = lane->ring.device,
@@ -19,19 +20,20 @@ static struct pump_task task_for(const struct launch *launch)
         .kind = job->pump_kind,
         .fragment_bytes = (uint32_t)job->fragment_bytes,
         .first = launch->fragments,
-        .window = job->window,
-        .lead = job->lead,
-        .base = job->base,
-        .end = job->end,
+        .window = run->window,
+        .lead = run->lead,
+        .base = run->base,
+        .end = run->end,
         .header_bytes = (uint32_t)job_header_bytes(job),
     };
 }
 
-static gfy_status run(struct launch *launch, struct pump_task *task)
+static gfy_status launch_kernel(struct launch *launch, struct pump_task *task)
 {
     struct submission *submission = launch->submission;
-    const struct job *job = launch->job;
-    size_t most = size_min(job->pump_blocks ? job->pump_blocks : LINK_BLOCKS, job->window);
+    const struct run *run = launch->run;
+    const struct job *job = run->job;
+    size_t most = size_min(job->pump_blocks ? job->pump_blocks : LINK_BLOCKS, run->window);
     unsigned blocks =
         task->shared ? 1 : (unsigned)size_clamp(task->fragments - task->first, 1, most);
     unsigned threads = task->fragments > task->first ? BLOCK_THREADS : 1;
@@ -41,18 +43,19 @@ static gfy_status run(struct launch *launch, struct pump_task *task)
 
 gfy_status pump_launch(struct launch *launch)
 {
-    const struct job *job = launch->job;
+    const struct run *run = launch->run;
+    const struct job *job = run->job;
     launch->in_call = false;
     launch_notify(launch, 1);
     struct pump_task task = task_for(launch);
     task.fragments = job_on_host(job) ? 0 : job->fragments;
-    task.final_steps = job_final_steps(job);
-    task.watched = job->steps - job->lead;
+    task.final_steps = run_final_steps(run);
+    task.watched = run->steps - run->lead;
     task.announce = launch->marked == 0;
     task.ends = true;
     task.shared = launch->lane->shared;
-    TRY(run(launch, &task));
-    launch->marked = job->end - job->base;
+    TRY(launch_kernel(launch, &task));
+    launch->marked = run->end - run->base;
     return GFY_OK;
 }
 
@@ -60,6 +63,6 @@ gfy_status pump_launch_chunk(struct launch *launch, uint32_t count)
 {
     struct pump_task task = task_for(launch);
     task.fragments = task.first + count;
-    task.ready_steps = job_steps_before(launch->job, task.fragments);
-    return run(launch, &task);
+    task.ready_steps = run_steps_before(launch->run, task.fragments);
+    return launch_kernel(launch, &task);
 }

@@ -1,7 +1,9 @@
 /* A stream keeps its lane while it has transfers queued there, so it never waits for another
  * stream's. When all lanes are taken, a pump can wait its turn on the shared lane without holding
  * anything. Only a job that no pump can run must queue behind another stream. */
-#include "staging/reserve.h"
+#include "staging/launch.h"
+
+#include "base/log.h"
 
 static struct lane *own_or_idle_lane(struct gpu_context *context, const struct stream_state *state)
 {
@@ -35,7 +37,7 @@ static struct lane *lane_to_take_over(struct gpu_context *context, bool *worth_w
     return chosen;
 }
 
-/* Under the station's lock. `former` is set to the track that the stream must wait for. */
+/* Under the context's lock. `former` is set to the stream that this one must wait for. */
 static struct lane *choose_lane(struct gpu_context *context, struct stream_state *state,
                                 bool may_share, struct stream_state **former)
 {
@@ -65,11 +67,13 @@ static void unreserve(struct gpu_context *context, struct lane *lane, struct str
     os_mutex_unlock(&context->lock);
 }
 
-/* The former owner's event was recorded after its last job on the lane. If its track has been
+/* The former owner's event was recorded after its last job on the lane. If its state has been
  * reused since, that job is over, and the wait is merely needless. */
 static gfy_status wait_for_former(struct submission *submission, struct lane *lane,
                                   struct stream_state *former)
 {
+    LOG(LOG_WARN, "every lane is taken, so stream %p queues behind another stream's transfers",
+        (void *)submission->stream);
     gfy_status status = SUBMIT(submission, cuStreamWaitEvent, submission->stream, former->event, 0);
     if (status != GFY_OK)
         unreserve(submission->context, lane, former);

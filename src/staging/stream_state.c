@@ -1,9 +1,11 @@
-/* Finds, reuses and waits for tracks, and keeps their late failures. */
+/* Finds, reuses and waits for streams' states, and keeps their late failures. */
 #include "staging/stream_state.h"
+
+#include "base/log.h"
 
 #include <stdlib.h>
 
-/* Nothing tells us when a stream is destroyed. Past this many tracks, finished ones are reused. */
+/* Nothing tells us when a stream is destroyed. Past this many states, finished ones are reused. */
 #define PLENTY_OF_STREAMS 64
 /* Asking the driver about more than one keeps the list short however many are stalled. */
 #define REUSE_TRIES 4
@@ -40,9 +42,9 @@ static struct stream_state *find_finished(struct stream_states *streams,
 {
     int tries = 0;
     for (size_t i = 0; i < streams->count && tries < REUSE_TRIES; i++) {
-        struct stream_state *next = streams->hand ? streams->hand->next : NULL;
-        struct stream_state *state = streams->hand = next ? next : streams->first;
-        if (state->users || state->jobs != state->jobs_retired || state->failed ||
+        struct stream_state *next = streams->cursor ? streams->cursor->next : NULL;
+        struct stream_state *state = streams->cursor = next ? next : streams->first;
+        if (state->users || state->runs != state->runs_retired || state->failed ||
             state->event_stale)
             continue;
         if (cuda->cuEventQuery(state->event) == CUDA_SUCCESS) {
@@ -152,10 +154,13 @@ static struct late_failure **link_to(struct stream_state *state, const struct la
 void stream_state_fail(struct stream_state *state, struct late_failure *failure, gfy_status status)
 {
     os_mutex_lock(&state->failure_lock);
+    bool is_new = failure->error.status == GFY_OK;
     error_keep(&failure->error, status);
     *link_to(state, failure) = failure;
     state->failed = true;
     os_mutex_unlock(&state->failure_lock);
+    if (is_new)
+        LOG(LOG_WARN, "a transfer failed after its call had returned: %s", gfy_last_error());
 }
 
 static void forget(struct stream_state *state, struct late_failure *failure)

@@ -1,4 +1,4 @@
-/* Takes and leaves a stream's track. */
+/* Begins and ends a submission, and keeps the stream's state up to date. */
 #include "staging/submission.h"
 
 gfy_status stream_is_capturing(const struct cuda_driver *cuda, CUstream stream, bool *capturing)
@@ -27,8 +27,7 @@ gfy_status submission_begin(struct submission *submission, struct gpu_context *c
     TRY(stream_states_obtain(&context->streams, cuda, stream_id, &submission->state));
     struct stream_state *state = submission->state;
     os_mutex_lock(&state->queueing);
-    submission->reports_to = state;
-    submission->first_job = state->jobs;
+    submission->first_run = state->runs;
     if (state->calls == state->calls_finished) {
         atomic_store_explicit(&state->low, UINTPTR_MAX, memory_order_relaxed);
         atomic_store_explicit(&state->high, 0, memory_order_relaxed);
@@ -61,25 +60,20 @@ void submission_end(struct submission *submission)
 
 void submission_cancel(struct submission *submission)
 {
-    if (submission->state && submission->state->jobs != submission->first_job)
-        gpu_context_disown(submission->context, submission->state, submission->first_job);
+    if (submission->state && submission->state->runs != submission->first_run)
+        gpu_context_cancel(submission->context, submission->state, submission->first_run);
 }
 
-gfy_status submission_check_staging(const struct submission *submission)
+/* A run that has not retired is still in the stream, which saves the 2.5 us of asking. */
+bool submission_is_idle(struct submission *submission)
 {
-    if (submission->state)
-        return GFY_OK;
-    return error_set(GFY_ERROR_UNSUPPORTED,
-                     "the stream is capturing a graph, and a transfer that must be staged cannot "
-                     "be replayed. Pin the host memory (gfy_pin), or transfer outside the capture");
-}
-
-bool submission_is_empty(struct submission *submission)
-{
-    if (!submission->was_busy)
-        submission->was_busy = submission->entries ||
-                               submission->cuda->cuStreamQuery(submission->stream) != CUDA_SUCCESS;
-    return !submission->was_busy;
+    const struct stream_state *state = submission->state;
+    if (submission->entries || state->runs != state->runs_retired)
+        return false;
+    if (!submission->queried)
+        submission->was_idle = submission->cuda->cuStreamQuery(submission->stream) == CUDA_SUCCESS;
+    submission->queried = true;
+    return submission->was_idle;
 }
 
 /* A blocking stream's work waits for the legacy stream too, which cannot be asked without risk to
@@ -93,7 +87,7 @@ bool submission_stands_alone(const struct submission *submission)
            flags & CU_STREAM_NON_BLOCKING;
 }
 
-void submission_use_host(struct submission *submission, const void *address, size_t bytes)
+void submission_use(struct submission *submission, const void *address, size_t bytes)
 {
     struct stream_state *state = submission->state;
     uintptr_t start = (uintptr_t)address;

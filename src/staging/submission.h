@@ -1,5 +1,4 @@
-/* One call's hold on a stream, while it queues transfers there. The station's context is current.
- */
+/* A submission: one call's hold on a stream while it queues there. Its context is current. */
 #ifndef STAGING_SUBMISSION_H
 #define STAGING_SUBMISSION_H
 
@@ -9,20 +8,19 @@ struct submission {
     struct gpu_context *context;
     const struct cuda_driver *cuda;
     CUstream stream;
-    struct stream_state *state;      /* NULL while the stream is capturing a graph */
-    struct stream_state *reports_to; /* gets the late failures */
-    uint32_t first_job;              /* the number of the call's first */
-    unsigned entries;                /* that the call has queued */
-    bool was_busy;                   /* so there is no use in asking again */
-    unsigned recorded;               /* how many of those the track's event covers */
+    struct stream_state *state; /* NULL while the stream is capturing a graph */
+    uint32_t first_run;         /* the number that the call's first run gets */
+    unsigned entries;           /* that the call has queued */
+    unsigned recorded;          /* how many of those the stream's event covers */
+    bool queried, was_idle;     /* the driver's answer, which is asked for only once */
 };
 
-/* queue_end is safe on a zeroed queue, and after a failed queue_begin. */
+/* submission_end is safe on a zeroed submission, and after a failed submission_begin. */
 gfy_status submission_begin(struct submission *submission, struct gpu_context *context,
                             CUstream stream);
 void submission_end(struct submission *submission);
 
-/* Calls an entry point that adds one entry to the stream, and yields a gfy_status. */
+/* Calls a driver function that adds one entry to the stream, and yields a gfy_status. */
 #define SUBMIT(submission, name, ...)                                                              \
     submission_note((submission), CUDA_CALL((submission)->cuda, name, __VA_ARGS__))
 
@@ -32,12 +30,9 @@ static inline gfy_status submission_note(struct submission *submission, gfy_stat
     return status;
 }
 
-/* Refuses a stream that is capturing. queue_job does so too, but perhaps after the call's other
- * parts were queued. */
-gfy_status submission_check_staging(const struct submission *submission);
-
-/* Whether the stream has no work, and whether new work there would wait for no other stream. */
-bool submission_is_empty(struct submission *submission);
+/* Whether the stream has no work. */
+bool submission_is_idle(struct submission *submission);
+/* Whether new work on an idle stream starts at once, without waiting for the legacy stream. */
 bool submission_stands_alone(const struct submission *submission);
 
 /* Queues a job, and owns it from here on even if that fails. */
@@ -46,19 +41,18 @@ gfy_status submit_job(struct submission *submission, struct job *job);
  */
 void submission_cancel(struct submission *submission);
 
-/* A lane's ring, for GPUs to use with no workers. It is free once the stream reaches the borrowing,
- * and the stream must wait for all that uses it before it is returned. */
+/* Lends a lane's ring for GPUs to use with no workers. It is free once the stream reaches this
+ * point, and the stream must wait for everything that uses it before it is returned. */
 gfy_status submission_borrow_ring(struct submission *submission, struct lane **lane);
 gfy_status submission_return_ring(struct submission *submission, struct lane *lane);
 
-/* Notes host memory that the call uses, for those who must wait before they unpin it. */
-void submission_use_host(struct submission *submission, const void *address, size_t bytes);
+/* Notes memory that the call uses, so that freeing or unpinning it waits for the stream. */
+void submission_use(struct submission *submission, const void *address, size_t bytes);
 void submission_count(struct submission *submission, gfy_route route, size_t bytes);
-/* Lets the track's event cover what is queued so far. */
+/* Records the stream's event, so that it covers what the call has queued so far. */
 void submission_record(struct submission *submission);
 
-/* Whether a stream is capturing a graph. Ask before anything else, which could spoil the capture.
- */
+/* Ask this before any other question about a stream, since some would invalidate a capture. */
 gfy_status stream_is_capturing(const struct cuda_driver *cuda, CUstream stream, bool *capturing);
 
 #endif

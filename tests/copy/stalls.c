@@ -126,7 +126,7 @@ static void a_streams_event_covers_a_lane_as_soon_as_it_is_given_back(void)
     struct gate gate = gate_close(rig.stream);
     struct call call;
     struct lane *lane;
-    CHECK_OK(call_begin(&call, rig.engine, rig.stream));
+    CHECK_OK(call_begin(&call, rig.engine, rig.stream, __func__));
     CHECK_OK(submission_borrow_ring(&call.submission, &lane));
     CHECK_OK(submission_return_ring(&call.submission, lane));
     CHECK_CUDA(gpu_driver()->cuEventQuery(call.submission.state->event), CUDA_ERROR_NOT_READY);

@@ -13,7 +13,7 @@ extern const struct test_case option_cases[];
 extern const struct test_case pci_cases[];
 extern const struct test_case pool_cases[];
 extern const struct test_case step_cases[];
-extern const struct test_case walk_cases[];
+extern const struct test_case slot_packer_cases[];
 extern const struct test_case stripe_cases[];
 extern const struct test_case windows_cases[];
 

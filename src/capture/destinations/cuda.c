@@ -103,8 +103,7 @@ static gfy_status upload_by_mirror(struct cuda_destination *gpu, struct frame_sl
     TRY(CUDA_CALL(&gpu->cuda, cuEventRecord, staged, stager));
     gpu_context_flush(gpu->context, stager);
     TRY(CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, gpu->streams[0], staged, 0));
-    return CUDA_CALL(&gpu->cuda, cuMemcpyHtoDAsync, cuda_address(slot->device),
-                     mirror_of(gpu, slot), frame->bytes, gpu->streams[0]);
+    return gfy_copy(gpu->engine, slot->device, mirror_of(gpu, slot), frame->bytes, gpu->streams[0]);
 }
 
 static gfy_status upload(struct cuda_destination *gpu, struct frame_slot *slot, CUstream stream,
@@ -121,11 +120,8 @@ static gfy_status upload(struct cuda_destination *gpu, struct frame_slot *slot, 
         carrier = gpu->streams[atomic_fetch_add(&gpu->uploads, 1) % UPLOAD_STREAMS];
     if (by_mirror)
         TRY(upload_by_mirror(gpu, slot));
-    else if (staged)
+    else
         TRY(gfy_copy(gpu->engine, slot->device, frame->host, frame->bytes, carrier));
-    else if (frame->bytes)
-        TRY(CUDA_CALL(&gpu->cuda, cuMemcpyHtoDAsync, cuda_address(slot->device), frame->host,
-                      frame->bytes, carrier));
     CUevent uploaded = gpu->slots[slot->index].uploaded;
     TRY(CUDA_CALL(&gpu->cuda, cuEventRecord, uploaded, carrier));
     gpu_context_flush(gpu->context, carrier);
@@ -181,9 +177,8 @@ static gfy_status mirror(struct destination *base, struct frame_slot *slot, void
     const gfy_frame *frame = slot->frame;
     struct context_guard guard;
     gfy_status status = cuda_destination_enter(gpu, &guard);
-    if (status == GFY_OK && frame->bytes)
-        status = CUDA_CALL(&gpu->cuda, cuMemcpyDtoHAsync, mirror_of(gpu, slot),
-                           cuda_address(frame->address), frame->bytes, order);
+    if (status == GFY_OK)
+        status = gfy_copy(gpu->engine, mirror_of(gpu, slot), frame->address, frame->bytes, order);
     if (status == GFY_OK)
         status = cuda_destination_mark(gpu, &gpu->slots[slot->index].mirrored, order);
     context_guard_leave(&guard);

@@ -26,7 +26,7 @@ struct cuda_slot {
 struct cuda_destination {
     struct destination base;
     struct engine_member member;
-    gfy_engine *engine; /* NULL once it has closed, and with it the station and the streams */
+    gfy_engine *engine; /* NULL once it has closed, and with it the context and the streams */
     struct gpu_context *context;
     struct cuda_driver cuda; /* a copy, for what is freed after that */
     CUstream streams[UPLOAD_STREAMS];

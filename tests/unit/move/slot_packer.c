@@ -35,7 +35,7 @@ static void check_slot(const struct job *job, const struct list *list, size_t al
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
         check_segment(list, &segment, cursor);
         moves += size_divide_up(segment.item.bytes, PUMP_MAX_MOVE_BYTES);
-        if (!list_is_staged(segment.item.way) && !segment.room_at)
+        if (!way_is_staged(segment.item.way) && !segment.room_at)
             continue;
         CHECK_AT_LEAST(segment.room_at ? segment.room_at : segment.staged_at, used);
         used = segment.staged_at + segment.item.bytes;
@@ -51,13 +51,13 @@ static void slots_hold_each_byte_once_and_never_overflow(void)
     for (size_t turn = 0; turn < test_scale(300, 300, 30); turn++) {
         struct job job = {.fragment_bytes = 4 * KIB << test_random_below(7)};
         size_t max_short_bytes = (size_t)16 << test_random_below(8);
-        size_t ways = test_random_below(2) ? LIST_DOWN + 1 : LIST_ON_GPU + 1;
+        size_t ways = test_random_below(2) ? WAY_DOWN + 1 : WAY_ON_GPU + 1;
         size_t alignment = test_random_below(2) * 4 * KIB;
         struct list list = {0};
         for (size_t i = 0; i < ITEMS; i++) {
             struct list_item item = {test_random_below(MIB), test_random_below(MIB),
                                      random_bytes(max_short_bytes),
-                                     (enum list_way)test_random_below(ways)};
+                                     (enum way)test_random_below(ways)};
             CHECK_OK(list_add(&list, item));
         }
         for (struct list_cursor cursor = {0}; cursor.item < list.count;)
@@ -66,7 +66,7 @@ static void slots_hold_each_byte_once_and_never_overflow(void)
     }
 }
 
-const struct test_case walk_cases[] = {
+const struct test_case slot_packer_cases[] = {
     TEST(slots_hold_each_byte_once_and_never_overflow),
     TEST_END,
 };

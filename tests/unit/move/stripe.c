@@ -40,7 +40,7 @@ static void check_weave(struct box extent, unsigned stripes, enum move_style sty
     memset(src.host, 1, box_reach(&src));
     size_t moved = 0;
     for (unsigned stripe = 0; stripe < stripes; stripe++) {
-        stripe_move(&dst, &src, (struct stripe_set){stripe, stripes}, style);
+        stripe_move(&dst, &src, (struct stripe){stripe, stripes}, style);
         move_finish();
         size_t share = count_set(&dst);
         CHECK_AT_MOST(share, box_bytes(&dst) / stripes + 32 * KIB);
@@ -54,7 +54,7 @@ static void check_weave(struct box extent, unsigned stripes, enum move_style sty
         memcpy(box_part(&expected, row * dst.width, 1).host,
                box_part(&src, row * dst.width, 1).host, dst.width);
     for (unsigned stripe = 0; stripe < stripes; stripe++)
-        stripe_move(&dst, &src, (struct stripe_set){stripe, stripes}, style);
+        stripe_move(&dst, &src, (struct stripe){stripe, stripes}, style);
     move_finish();
     CHECK_BYTES(dst.host, expected.host, box_reach(&dst));
     free(src.host);
@@ -84,7 +84,7 @@ static void no_two_stripes_of_a_span_write_to_one_page(void)
     struct box src = box_span((struct slot){.host = marks}, dst.width);
     for (unsigned stripe = 0; stripe < MAX_STRIPE_SETS; stripe++) {
         memset(marks, (int)stripe + 1, sizeof marks);
-        stripe_move(&dst, &src, (struct stripe_set){stripe, MAX_STRIPE_SETS}, MOVE_CACHED);
+        stripe_move(&dst, &src, (struct stripe){stripe, MAX_STRIPE_SETS}, MOVE_CACHED);
     }
     for (size_t i = 0; i < dst.width; i++)
         CHECK_EQUAL(dst.host[i], pages[(64 + i) / 4096][64]);

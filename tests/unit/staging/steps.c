@@ -7,7 +7,7 @@
 
 #define FRAGMENT_BYTES 16
 #define WINDOW 8
-#define STRIPE_SETS 4
+#define STRIPES 4
 
 static struct lane lane;
 static struct pump_counters counters;
@@ -17,28 +17,27 @@ static char ring[WINDOW][FRAGMENT_BYTES];
 static unsigned stripes_run;
 static void (*during_first_stripe)(void);
 
-static gfy_status run_stripe(struct job *running, const struct step *step)
+static void run_stripe(const struct job *running, const struct step *step)
 {
     (void)running;
-    CHECK_EQUAL(step->fragment * STRIPE_SETS + step->stripe, stripes_run++);
+    CHECK_EQUAL(step->fragment * STRIPES + step->stripe, stripes_run++);
     if (stripes_run == 1 && during_first_stripe)
         during_first_stripe();
-    return GFY_OK;
 }
 
-static gfy_status queue_nothing(struct job *queued, struct submission *submission, uint32_t first,
-                                uint32_t count, struct slot slot)
+static gfy_status queue_nothing(const struct job *queued, struct submission *submission,
+                                uint32_t first, uint32_t count, struct slot slot)
 {
     (void)queued, (void)submission, (void)first, (void)count, (void)slot;
     return GFY_OK;
 }
 
-static const struct job_type upload = {.fill = run_stripe, .submission = queue_nothing};
-static const struct job_type download = {.drain = run_stripe, .submission = queue_nothing};
+static const struct job_type upload = {.fill = run_stripe, .queue = queue_nothing};
+static const struct job_type download = {.drain = run_stripe, .queue = queue_nothing};
 
 static void move_fragments(uint32_t fragments)
 {
-    lane_mark(&lane, job.base + 1 + fragments);
+    lane_mark(&lane, job.run.base + 1 + fragments);
 }
 
 static void begin(const struct job_type *type)
@@ -48,17 +47,17 @@ static void begin(const struct job_type *type)
     job = (struct job){.type = type,
                        .fragments = 4 * WINDOW,
                        .fragment_bytes = FRAGMENT_BYTES,
-                       .stripes = STRIPE_SETS,
+                       .stripes = STRIPES,
                        .workers = 1,
                        .max_workers = 2,
-                       .state = &state,
+                       .run = {&job, &state, .workers = 1, .max_workers = 2},
                        .references = 1};
     stripes_run = 0;
     during_first_stripe = NULL;
     memset(ring, 1, sizeof ring);
-    CHECK_OK(pool_create(1, -1, false, &job.pool));
-    lane_init(&lane);
-    CHECK_OK(lane_publish(&lane, &job));
+    CHECK_OK(pool_create(1, -1, false, &job.run.pool));
+    lane_join_pools(&lane, (struct pool *[]){job.run.pool, job.run.pool});
+    CHECK_OK(lane_publish(&lane, &job.run));
     move_fragments(0);
 }
 
@@ -66,7 +65,7 @@ static void end(void)
 {
     lane_abandon(&lane);
     CHECK_EQUAL(job.references, 1);
-    pool_destroy(job.pool);
+    pool_destroy(job.run.pool);
 }
 
 static size_t run_all(void)
@@ -80,20 +79,20 @@ static size_t run_all(void)
 static void the_gpu_hears_of_a_step_only_when_all_its_stripes_are_done(void)
 {
     begin(&upload);
-    for (uint32_t stripe = 1; stripe <= WINDOW * STRIPE_SETS; stripe++) {
+    for (uint32_t stripe = 1; stripe <= WINDOW * STRIPES; stripe++) {
         CHECK(lane_help(&lane, &state));
-        CHECK_EQUAL(counters.cpu, job.base + stripe / STRIPE_SETS);
+        CHECK_EQUAL(counters.cpu, job.run.base + stripe / STRIPES);
     }
     CHECK_EQUAL(run_all(), 0);
     move_fragments(1);
-    CHECK_EQUAL(run_all(), STRIPE_SETS);
+    CHECK_EQUAL(run_all(), STRIPES);
     end();
 }
 
 static void overtake(void)
 {
-    CHECK_EQUAL(run_all(), WINDOW * STRIPE_SETS - 1);
-    CHECK_EQUAL(counters.cpu, job.base);
+    CHECK_EQUAL(run_all(), WINDOW * STRIPES - 1);
+    CHECK_EQUAL(counters.cpu, job.run.base);
 }
 
 static void a_slow_stripe_holds_back_its_step_and_all_later_ones(void)
@@ -101,7 +100,7 @@ static void a_slow_stripe_holds_back_its_step_and_all_later_ones(void)
     begin(&upload);
     during_first_stripe = overtake;
     CHECK(lane_help(&lane, &state));
-    CHECK_EQUAL(counters.cpu, job.base + WINDOW);
+    CHECK_EQUAL(counters.cpu, job.run.base + WINDOW);
     end();
 }
 
@@ -120,7 +119,7 @@ static void help(void *unused)
     CHECK(lane_help(&lane, &state));
 }
 
-static void disowning_waits_for_the_stripe_that_another_thread_is_in(void)
+static void cancelling_waits_for_the_stripe_that_another_thread_is_in(void)
 {
     begin(&download);
     move_fragments(WINDOW);
@@ -128,10 +127,10 @@ static void disowning_waits_for_the_stripe_that_another_thread_is_in(void)
     os_thread *worker = os_thread_start("worker", help, NULL);
     CHECK(worker);
     AWAIT(lingering);
-    lane_disown(&lane, &state, job.number);
+    lane_cancel(&lane, &state, job.run.number);
     CHECK(lingered);
     CHECK_EQUAL(run_all(), WINDOW - 1);
-    CHECK_EQUAL(stripes_run, STRIPE_SETS);
+    CHECK_EQUAL(stripes_run, STRIPES);
     os_thread_join(worker);
     end();
 }
@@ -141,12 +140,12 @@ static void a_cut_finishes_the_step_that_has_begun_and_zeroes_the_next(void)
     static const char zeroes[FRAGMENT_BYTES];
     begin(&upload);
     CHECK(lane_help(&lane, &state));
-    lane_cut(&lane, &job, 2);
-    CHECK_EQUAL(stripes_run, STRIPE_SETS);
-    CHECK_EQUAL(counters.cpu, job.base + 1);
+    lane_cut(&lane, &job.run, 2);
+    CHECK_EQUAL(stripes_run, STRIPES);
+    CHECK_EQUAL(counters.cpu, job.run.base + 1);
     CHECK_EQUAL(run_all(), 1);
-    CHECK_EQUAL(stripes_run, STRIPE_SETS);
-    CHECK_EQUAL(counters.cpu, job.base + 2);
+    CHECK_EQUAL(stripes_run, STRIPES);
+    CHECK_EQUAL(counters.cpu, job.run.base + 2);
     CHECK_BYTES(ring[1], zeroes, FRAGMENT_BYTES);
     CHECK_EQUAL(ring[0][0] + ring[2][0], 2);
     end();
@@ -160,12 +159,12 @@ static void a_job_calls_in_more_workers_only_when_it_falls_behind(void)
         run_all();
         for (uint32_t moved = WINDOW / 4; moved <= WINDOW; moved += WINDOW / 4) {
             move_fragments(moved);
-            CHECK_EQUAL(run_all(), WINDOW / 4 * STRIPE_SETS);
+            CHECK_EQUAL(run_all(), WINDOW / 4 * STRIPES);
         }
-        CHECK_EQUAL(job.demand, job.workers);
+        CHECK_EQUAL(job.run.demand, job.workers);
         move_fragments(WINDOW + 3 * WINDOW / 4);
         run_all();
-        CHECK_EQUAL(job.demand, job.max_workers);
+        CHECK_EQUAL(job.run.demand, job.max_workers);
         end();
     }
 }
@@ -173,7 +172,7 @@ static void a_job_calls_in_more_workers_only_when_it_falls_behind(void)
 const struct test_case step_cases[] = {
     TEST(the_gpu_hears_of_a_step_only_when_all_its_stripes_are_done),
     TEST(a_slow_stripe_holds_back_its_step_and_all_later_ones),
-    TEST(disowning_waits_for_the_stripe_that_another_thread_is_in),
+    TEST(cancelling_waits_for_the_stripe_that_another_thread_is_in),
     TEST(a_cut_finishes_the_step_that_has_begun_and_zeroes_the_next),
     TEST(a_job_calls_in_more_workers_only_when_it_falls_behind),
     TEST_END,

@@ -1,0 +1,153 @@
+/* The one place where a route is chosen. It calls no driver and changes nothing. */
+#include "copy/router.h"
+
+#include "move/tuning.h"
+
+/* Staging beats one copy for each registration once the pauses between those copies add up. */
+#define MIN_MEAN_SEGMENT_BYTES MIB
+#define FEW_SEGMENTS 4
+/* The copy engine spends a fixed time on each row, which for narrower ones starves the link. */
+#define MIN_DMA_ROW_BYTES 128
+/* It still moves this many rows in less time than a kernel takes to start. */
+#define FEW_ROWS 1024
+/* The driver puts an upload this small into the stream's queue itself, and so never waits. */
+#define MAX_INLINE_BYTES (16 * KIB)
+
+#define OTHER_CONTEXT_IN_GRAPH                                                                     \
+    "the stream is capturing a graph, which cannot replay a transfer in another context's "        \
+    "memory. Transfer outside the capture"
+
+/* Returns from the calling function, to ask for a fact that is not known yet. */
+#define NEED(fact)                                                                                 \
+    do {                                                                                           \
+        if (!(facts->known & (fact)))                                                              \
+            return (struct route){.missing = (fact), .runner = route.runner};                      \
+    } while (0)
+
+static struct route answer(struct route route, enum method method, gfy_route name,
+                           const char *reason)
+{
+    route.method = method;
+    route.job.name = name;
+    route.reason = reason;
+    return route;
+}
+
+static struct route refuse(const char *reason)
+{
+    return (struct route){.method = METHOD_REFUSE, .reason = reason};
+}
+
+static struct route between_contexts(const struct operand *dst, const struct route_facts *facts)
+{
+    struct route route = {.way = WAY_OVER_LINK, .runner = facts->context};
+    NEED(FACT_PEERS);
+    if (facts->capturing && facts->reaches_both != facts->context)
+        return refuse(OTHER_CONTEXT_IN_GRAPH);
+    route.runner = facts->reaches_both ? facts->reaches_both : dst->owner;
+    return answer(route, facts->reaches_both ? METHOD_DMA : METHOD_PEER_RING,
+                  facts->peers.direct ? GFY_ROUTE_PEER_DIRECT : GFY_ROUTE_PEER_STAGED,
+                  facts->peers.reason);
+}
+
+/* The route of a job. `kernel_reason` says why the copy engine would be slow for it, or is NULL. */
+static struct route through_workers(struct route route, bool brief, const char *kernel_reason,
+                                    const struct route_facts *facts)
+{
+    if (facts->capturing)
+        return refuse(
+            "the stream is capturing a graph, and a transfer that must be staged cannot "
+            "be replayed. Pin the host memory (gfy_pin), or transfer outside the capture");
+    if (brief && route.runner == facts->context) {
+        NEED(FACT_IDLE);
+        route.job.in_call = facts->idle;
+    }
+    if (way_is_on_host(route.way))
+        return answer(route, METHOD_JOB, GFY_ROUTE_HOST, "the GPU has no part in it");
+    route.job.by_kernel = kernel_reason && route.runner->mover;
+    if (route.job.in_call)
+        return answer(route, METHOD_JOB, GFY_ROUTE_SHORTCUT,
+                      "the stream is idle, and the caller stages it sooner than a worker would");
+    gfy_route name = gpu_context_staged_route(route.runner, route.job.by_kernel);
+    if (route.job.by_kernel)
+        return answer(route, METHOD_JOB, name, kernel_reason);
+    return answer(route, METHOD_JOB, name,
+                  name == GFY_ROUTE_CHAIN
+                      ? "the GPU cannot reach one end"
+                      : "the GPU cannot reach one end, and the driver has no stream waits");
+}
+
+static bool has_narrow_rows(const struct box *gpu)
+{
+    return !gpu->array && gpu->rows * gpu->slices > FEW_ROWS && gpu->width < MIN_DMA_ROW_BYTES;
+}
+
+/* At least one operand is out of the GPU's reach, or both are on the host. */
+static struct route beyond_dma(struct route route, const struct operand *dst,
+                               const struct operand *src, const struct route_facts *facts)
+{
+    struct box to = dst->box;
+    struct box from = src->box;
+    box_collapse_for_job(&to, &from);
+    const struct box *host = route.way == WAY_DOWN ? &to : &from;
+    const struct box *gpu = route.way == WAY_DOWN ? &from : &to;
+    enum address_kind kind = (route.way == WAY_DOWN ? dst : src)->region.kind;
+    /* An array is left out, since a seam could fall inside one of its elements. */
+    if (way_is_staged(route.way) && kind == ADDRESS_PINNED && box_is_span(host) && !gpu->array) {
+        NEED(FACT_SEGMENTS);
+        size_t count = facts->segment_count;
+        if (count && (count <= FEW_SEGMENTS || facts->capturing ||
+                      host->width / count >= MIN_MEAN_SEGMENT_BYTES))
+            return answer(route, METHOD_SEGMENTS, GFY_ROUTE_DIRECT,
+                          "adjacent registrations cover the host's end");
+    }
+    if (route.way == WAY_UP && from.host && box_is_span(&dst->box) &&
+        to.width <= MAX_INLINE_BYTES && !facts->capturing && route.runner == facts->context) {
+        NEED(FACT_INLINE);
+        route.job.in_call = facts->may_inline;
+        if (facts->may_inline)
+            return answer(route, METHOD_INLINE, GFY_ROUTE_SHORTCUT,
+                          "the stream is idle, and the driver takes so small an upload at once");
+    }
+    bool brief = !to.store && !from.store && tuning_is_brief(tuning_box_cost(host));
+    return through_workers(
+        route, brief, has_narrow_rows(gpu) ? "its rows are too narrow for the copy engine" : NULL,
+        facts);
+}
+
+struct route router_choose(const struct operand *dst, const struct operand *src,
+                           const struct route_facts *facts)
+{
+    if (dst->owner && src->owner && dst->owner != src->owner)
+        return between_contexts(dst, facts);
+    struct gpu_context *owner = dst->owner ? dst->owner : src->owner;
+    struct route route = {.runner = owner ? owner : facts->context};
+    if (route.runner != facts->context) {
+        if (facts->capturing)
+            return refuse(OTHER_CONTEXT_IN_GRAPH);
+        NEED(FACT_VIEW);
+    }
+    route.way = router_way(operand_reach(dst), operand_reach(src));
+    if (route.way == WAY_ON_GPU || route.way == WAY_OVER_LINK)
+        return answer(route, METHOD_DMA, GFY_ROUTE_DIRECT, "the GPU reaches both ends");
+    if (facts->listed)
+        return answer(route, METHOD_JOB, GFY_ROUTE_PUMP, "it is an item of a list");
+    return beyond_dma(route, dst, src, facts);
+}
+
+struct route router_choose_for_group(const struct sorter_group *group, bool of_file,
+                                     const struct route_facts *facts)
+{
+    const struct list *list = &group->list;
+    struct route route = {.way = list_host_bytes(list) == list->bytes ? WAY_LOAD : WAY_UP,
+                          .runner = group->runner};
+    bool peers = group->sender || group->over_peer_link;
+    bool brief = !of_file && !peers && tuning_is_brief(tuning_list_cost(list));
+    route = through_workers(route, brief, "its pieces are too small for the copy engine", facts);
+    if (route.method != METHOD_JOB || !peers)
+        return route;
+    return group->sender ? answer(route, METHOD_PEER_RING, GFY_ROUTE_PEER_STAGED,
+                                  "neither GPU reaches the other's pieces")
+                         : answer(route, METHOD_JOB, GFY_ROUTE_PEER_DIRECT,
+                                  "one GPU reaches both ends of each piece");
+}
