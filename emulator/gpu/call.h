@@ -67,6 +67,8 @@ const char *call_failed(void);
 /* What is wrong with GPUFERRY_EMULATED, or NULL. */
 const char *call_start_problem(void);
 uint64_t call_times(const char *name);
+/* Hides an entry point from cuGetProcAddress. Needs no lock. */
+void call_withhold(const char *name);
 
 static inline void *pointer_to(uint64_t address)
 {

@@ -54,8 +54,8 @@ static void fault(CUcontext handle)
 
 const struct emulator_control *emulator_control(void)
 {
-    static const struct emulator_control control = {fail,     failed_call, count,
-                                                    calls_of, fault,       fault_with};
+    static const struct emulator_control control = {fail,  failed_call, count,        calls_of,
+                                                    fault, fault_with,  call_withhold};
     return &control;
 }
 

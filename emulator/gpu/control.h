@@ -56,6 +56,8 @@ struct emulator_control {
     void (*fault)(CUcontext context);
     /* The same, with another result than CUDA_ERROR_ILLEGAL_ADDRESS. */
     void (*fault_with)(CUcontext context, CUresult result);
+    /* From now on cuGetProcAddress does not find this name, which must last. NULL undoes that. */
+    void (*withhold)(const char *name);
 };
 
 /* NULL if `library` is a real driver. */

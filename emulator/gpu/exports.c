@@ -2,6 +2,7 @@
 #include "emulator/gpu/call.h"
 #include "emulator/gpu/system.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): declarators and parameter lists */
@@ -94,6 +95,19 @@ uint64_t call_times(const char *name)
     return times;
 }
 
+static const char *_Atomic withheld;
+
+void call_withhold(const char *name)
+{
+    withheld = name;
+}
+
+static bool is_withheld(const char *name)
+{
+    const char *hidden = atomic_load_explicit(&withheld, memory_order_relaxed);
+    return hidden && strcmp(hidden, name) == 0;
+}
+
 CUresult cuGetProcAddress_v2(const char *name, void **address, int version, uint64_t flags,
                              CUdriverProcAddressQueryResult *status)
 {
@@ -103,7 +117,7 @@ CUresult cuGetProcAddress_v2(const char *name, void **address, int version, uint
     CUdriverProcAddressQueryResult lack = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     os_function found = NULL;
     for (const struct symbol *symbol = symbols; symbol < symbols + COUNT_OF(symbols); symbol++) {
-        if (strcmp(symbol->call->name, name) != 0)
+        if (strcmp(symbol->call->name, name) != 0 || is_withheld(name))
             continue;
         lack = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
         if (symbol->since <= version)

@@ -12,8 +12,10 @@
 static const struct entry {
     const char *name;
     size_t offset;
+    bool required;
 } entries[] = {
-#define X(name, parameters) {#name, offsetof(struct cuda_driver, name)},
+#define X(name, parameters) {#name, offsetof(struct cuda_driver, name), true},
+#define X_OPTIONAL(name, parameters) {#name, offsetof(struct cuda_driver, name), false},
 #include "cuda/entries.inc"
 #undef X
 };
@@ -47,6 +49,12 @@ static int version_of(const char *name)
     return strcmp(name, "cuCtxCreate") == 0 ? 11030 : CUDA_API_VERSION;
 }
 
+/* Stands in for any optional entry. In every 64-bit ABI, a function may ignore its arguments. */
+static CUresult missing_entry(void)
+{
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 static gfy_status find_entries(struct cuda_driver *cuda)
 {
     os_function finder = os_library_find(cuda->library, "cuGetProcAddress_v2");
@@ -59,12 +67,16 @@ static gfy_status find_entries(struct cuda_driver *cuda)
         CUresult result =
             cuda->cuGetProcAddress(entries[i].name, &address, version_of(entries[i].name),
                                    CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL);
-        if (result != CUDA_SUCCESS || !address)
+        bool found = result == CUDA_SUCCESS && address;
+        if (!found && entries[i].required)
             return error_set(GFY_ERROR_NO_GPU,
                              "the driver library does not offer %s (error %d), so it may be the "
                              "toolkit's stub. Install NVIDIA's driver 525 or later, " TRY_EMULATED,
                              entries[i].name, (int)result);
-        memcpy((char *)cuda + entries[i].offset, &address, sizeof address);
+        os_function function = (os_function)missing_entry;
+        if (found)
+            memcpy(&function, &address, sizeof function);
+        memcpy((char *)cuda + entries[i].offset, &function, sizeof function);
     }
     os_function later = os_library_find(cuda->library, "cuStreamGetCtx_v2");
     memcpy(&cuda->cuStreamGetCtx_v2, &later, sizeof later);

@@ -28,6 +28,17 @@ static void a_machine_may_have_no_gpu(void)
     expect_no_start(GFY_ERROR_NO_GPU, "CUDA_ERROR_NO_DEVICE");
 }
 
+static void a_driver_needs_only_the_entries_that_the_library_calls(void)
+{
+    struct cuda_driver cuda;
+    gpu_emulator()->withhold("cuMemAllocManaged");
+    CHECK_OK(cuda_driver_load(&cuda));
+    CHECK_ERROR(CUDA_CALL(&cuda, cuMemAllocManaged, &(CUdeviceptr){0}, 1, CU_MEM_ATTACH_GLOBAL),
+                GFY_ERROR_DRIVER, "CUDA_ERROR_NOT_SUPPORTED");
+    gpu_emulator()->withhold("cuEventRecord");
+    expect_no_start(GFY_ERROR_NO_GPU, "does not offer cuEventRecord");
+}
+
 static void the_chosen_call_fails(void)
 {
     CUdevice device = 0;
@@ -220,6 +231,7 @@ const struct test_case machine_cases[] = {
     BAD_VALUE("gpus=2,peers=0-1+"),
     BAD_VALUE("gpus=2,peers=0-2"),
     TEST_WITH(a_machine_may_have_no_gpu, .machine = "gpus=0"),
+    TEST_WITH(a_driver_needs_only_the_entries_that_the_library_calls, .machine = "gpus=1"),
     TEST_WITH(the_chosen_call_fails, .machine = "fail-call=2"),
     TEST_WITH(memory_has_its_limits, .machine = " Memory=8MiB, pin-budget=2M,register-limit=1MiB,"),
     TEST_WITH(memory_has_its_limits,
