@@ -1,6 +1,9 @@
 /* Compares, trims and reads words. */
 #include "base/word.h"
 
+#include "base/number.h"
+#include "os/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -41,4 +44,30 @@ void word_list_add(char *list, size_t list_bytes, const char *item)
     size_t used = strlen(list);
     if (used + strlen(item) + sizeof ", " <= list_bytes)
         snprintf(list + used, list_bytes - used, "%s%s", used ? ", " : "", item);
+}
+
+bool word_narrow_utf16(char *text, size_t *bytes, bool big_endian, char no_break_space)
+{
+    char utf8[3 * OS_TEXT_MAX_UNITS + 1];
+    *bytes /= 2;
+    for (size_t done = 0; done < *bytes;) {
+        size_t units = size_min(*bytes - done, OS_TEXT_MAX_UNITS);
+        size_t length = os_text_from_utf16(text + 2 * done, units, big_endian, utf8);
+        if (!length) {
+            *bytes = 0;
+            return false;
+        }
+        utf8[length] = '\0';
+        for (const char *at = utf8; at < utf8 + length; at++) {
+            uint8_t byte = (uint8_t)*at;
+            if (byte < 0x80)
+                text[done++] = *at;
+            else if (strncmp(at, "\xc2\xa0", 2) == 0 || strncmp(at, "\xe2\x80\xaf", 3) == 0)
+                text[done++] = no_break_space;
+            else if (byte >= 0xc0) /* A letter's first byte. One of four bytes was two units. */
+                for (int unit = 0; unit <= (byte >= 0xf0); unit++)
+                    text[done++] = '?';
+        }
+    }
+    return true;
 }

@@ -25,5 +25,9 @@ char *word_trim(char *text);
 size_t word_take_digits(const char **cursor, unsigned base, uint64_t *number);
 /* Adds an item to a list for a message. What does not fit is left off. */
 void word_list_add(char *list, size_t list_bytes, const char *item);
+/* Turns UTF-16 into ASCII in place, one byte for each code unit: `no_break_space` for U+00A0 and
+ * U+202F, and '?' for any other that is not ASCII. Drops an odd last byte. Returns false, and sets
+ * `bytes` to 0, if the platform's converter cannot be opened. */
+bool word_narrow_utf16(char *text, size_t *bytes, bool big_endian, char no_break_space);
 
 #endif

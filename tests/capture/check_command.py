@@ -141,6 +141,16 @@ class Capture(unittest.TestCase):
         process.communicate()
         self.assertGreater(self.check_recording(), 50)
 
+    def test_a_utf16_index_needs_none_of_the_c_librarys_modules(self):
+        self.data.write_bytes(b"x")
+        text = "\ufeffsequence,offset,bytes,status\n0,0,1,good\n"
+        for encoding in ("utf-16-le", "utf-16-be"):
+            self.index.write_bytes(text.encode(encoding))
+            result = run("capture", f"replay:{self.name}", "--host", "--json", LD_DEBUG="files")
+            self.assertEqual(parse(result.stdout)["frames"], 1)
+            self.assertIn("file=libc.so", result.stderr)
+            self.assertNotIn("/gconv/", result.stderr)
+
     def test_a_full_disk_is_a_failure_with_its_cause(self):
         self.data.symlink_to("/dev/full")
         report = self.report(SMALL, "--host", "--record", self.name, "--force", status=1)

@@ -51,12 +51,77 @@ static void an_index_reads_the_same_however_it_was_saved(void)
         test_note("saving %zu", i);
         check_the_two_frames(savings[i], strlen(savings[i]));
     }
-    for (size_t big = 0; big < 2; big++) {
-        uint8_t wide[256] = {big ? 0xfe : 0xff, big ? 0xff : 0xfe};
-        size_t length = strlen(savings[0]);
-        for (size_t i = 0; i < length; i++)
-            wide[2 + 2 * i + big] = (uint8_t)savings[0][i];
-        check_the_two_frames(wide, 2 + 2 * length);
+}
+
+/* Longer than two of the table's blocks. */
+static uint8_t wide[3 * sizeof reader.table.block];
+static size_t wide_bytes;
+static bool big_endian;
+
+static void add_units(unsigned unit, size_t count)
+{
+    for (; count; count--, wide_bytes += 2) {
+        wide[wide_bytes + big_endian] = (uint8_t)unit;
+        wide[wide_bytes + !big_endian] = (uint8_t)(unit >> 8);
+    }
+}
+
+static void add_text(const char *text)
+{
+    while (*text)
+        add_units((uint8_t)*text++, 1);
+}
+
+static void begin_wide(size_t variant)
+{
+    test_note("big-endian, little-endian, or little-endian with no mark: %zu", variant);
+    big_endian = variant == 0;
+    wide_bytes = 0;
+    add_units(0xfeff, variant < 2);
+    add_text(HEADER);
+}
+
+static void a_utf16_index_reads_the_same_whatever_its_comments_hold(void)
+{
+    for (size_t variant = 0; variant < 3; variant++) {
+        begin_wide(variant);
+        /* Rows that only fit if a unit counts as one letter, and surrogates at every boundary. */
+        for (size_t row = 0; row < 6; row++) {
+            add_text("# ");
+            add_units(0x65e5, 8001);
+            for (size_t i = 0; i < 4000; i++) {
+                add_units(0xd83d, 1);
+                add_units(0xde00, 1);
+            }
+            add_units(row % 2 ? 0xd800 : 0xdc00, 1);
+            add_text("\n");
+        }
+        add_text("7,0,4");
+        add_units(0xa0, 1);
+        add_text("096,good\r\n9,4");
+        add_units(0x202f, 1);
+        add_text("096,5,damaged");
+        check_the_two_frames(wide, wide_bytes);
+        wide[wide_bytes] = 'x';
+        check_the_two_frames(wide, wide_bytes + 1);
+    }
+}
+
+static void no_utf16_unit_vanishes_from_a_number(void)
+{
+    for (size_t variant = 0; variant < 3; variant++) {
+        begin_wide(variant);
+        add_text("1");
+        add_units(0xdc00, 1);
+        add_text("2");
+        add_units(0xd83d, 1);
+        add_units(0xde00, 1);
+        add_text("3");
+        add_units(0xe9, 1);
+        add_units(0xd800, 1);
+        add_text(",0,1,good\n");
+        CHECK_ERROR(read_index(wide, wide_bytes), GFY_ERROR_IO,
+                    "'1?2??3?\?' is not a whole number");
     }
 }
 
@@ -185,6 +250,8 @@ static void mangled_names_and_indexes_break_no_promise(void)
 
 static const struct test_case cases[] = {
     TEST(an_index_reads_the_same_however_it_was_saved),
+    TEST(a_utf16_index_reads_the_same_whatever_its_comments_hold),
+    TEST(no_utf16_unit_vanishes_from_a_number),
     TEST(a_bad_index_is_refused_with_its_row),
     TEST(no_number_in_a_row_has_16_digits),
     TEST(every_format_has_a_name_that_reads_back),

@@ -165,10 +165,22 @@ static void damaged_capability_lists_break_no_promise(void)
     }
 }
 
+static void utf16_gives_a_letter_for_each_whole_unit(void)
+{
+    char little[] = "\xff\xfex\0\0\xd8y\0\xe9\0\r\0\n\0z\0!";
+    char big[] = "\xfe\xff\0x\xd8\0\0y\0\xe9\0\r\0\n\0z!";
+    CHECK_EQUAL(mend_text(little, sizeof little - 1), 6);
+    CHECK_BYTES(little, "x?y?\nz", 6);
+    CHECK_EQUAL(mend_text(big, sizeof big - 1), 6);
+    CHECK_BYTES(big, "x?y?\nz", 6);
+    CHECK_EQUAL(mend_text((char[]){'\xff', '\xfe', 'x'}, 3), 0);
+}
+
 static const struct test_case cases[] = {
     TEST(only_a_whole_configuration_space_is_believed),
     TEST(a_list_that_loops_or_strays_is_damaged),
     TEST(a_file_cut_short_gives_the_whole_value_or_none),
+    TEST(utf16_gives_a_letter_for_each_whole_unit),
     TEST(damaged_text_breaks_no_promise),
     TEST(damaged_capability_lists_break_no_promise),
     TEST_END,

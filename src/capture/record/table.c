@@ -8,8 +8,16 @@
 
 #define END_OF_TEXT (-1)
 #define DOS_END_OF_FILE 0x1a
-#define NO_BREAK_SPACE 0xa0
-#define NARROW_NO_BREAK_SPACE 0x202f
+
+/* Column names and numbers are ASCII, so a UTF-16 block loses nothing by being narrowed. */
+static gfy_status decode_block(struct table *table)
+{
+    if (table->encoding == TABLE_BYTES ||
+        word_narrow_utf16((char *)table->block, &table->filled, table->encoding == TABLE_UTF16_BIG,
+                          ' '))
+        return GFY_OK;
+    return error_no_memory("decoding UTF-16");
+}
 
 static gfy_status refill(struct table *table)
 {
@@ -17,7 +25,7 @@ static gfy_status refill(struct table *table)
     TRY(table->fetch(table->context, table->offset, table->block, sizeof table->block,
                      &table->filled));
     table->offset += table->filled;
-    return GFY_OK;
+    return decode_block(table);
 }
 
 static bool skip_mark(struct table *table, const char *mark)
@@ -43,37 +51,19 @@ gfy_status table_begin(struct table *table, table_fetch *fetch, void *context)
         table->encoding = TABLE_UTF16_BIG;
     else
         skip_mark(table, "\xef\xbb\xbf");
-    return GFY_OK;
-}
-
-/* No name or number has more than ASCII, so UTF-16 needs no more decoding than this. */
-static gfy_status read_letter(struct table *table, int *letter)
-{
-    size_t width = table->encoding == TABLE_BYTES ? 1 : 2;
-    if (table->filled - table->used < width)
-        TRY(refill(table));
-    *letter = END_OF_TEXT;
-    if (table->filled - table->used < width)
-        return GFY_OK;
-    const uint8_t *bytes = table->block + table->used;
-    table->used += width;
-    *letter = bytes[0];
-    if (width == 1)
-        return GFY_OK;
-    int unit =
-        table->encoding == TABLE_UTF16_BIG ? bytes[0] << 8 | bytes[1] : bytes[1] << 8 | bytes[0];
-    if (unit == NO_BREAK_SPACE || unit == NARROW_NO_BREAK_SPACE)
-        unit = ' ';
-    *letter = unit < 0x80 ? unit : '?';
-    return GFY_OK;
+    if (table->encoding != TABLE_BYTES)
+        table->used /= 2; /* The byte-order mark narrows to one byte. */
+    return decode_block(table);
 }
 
 /* Gives every kind of line ending as one newline. */
-static gfy_status read_plain_letter(struct table *table, int *letter)
+static gfy_status read_letter(struct table *table, int *letter)
 {
     bool second_half;
     do {
-        TRY(read_letter(table, letter));
+        if (table->used == table->filled)
+            TRY(refill(table));
+        *letter = table->used < table->filled ? table->block[table->used++] : END_OF_TEXT;
         second_half = table->after_return && *letter == '\n';
         table->after_return = *letter == '\r';
     } while (second_half || *letter == DOS_END_OF_FILE);
@@ -124,7 +114,7 @@ gfy_status table_read_row(struct table *table)
     bool quoted = false;
     table->row++;
     for (int letter;;) {
-        TRY(read_plain_letter(table, &letter));
+        TRY(read_letter(table, &letter));
         table->text[length] = '\0';
         if (letter == END_OF_TEXT && quoted)
             return refuse_row(table, "opens a quote that is never closed");

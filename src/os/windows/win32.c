@@ -1,8 +1,11 @@
 /* Texts and paths as Windows takes and gives them. */
 #include "os/windows/win32.h"
 
+#include "os/text.h"
+
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -53,6 +56,17 @@ void win32_narrow_into(const wchar_t *text, char *narrow, size_t narrow_bytes)
             length--;
     snprintf(narrow, length + 1, "%s", whole ? whole : "");
     win32_free(whole);
+}
+
+size_t os_text_from_utf16(char *utf16, size_t units, bool big_endian, char *utf8)
+{
+    wchar_t wide[OS_TEXT_MAX_UNITS];
+    if (big_endian)
+        _swab(utf16, (char *)wide, 2 * (int)units);
+    else
+        memcpy(wide, utf16, 2 * units);
+    return (size_t)WideCharToMultiByte(CP_UTF8, 0, wide, (int)units, utf8, 3 * (int)units, NULL,
+                                       NULL);
 }
 
 /* `path` has PREFIX_ROOM characters to spare. A prefix turns off all further parsing. */

@@ -1,19 +1,8 @@
 /* Undoes what an editor or a trip through Windows does to a text file of a snapshot. */
 #include "doctor/parse/parse.h"
 
+#include "base/word.h"
 #include "doctor/parse/keep.h"
-
-/* The kernel's files are ASCII, so any other letter may as well be a question mark. */
-static size_t narrow_utf16(char *contents, size_t length, bool big_endian)
-{
-    size_t kept = 0;
-    for (size_t i = 2; i + 1 < length; i += 2) {
-        unsigned char low = (unsigned char)contents[i + big_endian];
-        bool ascii = contents[i + !big_endian] == 0 && low < 0x80;
-        contents[kept++] = (char)(ascii ? low : '?');
-    }
-    return kept;
-}
 
 /* Mail and web pages make no-break spaces of spaces, and some editors end lines with CR alone. */
 static size_t plain_blanks(char *contents, struct slice text)
@@ -37,8 +26,11 @@ size_t mend_text(char *contents, size_t length)
 {
     struct slice text = {contents, length};
     bool big_endian = slice_starts(text, "\xfe\xff");
-    if (big_endian || slice_starts(text, "\xff\xfe"))
-        text.length = narrow_utf16(contents, length, big_endian);
+    if (big_endian || slice_starts(text, "\xff\xfe")) {
+        /* The kernel's files are ASCII, so nothing is lost. A failure leaves the text empty. */
+        text = (struct slice){contents + 2, length - 2};
+        word_narrow_utf16(contents + 2, &text.length, big_endian, '?');
+    }
     scan_prefix(&text, "\xef\xbb\xbf");
     text = (struct slice){contents, plain_blanks(contents, text)};
 
