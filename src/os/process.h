@@ -18,6 +18,8 @@ extern const char os_management_library[];
 extern const char os_aravis_plugin[];
 /* For the command. The library is handed the application's. */
 extern const char os_vulkan_loader[];
+/* libpng, for os_library_open_own, and a sentence on how to install it. */
+extern const char os_png_library[], os_png_remedy[];
 
 /* Whether Windows drives the GPUs, as it does under WSL 2 too. */
 bool os_process_is_under_windows(void);

@@ -104,6 +104,17 @@ class Png(unittest.TestCase):
             self.assertEqual((result.returncode, self.png.read_text()), (1, "precious"))
             self.assertIn(words, result.stderr)
 
+    def test_only_a_picture_needs_libpng(self):
+        (self.folder / "libpng16.so.16").write_text("not a library")
+        broken = {"LD_LIBRARY_PATH": str(self.folder)}
+        capture = ("capture", "pattern,frames=1", "--host")
+        for arguments in (("run", "--", "true"), ("doctor", "--help"), capture):
+            result = run(*arguments, **broken)
+            self.assertEqual(result.returncode, 0, result.stderr)
+        result = run(*capture, "--png", str(self.png), **broken)
+        self.assertEqual((result.returncode, self.png.exists()), (1, False))
+        self.assertRegex(result.stderr, r"(?s)libpng16\.so\.16.*apt\s+install\s+libpng16-16")
+
 
 if __name__ == "__main__":
     if "needs libpng" in run("capture", "pattern,frames=1", "--host", "--png", "/").stderr:

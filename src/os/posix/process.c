@@ -13,6 +13,8 @@ const char os_emulated_driver[] = "gpuferry/libgpuferry-emulated.so";
 const char os_management_library[] = "libnvidia-ml.so.1";
 const char os_aravis_plugin[] = "gpuferry/libgpuferry-aravis.so";
 const char os_vulkan_loader[] = "libvulkan.so.1";
+const char os_png_library[] = "gpuferry/libpng16.so.16";
+const char os_png_remedy[] = "On Debian or Ubuntu: sudo apt install libpng16-16";
 
 bool os_process_is_under_windows(void)
 {

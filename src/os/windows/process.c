@@ -12,6 +12,9 @@ const char os_emulated_driver[] = "./gpuferry-emulated.dll";
 const char os_management_library[] = "nvml.dll";
 const char os_aravis_plugin[] = "./gpuferry-aravis.dll";
 const char os_vulkan_loader[] = "vulkan-1.dll";
+const char os_png_library[] = "./libpng16.dll";
+const char os_png_remedy[] =
+    "Run vcpkg install libpng, and put libpng16.dll and zlib1.dll beside gpuferry.exe";
 
 /* The most characters in a variable or a path, with the zero. */
 #define MAX_CHARACTERS 32768

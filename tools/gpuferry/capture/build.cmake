@@ -1,8 +1,8 @@
-# Without libpng the command works all the same, and --png says what to install.
+# Only libpng's header is used here. --png loads the library, or says what to install.
 find_package(PNG 1.6 QUIET)
 if(PNG_FOUND)
     target_compile_definitions(command_capture PRIVATE HAVE_LIBPNG)
-    target_link_libraries(command_capture PRIVATE PNG::PNG)
+    target_include_directories(command_capture SYSTEM PRIVATE ${PNG_INCLUDE_DIRS})
 endif()
 
 # For bench/capture/allocations.c, which counts the library's allocations.

@@ -1,16 +1,29 @@
-/* Writes a picture with libpng, where the build has that. */
+/* Writes a picture with libpng, which is loaded only when a picture is asked for. */
 #include "capture/picture.h"
 
 #include "os/file.h"
+#include "os/process.h"
 
 #include <stdlib.h>
 
 #ifdef HAVE_LIBPNG
 #include <png.h>
 
-static gfy_status check_encoder(void)
+/* The type of png_image_write_to_memory. */
+typedef int png_writer(png_imagep, void *, png_alloc_size_t *, int, const void *, png_int_32,
+                       const void *);
+
+static png_writer *write_png;
+
+static gfy_status load_encoder(void)
 {
-    return GFY_OK;
+    char problem[512] = "the installed one is older than 1.6.22";
+    void *library = os_library_open_own(os_png_library, problem, sizeof problem);
+    write_png =
+        library ? (png_writer *)os_library_find(library, "png_image_write_to_memory") : NULL;
+    if (write_png)
+        return GFY_OK;
+    return error_set(GFY_ERROR_UNSUPPORTED, "--png needs libpng (%s). %s", problem, os_png_remedy);
 }
 
 /* The caller frees `file`, whatever the result. */
@@ -28,13 +41,13 @@ static gfy_status encode(const gfy_image *image, const struct picture *picture, 
     *file = malloc(bytes);
     if (!*file)
         return error_no_memory("a picture");
-    if (!png_image_write_to_memory(&png, *file, &bytes, 0, picture->pixels, 0, NULL))
+    if (!write_png(&png, *file, &bytes, 0, picture->pixels, 0, NULL))
         return error_set(GFY_ERROR_IO, "libpng refuses the picture: %s", png.message);
     *file_bytes = bytes;
     return GFY_OK;
 }
 #else
-static gfy_status check_encoder(void)
+static gfy_status load_encoder(void)
 {
     return error_set(GFY_ERROR_UNSUPPORTED,
                      "--png needs libpng. Install it (on Debian, libpng-dev) "
@@ -47,7 +60,7 @@ static gfy_status encode(const gfy_image *image, const struct picture *picture, 
     (void)image, (void)picture;
     *file = NULL;
     *file_bytes = 0;
-    return check_encoder();
+    return load_encoder();
 }
 #endif
 
@@ -79,7 +92,7 @@ gfy_status picture_check_path(const char *path, bool overwrite)
 {
     os_file *file = NULL;
     bool created;
-    TRY(check_encoder());
+    TRY(load_encoder());
     gfy_status status = open_file(path, overwrite, &file, &created);
     os_file_close(file);
     if (created)
@@ -111,6 +124,7 @@ gfy_status picture_save(const char *path, bool overwrite, const gfy_image *image
     struct picture picture;
     void *file;
     size_t file_bytes;
+    TRY(load_encoder());
     TRY(picture_convert(image, bytes, &picture));
     gfy_status status = encode(image, &picture, &file, &file_bytes);
     if (status == GFY_OK)
