@@ -21,6 +21,7 @@ struct frame_slot *ring_queue_remove(struct slot_queue *queue, struct frame_slot
 {
     struct frame_slot **link = previous ? &previous->next : &queue->first;
     struct frame_slot *slot = *link;
+    ASSERT(slot && queue->count);
     *link = slot->next;
     if (!slot->next)
         queue->last = previous;
@@ -75,6 +76,7 @@ void ring_tell_source(struct ring *ring)
 
 void ring_free_slot(struct ring *ring, struct frame_slot *slot, gfy_fate fate)
 {
+    ASSERT(slot->state != SLOT_FREE && slot->state != SLOT_HELD && !slot->lent);
     slot->state = SLOT_FREE;
     slot->fate = fate;
     ring_queue_insert(&ring->free, ring->free.last, slot);
@@ -87,6 +89,7 @@ void ring_reap(struct ring *ring)
     size_t before = ring->draining.count;
     for (struct frame_slot *slot = ring->draining.first; slot;) {
         struct frame_slot *next = slot->next;
+        ASSERT(slot->state == SLOT_DRAINING);
         if (slot->lent || (ring->drained && !ring->drained(ring->drained_context, slot)))
             previous = slot;
         else

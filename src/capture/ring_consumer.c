@@ -53,6 +53,7 @@ gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot 
         ring_reap(ring);
         *busy = ring->held || ring->draining.count;
         *slot = ring_queue_remove(&ring->ready, NULL);
+        ASSERT((*slot)->state == SLOT_READY);
         (*slot)->state = SLOT_MOVING;
         (*slot)->turn++;
         ring->held++;
@@ -83,10 +84,12 @@ static void put_back(struct ring *ring, struct frame_slot *slot)
 void ring_finish_take(struct ring *ring, struct frame_slot *slot, bool delivered)
 {
     os_mutex_lock(&ring->lock);
+    ASSERT(slot->state == SLOT_MOVING);
     if (delivered)
         slot->state = SLOT_HELD;
     else
         put_back(ring, slot);
+    ASSERT(ring_adds_up(ring) && ring->damaged <= ring->delivered);
     os_mutex_unlock(&ring->lock);
 }
 
@@ -126,6 +129,7 @@ gfy_status ring_begin_release(struct ring *ring, const gfy_frame *frame, struct 
 void ring_finish_release(struct ring *ring, struct frame_slot *slot, bool released)
 {
     os_mutex_lock(&ring->lock);
+    ASSERT(slot->state == SLOT_MOVING);
     slot->state = released ? SLOT_DRAINING : SLOT_HELD;
     if (released) {
         ring->held--;
@@ -136,6 +140,7 @@ void ring_finish_release(struct ring *ring, struct frame_slot *slot, bool releas
         ring_queue_insert(&ring->draining, ring->draining.last, slot);
         ring_reap(ring);
     }
+    ASSERT(ring_adds_up(ring));
     os_mutex_unlock(&ring->lock);
 }
 
@@ -156,6 +161,7 @@ gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, struct frame_s
 void ring_return(struct ring *ring, struct frame_slot *slot, bool recorded)
 {
     os_mutex_lock(&ring->lock);
+    ASSERT(slot->lent);
     slot->lent = false;
     if (!recorded)
         slot->lent_turn = slot->turn - 1;

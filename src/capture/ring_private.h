@@ -2,6 +2,7 @@
 #ifndef CAPTURE_RING_PRIVATE_H
 #define CAPTURE_RING_PRIVATE_H
 
+#include "base/log.h"
 #include "capture/ring.h"
 
 /* Inserts after `previous`, or at the front if that is NULL. */
@@ -20,6 +21,14 @@ gfy_status ring_open_flag(os_pollable *flag, intptr_t *descriptor);
 static inline bool ring_stopped(const struct ring *ring)
 {
     return ring->cancelled || ring->fault.status != GFY_OK;
+}
+
+/* Whether every slot is counted exactly once. True whenever the lock is released. */
+static inline bool ring_adds_up(const struct ring *ring)
+{
+    return ring->free.count + ring->filling + ring->ready.count + ring->held +
+               ring->draining.count ==
+           ring->slot_count;
 }
 
 #endif

@@ -64,9 +64,11 @@ gfy_status ring_claim(struct ring *ring, uint64_t deadline_ns, struct frame_slot
     gfy_status status = wait_for_free_slot(ring, deadline_ns);
     if (status == GFY_OK) {
         *slot = ring_queue_remove(&ring->free, NULL);
+        ASSERT((*slot)->state == SLOT_FREE);
         (*slot)->state = SLOT_FILLING;
         ring->filling++;
     }
+    ASSERT(ring_adds_up(ring));
     os_mutex_unlock(&ring->lock);
     return status;
 }
@@ -101,6 +103,7 @@ static struct frame_slot *place_of_late(const struct ring *ring, uint64_t number
 void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *frame)
 {
     os_mutex_lock(&ring->lock);
+    ASSERT(slot->state == SLOT_FILLING);
     slot->frame = &slot->records[slot->turn % SLOT_RECORDS];
     *slot->frame = *frame;
     slot->state = SLOT_READY;
@@ -117,6 +120,7 @@ void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *fr
                           late ? place_of_late(ring, frame->sequence) : ring->ready.last, slot);
         ring_tell_consumer(ring);
     }
+    ASSERT(ring_adds_up(ring) && (!newest_only || ring->ready.count <= 1));
     os_mutex_unlock(&ring->lock);
 }
 
