@@ -1,6 +1,7 @@
 /* Opens, describes and closes a capture. */
 #include "capture/sources/source.h"
 
+#include "base/log.h"
 #include "base/number.h"
 #include "base/word.h"
 #include "capture/exit.h"
@@ -80,6 +81,7 @@ static gfy_status read_options(const gfy_capture_options *given, gfy_capture *ca
     TRY(options_copy(options, sizeof *options, given,
                      BYTES_THROUGH(gfy_capture_options, require_direct),
                      "GFY_CAPTURE_OPTIONS_INIT"));
+    capture->slots_were_given = options->slots != 0;
     if (!options->slots)
         options->slots = DEFAULT_SLOTS;
     if (options->slots < RING_MIN_SLOTS || options->slots > RING_MAX_SLOTS)
@@ -188,6 +190,18 @@ static void destroy(gfy_capture *capture)
     free(capture);
 }
 
+static void log_opened(gfy_capture *capture)
+{
+    const gfy_capture_info *info = &capture->info;
+    const char *why = capture->slots_were_given ? "the option slots" : "the default";
+    LOG(LOG_INFO, "capture %p opened %s on the %s route: %s", (void *)capture, info->device,
+        info->route_name, info->reason);
+    LOG(LOG_INFO, "capture %p has %zu slots (%s) of %zu bytes (the longest frame), %zu bytes apart",
+        (void *)capture, info->slots,
+        info->slots == capture->options.slots ? why : "what the device grants", info->slot_bytes,
+        capture->stride);
+}
+
 gfy_status capture_open(struct destination *destination, const char *source,
                         const gfy_capture_options *options, gfy_capture **opened)
 {
@@ -196,6 +210,7 @@ gfy_status capture_open(struct destination *destination, const char *source,
         destination->kind->close(destination);
         return error_no_memory("a capture");
     }
+    log_configure();
     capture->destination = destination;
     capture->process_id = os_process_id();
     struct error failure = {0};
@@ -206,6 +221,7 @@ gfy_status capture_open(struct destination *destination, const char *source,
     }
     if (destination->kind->vanishes_at_exit)
         exit_watch(capture);
+    log_opened(capture);
     *opened = capture;
     return GFY_OK;
 }

@@ -5,7 +5,7 @@
 #include "capture/destinations/destination.h"
 
 struct gfy_capture {
-    struct ring ring;
+    struct ring ring; /* First, so that the log names a capture and its ring by one address. */
     struct destination *destination;
     const struct source_kind *kind;
     void *source; /* the kind's own state */
@@ -16,6 +16,7 @@ struct gfy_capture {
     bool proven;                 /* that a card's writes arrive. The source serialises its use */
     size_t max_sent_bytes;       /* 0 unless the source was opened for sending */
     _Atomic unsigned recorders;
+    bool slots_were_given;
     bool halted;
     gfy_capture *next_watched; /* see exit.h */
 

@@ -1,6 +1,12 @@
 /* The consumer's loop: taking frames, releasing them, and waiting. */
 #include "capture/sources/source.h"
 
+#include "base/log.h"
+#include "base/trace.h"
+#include "os/clock.h"
+
+#include <inttypes.h>
+
 gfy_status capture_admit(gfy_capture *capture, void *order)
 {
     struct destination *destination = capture->destination;
@@ -34,10 +40,15 @@ static gfy_status take(gfy_capture *capture, uint64_t deadline_ns, void *order,
     } while (status == GFY_PENDING);
     TRY(status);
     status = capture->destination->kind->deliver(capture->destination, slot, order, busy);
-    if (status == GFY_OK)
+    if (status == GFY_OK) {
         *frame = slot->frame;
-    else
+        LOG(LOG_DEBUG,
+            "capture %p: frame %" PRIu64 " is delivered, %" PRIu64 " us after it arrived",
+            (void *)capture, slot->frame->sequence,
+            (os_clock_ns() - slot->frame->arrival_ns) / OS_MICROSECOND);
+    } else {
         ring_fault(&capture->ring, status);
+    }
     ring_finish_take(&capture->ring, slot, status == GFY_OK);
     return status;
 }
@@ -53,15 +64,16 @@ gfy_status gfy_capture_next_batch(gfy_capture *capture, const gfy_frame **frames
     if (!frames || !count || !most)
         return error_set(GFY_ERROR_ARGUMENT, "there is no place for the frames or their count");
     TRY(capture_admit(capture, stream));
+    trace_begin("gfy_capture_next");
     gfy_status status = take(capture, ring_deadline(timeout_ms), stream, &frames[0]);
+    /* A failure that cuts the batch short is permanent, so the next call reports it. */
+    *count = status == GFY_OK;
+    while (status == GFY_OK && *count < most && take(capture, 0, stream, &frames[*count]) == GFY_OK)
+        ++*count;
+    trace_end();
     if (status == GFY_ERROR_TIMEOUT)
         return error_set(status, "no frame came from %s within %d ms", capture->device, timeout_ms);
-    TRY(status);
-    /* Whatever stops the batch is lasting, and the next call reports it. */
-    *count = 1;
-    while (*count < most && take(capture, 0, stream, &frames[*count]) == GFY_OK)
-        ++*count;
-    return GFY_OK;
+    return status;
 }
 
 gfy_status gfy_capture_next(gfy_capture *capture, const gfy_frame **frame, int timeout_ms,
@@ -76,6 +88,7 @@ gfy_status gfy_capture_release(gfy_capture *capture, const gfy_frame *frame, gfy
     struct frame_slot *slot;
     TRY(capture_check(capture));
     TRY(ring_begin_release(&capture->ring, frame, &slot));
+    trace_begin("gfy_capture_release");
     struct destination *destination = capture->destination;
     gfy_status status = capture_admit(capture, stream);
     if (status == GFY_OK && capture->kind->release)
@@ -86,6 +99,7 @@ gfy_status gfy_capture_release(gfy_capture *capture, const gfy_frame *frame, gfy
     if (faulted)
         ring_fault(&capture->ring, status);
     ring_finish_release(&capture->ring, slot, status == GFY_OK || faulted);
+    trace_end();
     return status;
 }
 

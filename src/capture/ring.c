@@ -121,10 +121,13 @@ void ring_cancel(struct ring *ring)
 void ring_fault(struct ring *ring, gfy_status status)
 {
     os_mutex_lock(&ring->lock);
+    bool first = ring->fault.status == GFY_OK;
     error_keep(&ring->fault, status);
     ring_tell_consumer(ring);
     ring_tell_source(ring);
     os_mutex_unlock(&ring->lock);
+    if (first)
+        LOG(LOG_WARN, "capture %p failed: %s", (void *)ring, gfy_last_error());
 }
 
 gfy_status ring_explain_stop(struct ring *ring)

@@ -3,6 +3,8 @@
 
 #include "os/clock.h"
 
+#include <inttypes.h>
+
 /* A GPU that finishes with a slot wakes nobody, so a source that wants one polls. It sleeps for a
  * share of the time since anything last happened, within these bounds. */
 #define SHORTEST_NAP_NS (10 * OS_MICROSECOND)
@@ -130,6 +132,8 @@ void ring_overrun(struct ring *ring, uint64_t sequence)
     note_number(ring, sequence);
     ring->overrun++;
     os_mutex_unlock(&ring->lock);
+    LOG(LOG_DEBUG, "capture %p: frame %" PRIu64 " is lost, since no slot is free", (void *)ring,
+        sequence);
 }
 
 void ring_prompt(struct ring *ring)
@@ -151,6 +155,8 @@ void ring_end(struct ring *ring, gfy_status status)
 {
     if (status == GFY_END)
         error_format("the source has no more frames");
+    else
+        LOG(LOG_WARN, "capture %p ends early: %s", (void *)ring, gfy_last_error());
     os_mutex_lock(&ring->lock);
     error_keep(&ring->end, status);
     ring_tell_consumer(ring);

@@ -1,6 +1,7 @@
 /* Makes and ends registrations. Ranges are never rounded out to pages: that only makes clashes. */
 #include "memory/pin_driver.h"
 
+#include "base/log.h"
 #include "base/number.h"
 #include "cuda/green.h"
 #include "memory/lookup_guard.h"
@@ -204,6 +205,9 @@ static gfy_status register_some(struct pin_request *request, uintptr_t *at, uint
             return refuse(request, start, result);
         while (request->max_bytes >= bytes)
             request->max_bytes /= 2;
+        LOG(LOG_WARN, "the pin at %p falls back to registrations of %zu bytes: %zu gave %s",
+            cuda_pointer(request->start), request->max_bytes, bytes,
+            cuda_result_name(cuda, result));
         end = longest_end(request, start, end);
     }
     *at = end;

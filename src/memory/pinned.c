@@ -1,6 +1,7 @@
 /* Maps, touches and registers pinned memory. */
 #include "memory/pinned.h"
 
+#include "base/log.h"
 #include "base/number.h"
 #include "cuda/green.h"
 #include "os/cpus.h"
@@ -32,9 +33,11 @@ static void touch_in_parallel(const struct pinned_block *block)
     size_t count = size_min(block->bytes / (2 * TOUCH_BYTES), MAX_TOUCHING_THREADS);
     if (count > 1)
         count = size_min(count, os_cpus_usable(-1));
-    /* A thread that does not start only leaves more for the others. */
     for (size_t i = 1; i < count; i++)
-        threads[i] = os_thread_start("gpuferry-touch", touch, &touching);
+        if (!(threads[i] = os_thread_start("gpuferry-touch", touch, &touching)))
+            LOG(LOG_WARN,
+                "pinning %zu bytes falls back to fewer threads, since one would not start",
+                block->bytes);
     touch(&touching);
     for (size_t i = 1; i < count; i++)
         if (threads[i])

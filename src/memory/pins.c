@@ -1,6 +1,7 @@
 /* Checks a range, counts a pin on it, and has whatever is missing registered. */
 #include "memory/pins.h"
 
+#include "base/log.h"
 #include "base/number.h"
 #include "gpuferry/pin.h"
 #include "memory/address.h"
@@ -79,6 +80,18 @@ static void release(struct pins_owner owner, uintptr_t start, uintptr_t end, str
     }
 }
 
+static void log_stale_bytes(const struct pin_request *request)
+{
+    struct pin_stretch stretch;
+    for (uintptr_t at = request->start; at < request->end && pin_map_find(at, &stretch);
+         at = stretch.end)
+        if (stretch.lapsed)
+            LOG(LOG_WARN,
+                "the pin at %p falls back to staging for %zu bytes, which were unpinned while an "
+                "overlapping pin kept their registration",
+                cuda_pointer(request->start), (size_t)(stretch.end - at));
+}
+
 gfy_status pins_add(struct pins_owner owner, void *address, size_t bytes, unsigned flags)
 {
     uintptr_t start = (uintptr_t)address;
@@ -91,6 +104,8 @@ gfy_status pins_add(struct pins_owner owner, void *address, size_t bytes, unsign
         error_keep(&failure, cover(&request));
         if (failure.status != GFY_OK)
             release(owner, request.start, request.end, &failure);
+        else if (log_enabled(LOG_WARN))
+            log_stale_bytes(&request);
     } else {
         error_keep(&failure, error_no_memory("a pin"));
     }

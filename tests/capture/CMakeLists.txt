@@ -16,6 +16,8 @@ if(WIN32)
     return()
 endif()
 
+gpuferry_add_test(capture_log SOURCES posix/log.c place_cuda.c LIBRARIES capture_fixture)
+
 gpuferry_add_command_test(capture_nvml_declarations COMMAND
     sh ${CMAKE_CURRENT_SOURCE_DIR}/check-nvml ${CMAKE_C_COMPILER} ${PROJECT_SOURCE_DIR})
 

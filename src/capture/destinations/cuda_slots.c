@@ -1,6 +1,7 @@
 /* The CUDA destination's memory: giving it to the slots, lending it to a card, taking it back. */
 #include "capture/destinations/cuda.h"
 
+#include "base/log.h"
 #include "gpuferry/memory.h"
 #include "kernels/workloads.h"
 #include "memory/rdma.h"
@@ -49,8 +50,8 @@ static gfy_status allocate(struct cuda_destination *gpu)
     TRY(pin(gpu, 2 * gpu->slot_count * sizeof(uint32_t), &gpu->words));
     /* Staging works without these mirrors, only more slowly. */
     if (gpu->route == GFY_CAPTURE_STAGED && gpu->stride >= MIN_OVERLAPPED_BYTES &&
-        bytes <= MAX_STAGED_MIRROR_BYTES)
-        pin(gpu, bytes, &gpu->host);
+        bytes <= MAX_STAGED_MIRROR_BYTES && pin(gpu, bytes, &gpu->host) != GFY_OK)
+        LOG(LOG_WARN, "a capture falls back to the engine's staging slots: %s", gfy_last_error());
     if (!direct)
         return gpu->route == GFY_CAPTURE_PINNED ? pin(gpu, bytes, &gpu->host) : GFY_OK;
     TRY(rdma_needs_flush(&gpu->cuda, &gpu->needs_flush));

@@ -1,6 +1,7 @@
 /* The recorder: a queue of borrowed slots, and the thread that writes them. */
 #include "gpuferry/record.h"
 
+#include "base/log.h"
 #include "capture/record/recording.h"
 #include "os/clock.h"
 
@@ -72,8 +73,9 @@ static void run_writer(void *argument)
     gfy_status status = GFY_OK;
     for (const struct entry *entry; (entry = await_entry(recorder));) {
         struct frame_slot *slot = entry->slot;
-        if (status == GFY_OK)
-            status = write_entry(recorder, entry);
+        if (status == GFY_OK && (status = write_entry(recorder, entry)) != GFY_OK)
+            LOG(LOG_WARN, "capture %p stops recording: %s", (void *)recorder->capture,
+                gfy_last_error());
         os_mutex_lock(&recorder->lock);
         error_keep(&recorder->failure, status);
         recorder->first = (recorder->first + 1) % ring->slot_count;

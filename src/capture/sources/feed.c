@@ -207,15 +207,15 @@ static gfy_status provide_for_own(gfy_capture *capture, size_t bytes)
 static gfy_status provide(gfy_capture *capture, enum feed_memory memory, size_t bytes)
 {
     size_t slots = capture->options.slots;
-    const char *why = "the source was opened without memory=rdma";
     if (memory == FEED_OWN)
         return provide_for_own(capture, bytes);
-    if (memory == FEED_RDMA) {
-        if (source_provide(capture, GFY_CAPTURE_DIRECT, slots, bytes) == GFY_OK)
-            return GFY_OK;
-        why = gfy_last_error();
-    }
-    TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT, why));
+    if (memory != FEED_RDMA)
+        TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT,
+                             "the source was opened without memory=rdma"));
+    else if (source_provide(capture, GFY_CAPTURE_DIRECT, slots, bytes) == GFY_OK)
+        return GFY_OK;
+    else
+        TRY(source_fall_back(capture, GFY_CAPTURE_DIRECT, gfy_last_error()));
     return source_provide(capture, GFY_CAPTURE_PINNED, slots, bytes);
 }
 

@@ -1,12 +1,15 @@
 /* What a capture does for every source: routes, checks on frames, and pacing. */
 #include "capture/sources/source.h"
 
+#include "base/log.h"
 #include "base/number.h"
+#include "capture/record/index.h"
 #include "memory/rdma.h"
 #include "os/clock.h"
 #include "os/pages.h"
 #include "os/usage.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -86,6 +89,16 @@ gfy_status source_pass_over(gfy_capture *capture, gfy_capture_route route, const
     return GFY_OK;
 }
 
+gfy_status source_fall_back(gfy_capture *capture, gfy_capture_route route, const char *why)
+{
+    TRY(source_pass_over(capture, route, why));
+    /* A caller who asked for frames in host memory expects no direct route. */
+    if (route != GFY_CAPTURE_DIRECT || !capture->destination->on_host)
+        LOG(LOG_WARN, "capture %p falls back from the %s route: %s", (void *)capture,
+            route_names[route], why);
+    return GFY_OK;
+}
+
 void source_adopt(gfy_capture *capture)
 {
     struct destination *destination = capture->destination;
@@ -95,6 +108,8 @@ void source_adopt(gfy_capture *capture)
         if (destination->kind->adopt(destination, &capture->ring.slots[i], capture->stride) !=
             GFY_OK) {
             add_reason(capture, "", "the driver's buffers will not register", gfy_last_error());
+            LOG(LOG_WARN, "capture %p falls back to staging the driver's buffers: %s",
+                (void *)capture, gfy_last_error());
             return;
         }
     }
@@ -141,6 +156,9 @@ void source_commit(gfy_capture *capture, struct frame_slot *slot, size_t offset,
     frame->arrival_ns = os_clock_ns();
     if (frame->clock == GFY_CLOCK_MONOTONIC && !frame->timestamp_ns)
         frame->timestamp_ns = frame->arrival_ns;
+    LOG(LOG_DEBUG, "capture %p: frame %" PRIu64 " arrived in slot %zu: %zu bytes, %s",
+        (void *)capture, frame->sequence, slot->index, frame->bytes,
+        frame_status_names[frame->status]);
     ring_commit(&capture->ring, slot, frame);
 }
 

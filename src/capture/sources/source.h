@@ -54,6 +54,8 @@ void source_name_route(gfy_capture *capture, gfy_capture_route route);
 void source_withdraw(gfy_capture *capture);
 /* Notes why a route is not taken. Fails if it is the direct one and the caller insisted. */
 gfy_status source_pass_over(gfy_capture *capture, gfy_capture_route route, const char *why);
+/* source_pass_over for a route that was tried and failed, which the log warns of. */
+gfy_status source_fall_back(gfy_capture *capture, gfy_capture_route route, const char *why);
 /* On GFY_CAPTURE_STAGED, tries to register each slot's `host`, which makes the route pinned. */
 void source_adopt(gfy_capture *capture);
 /* On the direct route, checks that the card's writes reached a slot with a good frame, and sets

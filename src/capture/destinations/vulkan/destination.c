@@ -1,4 +1,5 @@
 /* The destination in the application's Vulkan device, and its public calls. */
+#include "base/trace.h"
 #include "capture/capture.h"
 #include "capture/destinations/vulkan/state.h"
 #include "engine/options.h"
@@ -100,7 +101,9 @@ gfy_status gfy_vulkan_release(gfy_capture *capture, const gfy_frame *frame, VkSe
         return error_set(GFY_ERROR_ARGUMENT, "`ready` cannot say that a frame is released. Pass a "
                                              "timeline semaphore that your own work signals");
     TRY(ring_begin_release(&capture->ring, frame, &slot));
+    trace_begin("gfy_vulkan_release");
     vulkan_transfer_vacate(gpu, slot, (struct vulkan_point){released, value});
     ring_finish_release(&capture->ring, slot, true);
+    trace_end();
     return GFY_OK;
 }

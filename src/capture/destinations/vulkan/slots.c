@@ -1,6 +1,7 @@
 /* The Vulkan destination's memory: giving it to the slots and places, and taking it back. */
 #include "capture/destinations/vulkan/state.h"
 
+#include "base/log.h"
 #include "base/number.h"
 #include "os/usage.h"
 
@@ -47,6 +48,7 @@ static gfy_status create_host_blocks(struct vulkan_destination *gpu, size_t stri
         return status;
     snprintf(gpu->remark, sizeof gpu->remark, "%s host-visible Vulkan memory, not imported: %s",
              lead, gfy_last_error());
+    LOG(LOG_WARN, "a capture falls back: %s", gpu->remark);
     destroy_blocks(gpu, gpu->host_blocks);
     return create_blocks(gpu, gpu->host_blocks, VULKAN_HOST_VISIBLE, usage, stride);
 }

@@ -5,6 +5,7 @@
  */
 #include "capture/sources/datadev/datadev.h"
 
+#include "base/log.h"
 #include "os/clock.h"
 
 #include <stdlib.h>
@@ -309,6 +310,11 @@ static gfy_status prepare_gpu(struct datadev *datadev, void *unused)
     struct direct_route *direct = datadev->direct;
     TRY(survey_open(datadev, &direct->survey, datadev->gpu->streams[1]));
     give_gpu_the_doorbells(datadev);
+    if (!datadev->core.gpu_registers)
+        LOG(LOG_WARN,
+            "capture %p falls back to ringing doorbells from the CPU: the GPU cannot write the "
+            "card's registers",
+            (void *)datadev->capture);
     for (size_t i = 0; i < datadev->core.slots; i++) {
         TRY(wipe(datadev, i, direct->survey.stream));
         direct->stages[i] = STAGE_WIPED;

@@ -291,7 +291,7 @@ static gfy_status choose_lending(struct datadev *datadev)
         error_format("the driver's buffers will not register: %s", gfy_last_error());
     else
         error_format("only CUDA fetches from the driver's buffers");
-    TRY(source_pass_over(capture, GFY_CAPTURE_PINNED, gfy_last_error()));
+    TRY(source_fall_back(capture, GFY_CAPTURE_PINNED, gfy_last_error()));
     source_name_route(capture, GFY_CAPTURE_STAGED);
     host_leave_gpu(datadev);
     return GFY_OK;

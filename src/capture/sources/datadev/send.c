@@ -2,6 +2,7 @@
  * slots to the card in turn as those copies finish. */
 #include "capture/sources/datadev/datadev.h"
 
+#include "base/log.h"
 #include "gpuferry/copy.h"
 #include "gpuferry/memory.h"
 #include "memory/rdma.h"
@@ -110,6 +111,9 @@ static void run(void *argument)
         }
         gfy_status status = hand_over(datadev, outbox->handed % outbox->slots);
         if (status != GFY_OK) {
+            if (status != GFY_ERROR_CANCELLED)
+                LOG(LOG_WARN, "capture %p stops sending: %s", (void *)datadev->capture,
+                    gfy_last_error());
             error_keep(&outbox->failure, status);
             outbox->failed = true;
             return;

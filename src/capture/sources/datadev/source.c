@@ -140,12 +140,10 @@ static void close_datadev(gfy_capture *capture)
 }
 
 /* The GPU core takes the card's whole stream, so it must be nobody else's. */
-static gfy_status try_direct(struct datadev *datadev, enum route_wish route)
+static gfy_status try_direct(struct datadev *datadev)
 {
     const struct card *card = &datadev->card;
     const char *on_host = datadev->capture->destination->on_host;
-    if (route == ROUTE_HOST)
-        return error_set(GFY_ERROR_UNSUPPORTED, "the option route asks for the host's buffers");
     if (!datadev->gpu)
         return error_set(GFY_ERROR_UNSUPPORTED, "%s", on_host ? on_host : "it needs CUDA");
     if (datadev->wish.has_destinations)
@@ -177,15 +175,20 @@ static gfy_status take_host_route(struct datadev *datadev)
 static gfy_status choose_route(gfy_capture *capture, enum route_wish route)
 {
     struct datadev *datadev = capture->source;
+    if (route == ROUTE_HOST) {
+        TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT,
+                             "the option route asks for the host's buffers"));
+        return take_host_route(datadev);
+    }
     struct error failure = {0};
-    error_keep(&failure, try_direct(datadev, route));
+    error_keep(&failure, try_direct(datadev));
     if (failure.status == GFY_OK || failure.status == GFY_ERROR_BUSY ||
         failure.status == GFY_ERROR_GPU_FAULT)
         return error_raise(&failure);
     stop(capture);
     source_withdraw(capture);
     close_routes(datadev);
-    TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT, failure.message));
+    TRY(source_fall_back(capture, GFY_CAPTURE_DIRECT, failure.message));
     return take_host_route(datadev);
 }
 

@@ -210,7 +210,7 @@ static gfy_status choose_route(gfy_capture *capture, size_t only)
             break;
         camera_stop(camera);
         source_withdraw(capture);
-        TRY(source_pass_over(capture, route, failure.message));
+        TRY(source_fall_back(capture, route, failure.message));
     }
     return error_raise(&failure);
 }
