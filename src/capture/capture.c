@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/word.h"
-#include "capture/exit.h"
 #include "engine/options.h"
 #include "os/clock.h"
 #include "os/process.h"

@@ -18,7 +18,7 @@ struct gfy_capture {
     _Atomic unsigned recorders;
     bool slots_were_given;
     bool halted;
-    gfy_capture *next_watched; /* see exit.h */
+    gfy_capture *next_watched; /* The list of captures that exit.c halts. */
 
     gfy_capture_info info;
     char device[256];
@@ -31,6 +31,10 @@ gfy_status capture_open(struct destination *destination, const char *source,
 
 /* Cancels the capture and stops its source for good. It calls no GPU driver. */
 void capture_halt(gfy_capture *capture);
+/* Has the process's exit call capture_halt. */
+void exit_watch(gfy_capture *capture);
+/* Undoes exit_watch. Waits if the exit is halting the capture just now. */
+void exit_forget(gfy_capture *capture);
 
 /* Refuses NULL for either, and clears `*capture`. */
 gfy_status capture_check_opening(const char *source, gfy_capture **capture);

@@ -1,6 +1,9 @@
-/* The halting has a thread of its own, since the one that exits may hold a capture's lock, as when
- * a signal handler calls exit. So the exit can give up, and never hangs. */
-#include "capture/exit.h"
+/* Halts captures at the process's exit, if their slots are in a driver's memory. NVIDIA's Vulkan
+ * driver unmaps that during the exit, while a source's thread would still be writing there.
+ *
+ * A separate thread halts them, since the exiting thread may hold a capture's lock, as when a
+ * signal handler calls exit. The exit waits for that thread with a time-out, so it never hangs. */
+#include "capture/capture.h"
 
 #include "os/clock.h"
 #include "os/process.h"

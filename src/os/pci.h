@@ -8,5 +8,7 @@
 int os_pci_numa_node(const char *address);
 /* Whether both devices are known to hang from ports of one PCIe switch. */
 bool os_pci_share_switch(const char *a, const char *b);
+/* The same for two paths under /sys/devices. Linux only. */
+bool pci_paths_share_switch(const char *a, const char *b);
 
 #endif

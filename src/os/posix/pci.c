@@ -2,7 +2,6 @@
 #include "os/pci.h"
 
 #include "os/posix/cgroup.h"
-#include "os/posix/pci_path.h"
 #include "os/process.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* Puts the doctor's questions to the CUDA driver. */
-#include "doctor/gather/ask.h"
+#include "doctor/gather/gather.h"
 
 #include "base/number.h"
 #include "cuda/driver.h"

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "doctor/facts.h"
 
+#include <stdio.h>
+
 struct gather_options {
     const char *root;     /* a copied tree to read instead of this host, or NULL */
     const char *snapshot; /* where to copy what is read, or NULL */
@@ -17,5 +19,10 @@ struct gather_options {
 
 /* On success, the caller frees the facts. GFY_ERROR_ARGUMENT blames an option. */
 gfy_status gather_facts(const struct gather_options *options, struct facts **facts);
+
+/* Queries the CUDA driver, and writes each answer as it comes, in the form that parse/answers.c
+ * describes. A broken driver may hang or crash here, so call it in a process that ends afterwards.
+ */
+void ask_driver(FILE *answers, bool probe);
 
 #endif

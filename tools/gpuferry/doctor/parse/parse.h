@@ -11,12 +11,12 @@
 
 typedef size_t scrubber(char *contents, size_t length);
 
-/* parse_text.c */
+/* text.c */
 
 /* Leaves plain lines, with no byte-order mark and no blanks around or between them. */
 scrubber mend_text;
 
-/* parse_pci.c */
+/* pci.c */
 
 /* Takes an address as the kernel, lspci or nvidia-smi prints it, and gives the kernel's form. */
 bool parse_address(struct slice text, char address[ADDRESS_BYTES]);
@@ -29,12 +29,12 @@ struct bar parse_bar1(struct slice resource);
 /* Fills in the root and depth from a device's own folder, and names its parent, if it has one. */
 bool parse_place(struct slice folder, struct device *device, char parent[ADDRESS_BYTES]);
 
-/* parse_config.c */
+/* config.c */
 
 struct acs parse_acs(struct slice config);
 scrubber scrub_config;
 
-/* parse_system.c */
+/* system.c */
 
 void parse_cpuinfo(struct slice text, struct facts *facts);
 enum answer parse_machine_maker(struct slice text);
@@ -44,7 +44,7 @@ void parse_distribution(struct slice text, char name[WORD_BYTES]);
 struct modules parse_modules(struct slice text);
 scrubber scrub_cpuinfo, scrub_kernel_release, scrub_distribution, scrub_modules, scrub_boot_line;
 
-/* parse_drivers.c */
+/* drivers.c */
 
 void parse_nvidia_version(struct slice text, struct nvidia_module *module);
 void parse_nvidia_options(struct slice text, struct nvidia_module *module);
@@ -52,7 +52,7 @@ void parse_gpu_model(struct slice text, char model[NAME_BYTES]);
 struct datadev_status parse_datadev(struct slice text);
 scrubber scrub_nvidia_version, scrub_nvidia_options, scrub_gpu_information, scrub_datadev;
 
-/* parse_answers.c: what ask.c writes. `answers` must begin zeroed. */
+/* answers.c: what ask.c writes. `answers` must begin zeroed. */
 
 void parse_driver_answers(struct slice text, struct driver_answers *answers);
 scrubber scrub_driver_answers;

@@ -2,7 +2,6 @@
 #include "doctor/gather/posix/gathering.h"
 
 #include "base/number.h"
-#include "doctor/gather/ask.h"
 #include "os/clock.h"
 
 #include <errno.h>

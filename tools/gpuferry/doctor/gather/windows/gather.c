@@ -2,7 +2,6 @@
 #include "doctor/gather/gather.h"
 
 #include "base/number.h"
-#include "doctor/gather/ask.h"
 #include "doctor/parse/parse.h"
 #include "os/clock.h"
 #include "os/process.h"
