@@ -116,7 +116,7 @@ gfy_status gfy_capture_descriptor(gfy_capture *capture, intptr_t *descriptor)
     TRY(capture_check(capture));
     if (!descriptor)
         return error_set(GFY_ERROR_ARGUMENT, "the place for the descriptor is NULL");
-    return ring_consumer_descriptor(&capture->ring, descriptor);
+    return ring_descriptor(&capture->ring, &capture->ring.consumer_flag, descriptor);
 }
 
 static gfy_status check_sender(const gfy_capture *capture)

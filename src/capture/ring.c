@@ -79,6 +79,7 @@ void ring_free_slot(struct ring *ring, struct frame_slot *slot, gfy_fate fate)
     ASSERT(slot->state != SLOT_FREE && slot->state != SLOT_HELD && !slot->lent);
     slot->state = SLOT_FREE;
     slot->fate = fate;
+    ring->superseded += fate == GFY_FATE_DROPPED;
     ring_queue_insert(&ring->free, ring->free.last, slot);
     ring_tell_source(ring);
 }
@@ -100,13 +101,19 @@ void ring_reap(struct ring *ring)
         ring->progress_ns = os_clock_ns();
 }
 
-gfy_status ring_open_flag(os_pollable *flag, intptr_t *descriptor)
+gfy_status ring_descriptor(struct ring *ring, os_pollable *flag, intptr_t *descriptor)
 {
-    if (!flag->open && !os_pollable_open(flag))
-        return error_set(GFY_ERROR_IO, "cannot make a descriptor to wait on. Close some files, or "
-                                       "raise the limit on open files (ulimit -n)");
-    *descriptor = flag->handle;
-    return GFY_OK;
+    os_mutex_lock(&ring->lock);
+    bool open = flag->open || os_pollable_open(flag);
+    if (open)
+        *descriptor = flag->handle;
+    ring_tell_consumer(ring);
+    ring_tell_source(ring);
+    os_mutex_unlock(&ring->lock);
+    if (open)
+        return GFY_OK;
+    return error_set(GFY_ERROR_IO, "cannot make a descriptor to wait on. Close some files, or "
+                                   "raise the limit on open files (ulimit -n)");
 }
 
 void ring_cancel(struct ring *ring)

@@ -118,9 +118,7 @@ void ring_end(struct ring *ring, gfy_status status);
 gfy_status ring_check_running(struct ring *ring);
 /* Returns GFY_OK at the deadline, or GFY_ERROR_CANCELLED. */
 gfy_status ring_sleep(struct ring *ring, uint64_t deadline_ns);
-/* For a source that sleeps in poll: a descriptor that is readable when it should call ring_claim,
- * and how long it may sleep, since a GPU that finishes with a slot wakes nobody. */
-gfy_status ring_source_descriptor(struct ring *ring, intptr_t *descriptor);
+/* How long a source may sleep in poll, since a GPU that finishes with a slot wakes nobody. */
 uint64_t ring_source_nap_ns(struct ring *ring);
 
 /* For the consumer. */
@@ -151,7 +149,9 @@ bool ring_take_suspicion(struct ring *ring);
 bool ring_take_prompt(struct ring *ring);
 size_t ring_held(struct ring *ring);
 bool ring_is_drained(struct ring *ring);
-gfy_status ring_consumer_descriptor(struct ring *ring, intptr_t *descriptor);
+/* A descriptor to poll. That of `source_flag` is readable when the source should call ring_claim,
+ * and that of `consumer_flag` when ring_take would not wait. */
+gfy_status ring_descriptor(struct ring *ring, os_pollable *flag, intptr_t *descriptor);
 void ring_count(struct ring *ring, gfy_capture_counts *counts);
 
 #endif

@@ -72,7 +72,6 @@ static void put_back(struct ring *ring, struct frame_slot *slot)
     ring->delivered--;
     ring->damaged -= slot->frame->status != GFY_FRAME_GOOD;
     if (ring->policy == GFY_CAPTURE_NEWEST && ring->ready.count) {
-        ring->superseded++;
         ring_free_slot(ring, slot, GFY_FATE_DROPPED);
         return;
     }
@@ -167,13 +166,4 @@ void ring_return(struct ring *ring, struct frame_slot *slot, bool recorded)
         slot->lent_turn = slot->turn - 1;
     ring_reap(ring);
     os_mutex_unlock(&ring->lock);
-}
-
-gfy_status ring_consumer_descriptor(struct ring *ring, intptr_t *descriptor)
-{
-    os_mutex_lock(&ring->lock);
-    gfy_status status = ring_open_flag(&ring->consumer_flag, descriptor);
-    ring_tell_consumer(ring);
-    os_mutex_unlock(&ring->lock);
-    return status;
 }

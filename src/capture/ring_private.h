@@ -16,7 +16,6 @@ void ring_free_slot(struct ring *ring, struct frame_slot *slot, gfy_fate fate);
 void ring_reap(struct ring *ring);
 void ring_tell_consumer(struct ring *ring);
 void ring_tell_source(struct ring *ring);
-gfy_status ring_open_flag(os_pollable *flag, intptr_t *descriptor);
 
 static inline bool ring_stopped(const struct ring *ring)
 {

@@ -86,12 +86,6 @@ static bool note_number(struct ring *ring, uint64_t number)
     return late;
 }
 
-static void supersede(struct ring *ring, struct frame_slot *slot)
-{
-    ring->superseded++;
-    ring_free_slot(ring, slot, GFY_FATE_DROPPED);
-}
-
 /* The waiting frame that a late one belongs behind, or NULL if it belongs first. */
 static struct frame_slot *place_of_late(const struct ring *ring, uint64_t number)
 {
@@ -114,10 +108,10 @@ void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *fr
     ring->starved = ring->numbering == NUMBERING_QUEUED && !ring->filling;
     bool newest_only = ring->policy == GFY_CAPTURE_NEWEST;
     if (newest_only && late) {
-        supersede(ring, slot);
+        ring_free_slot(ring, slot, GFY_FATE_DROPPED);
     } else {
         while (newest_only && ring->ready.count)
-            supersede(ring, ring_queue_remove(&ring->ready, NULL));
+            ring_free_slot(ring, ring_queue_remove(&ring->ready, NULL), GFY_FATE_DROPPED);
         ring_queue_insert(&ring->ready,
                           late ? place_of_late(ring, frame->sequence) : ring->ready.last, slot);
         ring_tell_consumer(ring);
@@ -185,15 +179,6 @@ gfy_status ring_sleep(struct ring *ring, uint64_t deadline_ns)
     bool stopped = ring_stopped(ring);
     os_mutex_unlock(&ring->lock);
     return stopped ? GFY_ERROR_CANCELLED : GFY_OK;
-}
-
-gfy_status ring_source_descriptor(struct ring *ring, intptr_t *descriptor)
-{
-    os_mutex_lock(&ring->lock);
-    gfy_status status = ring_open_flag(&ring->source_flag, descriptor);
-    ring_tell_source(ring);
-    os_mutex_unlock(&ring->lock);
-    return status;
 }
 
 uint64_t ring_source_nap_ns(struct ring *ring)

@@ -175,8 +175,8 @@ void datadev_unregister(struct datadev *datadev, void *address);
 
 gfy_status direct_open(struct datadev *datadev);
 gfy_status direct_run(struct datadev *datadev);
-gfy_status direct_collect(struct datadev *datadev);
-gfy_status direct_release(struct datadev *datadev, struct frame_slot *slot, CUstream stream);
+gfy_status direct_collect(gfy_capture *capture);
+gfy_status direct_release(gfy_capture *capture, struct frame_slot *slot, void *stream);
 void direct_leave_gpu(struct datadev *datadev);
 void direct_close(struct datadev *datadev);
 
@@ -187,10 +187,10 @@ void host_close(struct datadev *datadev);
 
 /* On the direct route this gives `core` its slots for sending. */
 gfy_status outbox_open(struct datadev *datadev, size_t slots);
-gfy_status outbox_send(struct datadev *datadev, const void *src, size_t bytes, const uint32_t *tags,
-                       uint64_t deadline_ns, CUstream stream);
-gfy_status outbox_flush(struct datadev *datadev, uint64_t deadline_ns);
-gfy_status outbox_finish(struct datadev *datadev);
+gfy_status outbox_send(gfy_capture *capture, const void *src, size_t bytes, const uint32_t *tags,
+                       uint64_t deadline_ns, void *stream);
+gfy_status outbox_flush(gfy_capture *capture, uint64_t deadline_ns);
+gfy_status outbox_finish(gfy_capture *capture);
 void outbox_stop(struct datadev *datadev);
 void outbox_leave_gpu(struct datadev *datadev);
 void outbox_close(struct datadev *datadev);

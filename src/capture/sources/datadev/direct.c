@@ -247,8 +247,9 @@ static gfy_status step_survey_alone(struct datadev *datadev, void *unused)
     return status;
 }
 
-gfy_status direct_collect(struct datadev *datadev)
+gfy_status direct_collect(gfy_capture *capture)
 {
+    struct datadev *datadev = capture->source;
     gfy_status status = datadev_poll(datadev, 0, step_survey_alone, NULL);
     if (atomic_exchange(&datadev->direct->unfinished, status == GFY_ERROR_TIMEOUT) &&
         status == GFY_OK)
@@ -283,8 +284,11 @@ static gfy_status queue_return(struct datadev *datadev, void *argument)
     return GFY_OK;
 }
 
-gfy_status direct_release(struct datadev *datadev, struct frame_slot *slot, CUstream stream)
+gfy_status direct_release(gfy_capture *capture, struct frame_slot *slot, void *stream)
 {
+    struct datadev *datadev = capture->source;
+    if (!datadev->direct)
+        return GFY_OK;
     return datadev_call(datadev, queue_return, &(struct release){slot->index, stream});
 }
 

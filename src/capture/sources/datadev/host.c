@@ -234,7 +234,7 @@ gfy_status host_run(struct datadev *datadev)
     struct host_route *host = datadev->host;
     intptr_t has_slots;
     uint64_t checked_ns = 0;
-    TRY(ring_source_descriptor(&datadev->capture->ring, &has_slots));
+    TRY(ring_descriptor(&datadev->capture->ring, &datadev->capture->ring.source_flag, &has_slots));
     for (;;) {
         TRY(claim_free_slots(datadev));
         TRY(use_records(datadev));

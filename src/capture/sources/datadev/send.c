@@ -217,9 +217,10 @@ static gfy_status check_tags(const struct datadev *datadev, const uint32_t *tags
     return GFY_OK;
 }
 
-gfy_status outbox_send(struct datadev *datadev, const void *src, size_t bytes, const uint32_t *tags,
-                       uint64_t deadline_ns, CUstream stream)
+gfy_status outbox_send(gfy_capture *capture, const void *src, size_t bytes, const uint32_t *tags,
+                       uint64_t deadline_ns, void *stream)
 {
+    struct datadev *datadev = capture->source;
     struct parcel parcel = {.src = src,
                             .bytes = bytes,
                             .tags = {[TAG_FIRST_USER] = DATADEV_START_OF_FRAME},
@@ -257,8 +258,9 @@ static gfy_status flush_until(struct datadev *datadev, uint64_t deadline_ns, str
                      datadev->card.path, flush->count - flush->taken);
 }
 
-gfy_status outbox_flush(struct datadev *datadev, uint64_t deadline_ns)
+gfy_status outbox_flush(gfy_capture *capture, uint64_t deadline_ns)
 {
+    struct datadev *datadev = capture->source;
     return flush_until(datadev, deadline_ns, &(struct flush){.count = datadev->outbox->queued});
 }
 
@@ -271,9 +273,12 @@ static bool are_all_copied(void *argument)
     return true;
 }
 
-gfy_status outbox_finish(struct datadev *datadev)
+gfy_status outbox_finish(gfy_capture *capture)
 {
+    struct datadev *datadev = capture->source;
     struct outbox *outbox = datadev->outbox;
+    if (datadev->gpu && !datadev->is_member)
+        return GFY_OK; /* The engine closed first, and finished the sending then. */
     struct flush flush = {.count = outbox->queued, .taken = outbox->taken};
     if (flush.taken == flush.count)
         return GFY_OK;

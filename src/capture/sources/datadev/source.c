@@ -104,7 +104,7 @@ static gfy_status close_member(struct engine_member *member)
     struct datadev *datadev = (void *)((char *)member - offsetof(struct datadev, member));
     struct error failure = {0};
     if (datadev->outbox)
-        error_keep(&failure, outbox_finish(datadev));
+        error_keep(&failure, outbox_finish(datadev->capture));
     ring_fault(&datadev->capture->ring,
                error_set(GFY_ERROR_GPU_FAULT, "the capture's engine was closed before it"));
     if (datadev->capture->thread)
@@ -221,44 +221,16 @@ static gfy_status run(gfy_capture *capture)
     return datadev->direct ? direct_run(datadev) : host_run(datadev);
 }
 
-static gfy_status collect(gfy_capture *capture)
-{
-    return direct_collect(capture->source);
-}
-
-static gfy_status release(gfy_capture *capture, struct frame_slot *slot, void *order)
-{
-    struct datadev *datadev = capture->source;
-    return datadev->direct ? direct_release(datadev, slot, order) : GFY_OK;
-}
-
-static gfy_status send_frame(gfy_capture *capture, const void *src, size_t bytes,
-                             const uint32_t *tags, uint64_t deadline_ns, void *order)
-{
-    return outbox_send(capture->source, src, bytes, tags, deadline_ns, order);
-}
-
-static gfy_status flush(gfy_capture *capture, uint64_t deadline_ns)
-{
-    return outbox_flush(capture->source, deadline_ns);
-}
-
-static gfy_status finish(gfy_capture *capture)
-{
-    struct datadev *datadev = capture->source;
-    return datadev->gpu && !datadev->is_member ? GFY_OK : outbox_finish(datadev);
-}
-
 const struct source_kind datadev_source = {.name = "datadev",
                                            .example = "datadev:/dev/datadev_0",
                                            .state_bytes = sizeof(struct datadev),
                                            .open = open_datadev,
                                            .run = run,
-                                           .collect = collect,
-                                           .release = release,
-                                           .send = send_frame,
-                                           .flush = flush,
-                                           .finish = finish,
+                                           .collect = direct_collect,
+                                           .release = direct_release,
+                                           .send = outbox_send,
+                                           .flush = outbox_flush,
+                                           .finish = outbox_finish,
                                            .stop = stop,
                                            .close = close_datadev,
                                            .list = card_list};

@@ -129,7 +129,7 @@ static gfy_status await_buffer(gfy_capture *capture, int other, uint64_t timeout
 static gfy_status run(gfy_capture *capture)
 {
     intptr_t has_slots;
-    TRY(ring_source_descriptor(&capture->ring, &has_slots));
+    TRY(ring_descriptor(&capture->ring, &capture->ring.source_flag, &has_slots));
     for (;;) {
         struct arrival arrival;
         TRY(camera_queue_free_slots(capture));

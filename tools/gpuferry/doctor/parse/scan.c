@@ -2,6 +2,7 @@
 #include "doctor/parse/scan.h"
 
 #include "base/number.h"
+#include "base/word.h"
 
 #include <string.h>
 
@@ -87,13 +88,10 @@ bool scan_prefix(struct slice *text, const char *prefix)
 
 static unsigned digit_value(char character)
 {
-    if (character >= '0' && character <= '9')
+    int lower = word_lower(character);
+    if (word_is_digit(character))
         return (unsigned)(character - '0');
-    if (character >= 'a' && character <= 'f')
-        return (unsigned)(character - 'a') + 10;
-    if (character >= 'A' && character <= 'F')
-        return (unsigned)(character - 'A') + 10;
-    return 16;
+    return lower >= 'a' && lower <= 'f' ? (unsigned)(lower - 'a') + 10 : 16;
 }
 
 bool scan_number(struct slice *text, unsigned base, uint64_t most, uint64_t *number)
