@@ -13,8 +13,8 @@
 #include <string.h>
 
 #define DEFAULT_SLOTS 8
-#define SHORTEST_PAUSE_NS (20 * OS_MICROSECOND)
-#define LONGEST_PAUSE_NS (2 * OS_MILLISECOND)
+#define MIN_BACKOFF_NS (20 * OS_MICROSECOND)
+#define MAX_BACKOFF_NS (2 * OS_MILLISECOND)
 
 static const struct source_kind *const portable_sources[] = {&pattern_source, &feed_source,
                                                              &replay_source, &aravis_source};
@@ -150,10 +150,10 @@ gfy_status capture_check_destination(gfy_capture *capture)
 
 gfy_status capture_await(gfy_capture *capture, bool (*done)(void *), void *argument)
 {
-    for (uint64_t pause_ns = SHORTEST_PAUSE_NS; !done(argument);) {
+    for (uint64_t pause_ns = MIN_BACKOFF_NS; !done(argument);) {
         TRY(capture_check_destination(capture));
         os_clock_sleep_ns(pause_ns);
-        if (pause_ns < LONGEST_PAUSE_NS)
+        if (pause_ns < MAX_BACKOFF_NS)
             pause_ns *= 2;
     }
     return GFY_OK;

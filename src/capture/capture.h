@@ -44,7 +44,7 @@ gfy_status capture_check_source(const char *text);
 gfy_status capture_check(const gfy_capture *capture);
 
 /* Refuses an order that the destination cannot serve. A failed GPU takes the capture with it. */
-gfy_status capture_admit(gfy_capture *capture, void *order);
+gfy_status capture_check_stream(gfy_capture *capture, void *order);
 /* Asks the destination whether its GPU has failed, and if so fails the capture. */
 gfy_status capture_check_destination(gfy_capture *capture);
 /* Polls until `done`. Returns early, with the failure, if the destination fails meanwhile. */

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-gfy_status capture_admit(gfy_capture *capture, void *order)
+gfy_status capture_check_stream(gfy_capture *capture, void *order)
 {
     struct destination *destination = capture->destination;
     gfy_status status =
@@ -20,7 +20,7 @@ gfy_status capture_admit(gfy_capture *capture, void *order)
 
 static void collect(gfy_capture *capture)
 {
-    if (!capture->kind->collect || !ring_take_prompt(&capture->ring))
+    if (!capture->kind->collect || !ring_take_collect_request(&capture->ring))
         return;
     gfy_status status = capture->kind->collect(capture);
     if (status != GFY_OK)
@@ -36,7 +36,7 @@ static gfy_status take(gfy_capture *capture, uint64_t deadline_ns, void *order,
     do {
         collect(capture);
         status = ring_take(&capture->ring, deadline_ns, &slot, &busy);
-        if (status == GFY_PENDING && ring_take_suspicion(&capture->ring))
+        if (status == GFY_PENDING && ring_take_stall(&capture->ring))
             TRY(capture_check_destination(capture));
     } while (status == GFY_PENDING);
     TRY(status);
@@ -64,7 +64,7 @@ gfy_status gfy_capture_next_batch(gfy_capture *capture, const gfy_frame **frames
     TRY(capture_check(capture));
     if (!frames || !count || !most)
         return error_set(GFY_ERROR_ARGUMENT, "there is no place for the frames or their count");
-    TRY(capture_admit(capture, stream));
+    TRY(capture_check_stream(capture, stream));
     trace_begin("gfy_capture_next");
     gfy_status status = take(capture, ring_deadline(timeout_ms), stream, &frames[0]);
     /* A failure that cuts the batch short is permanent, so the next call reports it. */
@@ -91,7 +91,7 @@ gfy_status gfy_capture_release(gfy_capture *capture, const gfy_frame *frame, gfy
     TRY(ring_begin_release(&capture->ring, frame, &slot));
     trace_begin("gfy_capture_release");
     struct destination *destination = capture->destination;
-    gfy_status status = capture_admit(capture, stream);
+    gfy_status status = capture_check_stream(capture, stream);
     if (status == GFY_OK && capture->kind->release)
         status = capture->kind->release(capture, slot, stream);
     if (status == GFY_OK && destination->kind->release)
@@ -142,7 +142,7 @@ gfy_status gfy_capture_send(gfy_capture *capture, const void *src, size_t bytes,
                          "a frame of %zu bytes cannot be sent: the source was opened for frames of "
                          "1 to %zu bytes",
                          bytes, capture->max_sent_bytes);
-    TRY(capture_admit(capture, stream));
+    TRY(capture_check_stream(capture, stream));
     return capture->kind->send(capture, src, bytes, tags, ring_deadline(timeout_ms), stream);
 }
 

@@ -8,7 +8,7 @@
 #include "os/clock.h"
 #include "os/process.h"
 
-#define PATIENCE_NS (2 * OS_SECOND)
+#define HALT_TIMEOUT_NS (2 * OS_SECOND)
 
 static os_mutex lock; /* guards the list, and comes before every lock of a capture */
 static gfy_capture *watched;
@@ -36,7 +36,7 @@ static void on_exit_begun(void)
     if (!thread)
         return;
     os_thread_detach(thread);
-    uint64_t deadline_ns = os_clock_ns() + PATIENCE_NS;
+    uint64_t deadline_ns = os_clock_ns() + HALT_TIMEOUT_NS;
     for (uint64_t now_ns; !all_halted && (now_ns = os_clock_ns()) < deadline_ns;)
         os_word_wait(&all_halted, false, deadline_ns - now_ns);
 }

@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* More than any address space, and short enough for the index of a recording. */
-#define LONGEST_PLANE_BYTES (UINT64_C(1) << 49)
+#define MAX_PLANE_BYTES (UINT64_C(1) << 49)
 
 static const struct format {
     const char *name;
@@ -132,7 +132,7 @@ gfy_status format_check(const gfy_image *image)
                          GFY_MOST_PLANES, image->plane_count);
     for (uint32_t i = 0; i < image->plane_count; i++) {
         const gfy_plane *plane = &image->planes[i];
-        if (size_max(plane->offset, size_max(plane->pitch, plane->bytes)) > LONGEST_PLANE_BYTES)
+        if (size_max(plane->offset, size_max(plane->pitch, plane->bytes)) > MAX_PLANE_BYTES)
             return error_set(GFY_ERROR_ARGUMENT,
                              "plane %" PRIu32 " is impossible: offset %zu, pitch %zu, %zu bytes", i,
                              plane->offset, plane->pitch, plane->bytes);

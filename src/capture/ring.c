@@ -58,17 +58,17 @@ uint64_t ring_deadline(int timeout_ms)
     return os_clock_ns() + (uint64_t)timeout_ms * OS_MILLISECOND;
 }
 
-void ring_tell_consumer(struct ring *ring)
+void ring_wake_consumer(struct ring *ring)
 {
-    bool attention = ring->ready.count || ring->end.status != GFY_OK || ring->suspect ||
-                     ring->prompted || ring_stopped(ring);
-    atomic_store_explicit(&ring->attention, attention, memory_order_relaxed);
-    os_pollable_set(&ring->consumer_flag, attention);
-    if (attention)
+    bool consumer_ready = ring->ready.count || ring->end.status != GFY_OK || ring->stalled ||
+                          ring->collect_requested || ring_stopped(ring);
+    atomic_store_explicit(&ring->consumer_ready, consumer_ready, memory_order_relaxed);
+    os_pollable_set(&ring->consumer_flag, consumer_ready);
+    if (consumer_ready)
         os_condition_broadcast(&ring->for_consumer);
 }
 
-void ring_tell_source(struct ring *ring)
+void ring_wake_source(struct ring *ring)
 {
     os_pollable_set(&ring->source_flag, true);
     os_condition_broadcast(&ring->for_source);
@@ -81,7 +81,7 @@ void ring_free_slot(struct ring *ring, struct frame_slot *slot, gfy_fate fate)
     slot->fate = fate;
     ring->superseded += fate == GFY_FATE_DROPPED;
     ring_queue_insert(&ring->free, ring->free.last, slot);
-    ring_tell_source(ring);
+    ring_wake_source(ring);
 }
 
 void ring_reap(struct ring *ring)
@@ -107,8 +107,8 @@ gfy_status ring_descriptor(struct ring *ring, os_pollable *flag, intptr_t *descr
     bool open = flag->open || os_pollable_open(flag);
     if (open)
         *descriptor = flag->handle;
-    ring_tell_consumer(ring);
-    ring_tell_source(ring);
+    ring_wake_consumer(ring);
+    ring_wake_source(ring);
     os_mutex_unlock(&ring->lock);
     if (open)
         return GFY_OK;
@@ -120,8 +120,8 @@ void ring_cancel(struct ring *ring)
 {
     os_mutex_lock(&ring->lock);
     ring->cancelled = true;
-    ring_tell_consumer(ring);
-    ring_tell_source(ring);
+    ring_wake_consumer(ring);
+    ring_wake_source(ring);
     os_mutex_unlock(&ring->lock);
 }
 
@@ -130,8 +130,8 @@ void ring_fault(struct ring *ring, gfy_status status)
     os_mutex_lock(&ring->lock);
     bool first = ring->fault.status == GFY_OK;
     error_keep(&ring->fault, status);
-    ring_tell_consumer(ring);
-    ring_tell_source(ring);
+    ring_wake_consumer(ring);
+    ring_wake_source(ring);
     os_mutex_unlock(&ring->lock);
     if (first)
         LOG(LOG_WARN, "capture %p failed: %s", (void *)ring, gfy_last_error());
@@ -147,24 +147,24 @@ gfy_status ring_explain_stop(struct ring *ring)
     return error_set(GFY_ERROR_CANCELLED, "the capture was stopped by gfy_capture_cancel");
 }
 
-bool ring_take_suspicion(struct ring *ring)
+bool ring_take_stall(struct ring *ring)
 {
     os_mutex_lock(&ring->lock);
-    bool suspect = ring->suspect;
-    ring->suspect = false;
-    ring_tell_consumer(ring);
+    bool stalled = ring->stalled;
+    ring->stalled = false;
+    ring_wake_consumer(ring);
     os_mutex_unlock(&ring->lock);
-    return suspect;
+    return stalled;
 }
 
-bool ring_take_prompt(struct ring *ring)
+bool ring_take_collect_request(struct ring *ring)
 {
     os_mutex_lock(&ring->lock);
-    bool due = ring->prompted && !ring_stopped(ring) &&
+    bool due = ring->collect_requested && !ring_stopped(ring) &&
                (!ring->ready.count || ring->policy == GFY_CAPTURE_NEWEST);
     if (due) {
-        ring->prompted = false;
-        ring_tell_consumer(ring);
+        ring->collect_requested = false;
+        ring_wake_consumer(ring);
     }
     os_mutex_unlock(&ring->lock);
     return due;

@@ -69,7 +69,7 @@ struct ring {
     void *drained_context;
 
     /* Whether ring_take would not wait. Lets a polling consumer keep off the lock. */
-    _Atomic bool attention;
+    _Atomic bool consumer_ready;
 
     os_mutex lock; /* guards the rest. No other lock is taken, and no driver called, under it */
     os_condition for_consumer;
@@ -80,9 +80,9 @@ struct ring {
     size_t filling;
     size_t held;
     uint64_t progress_ns; /* when a slot last began or finished draining */
-    uint64_t suspected_ns;
-    bool suspect;  /* slots have drained for so long that the GPU may have failed */
-    bool prompted; /* the source may have frames for the consumer to collect */
+    uint64_t stalled_ns;
+    bool stalled;           /* slots have drained for so long that the GPU may have failed */
+    bool collect_requested; /* the source may have frames for the consumer to collect */
     bool cancelled;
     struct error end;   /* the source's: reported after the frames that wait */
     struct error fault; /* the destination's: reported at once */
@@ -110,7 +110,7 @@ void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *fr
 /* Counts a frame that found no slot. */
 void ring_overrun(struct ring *ring, uint64_t sequence);
 /* Has the consumer call the source's `collect`. */
-void ring_prompt(struct ring *ring);
+void ring_request_collect(struct ring *ring);
 void ring_set_numbering(struct ring *ring, enum ring_numbering numbering);
 /* Ends the frames with GFY_END, or with a failure and this thread's message. */
 void ring_end(struct ring *ring, gfy_status status);
@@ -119,7 +119,7 @@ gfy_status ring_check_running(struct ring *ring);
 /* Returns GFY_OK at the deadline, or GFY_ERROR_CANCELLED. */
 gfy_status ring_sleep(struct ring *ring, uint64_t deadline_ns);
 /* How long a source may sleep in poll, since a GPU that finishes with a slot wakes nobody. */
-uint64_t ring_source_nap_ns(struct ring *ring);
+uint64_t ring_source_backoff_ns(struct ring *ring);
 
 /* For the consumer. */
 
@@ -144,9 +144,9 @@ void ring_fault(struct ring *ring, gfy_status status);
 /* The ring's fault, or else GFY_ERROR_CANCELLED, with a message. */
 gfy_status ring_explain_stop(struct ring *ring);
 /* Whether the GPU should be checked now. Clears the suspicion. */
-bool ring_take_suspicion(struct ring *ring);
+bool ring_take_stall(struct ring *ring);
 /* Whether frames should be collected before the next is taken. If so, clears the prompt. */
-bool ring_take_prompt(struct ring *ring);
+bool ring_take_collect_request(struct ring *ring);
 size_t ring_held(struct ring *ring);
 bool ring_is_drained(struct ring *ring);
 /* A descriptor to poll. That of `source_flag` is readable when the source should call ring_claim,

@@ -6,17 +6,17 @@
 /* About what it costs to fall asleep and be woken, so spinning this long at most doubles that. */
 #define SPIN_NS (30 * OS_MICROSECOND)
 
-static bool has_attention(struct ring *ring)
+static bool is_consumer_ready(struct ring *ring)
 {
-    return atomic_load_explicit(&ring->attention, memory_order_relaxed);
+    return atomic_load_explicit(&ring->consumer_ready, memory_order_relaxed);
 }
 
-static void spin_for_attention(struct ring *ring)
+static void spin_until_ready(struct ring *ring)
 {
-    if (has_attention(ring))
+    if (is_consumer_ready(ring))
         return;
     uint64_t end_ns = os_clock_ns() + SPIN_NS;
-    while (!has_attention(ring) && os_clock_ns() < end_ns)
+    while (!is_consumer_ready(ring) && os_clock_ns() < end_ns)
         os_thread_relax();
 }
 
@@ -25,14 +25,14 @@ static gfy_status wait_for_frame(struct ring *ring, uint64_t deadline_ns)
     while (!ring_stopped(ring)) {
         if (ring->ready.count)
             return GFY_OK;
-        if (ring->end.status != GFY_OK && !ring->prompted)
+        if (ring->end.status != GFY_OK && !ring->collect_requested)
             return error_raise(&ring->end);
-        if (ring->suspect)
+        if (ring->stalled)
             return GFY_PENDING;
         uint64_t now_ns = os_clock_ns();
         if (now_ns >= deadline_ns)
             return GFY_ERROR_TIMEOUT;
-        if (ring->prompted)
+        if (ring->collect_requested)
             return GFY_PENDING;
         os_condition_wait(&ring->for_consumer, &ring->lock,
                           deadline_ns == OS_FOREVER ? OS_FOREVER : deadline_ns - now_ns);
@@ -43,8 +43,8 @@ static gfy_status wait_for_frame(struct ring *ring, uint64_t deadline_ns)
 gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot **slot, bool *busy)
 {
     if (deadline_ns)
-        spin_for_attention(ring);
-    else if (!has_attention(ring))
+        spin_until_ready(ring);
+    else if (!is_consumer_ready(ring))
         return GFY_ERROR_TIMEOUT;
 
     os_mutex_lock(&ring->lock);
@@ -59,8 +59,8 @@ gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot 
         ring->held++;
         ring->delivered++;
         ring->damaged += (*slot)->frame->status != GFY_FRAME_GOOD;
-        ring->suspect = false; /* delivery will show whether the GPU works */
-        ring_tell_consumer(ring);
+        ring->stalled = false; /* delivery will show whether the GPU works */
+        ring_wake_consumer(ring);
     }
     os_mutex_unlock(&ring->lock);
     return status == GFY_ERROR_CANCELLED ? ring_explain_stop(ring) : status;
@@ -77,7 +77,7 @@ static void put_back(struct ring *ring, struct frame_slot *slot)
     }
     slot->state = SLOT_READY;
     ring_queue_insert(&ring->ready, NULL, slot);
-    ring_tell_consumer(ring);
+    ring_wake_consumer(ring);
 }
 
 void ring_finish_take(struct ring *ring, struct frame_slot *slot, bool delivered)
@@ -135,7 +135,7 @@ void ring_finish_release(struct ring *ring, struct frame_slot *slot, bool releas
         ring->progress_ns = os_clock_ns();
         /* A source that found nothing draining sleeps until told. Any other is polling. */
         if (!ring->draining.count)
-            ring_tell_source(ring);
+            ring_wake_source(ring);
         ring_queue_insert(&ring->draining, ring->draining.last, slot);
         ring_reap(ring);
     }

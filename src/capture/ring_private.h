@@ -14,8 +14,8 @@ struct frame_slot *ring_queue_remove(struct slot_queue *queue, struct frame_slot
 void ring_free_slot(struct ring *ring, struct frame_slot *slot, gfy_fate fate);
 /* Frees the slots that have drained. */
 void ring_reap(struct ring *ring);
-void ring_tell_consumer(struct ring *ring);
-void ring_tell_source(struct ring *ring);
+void ring_wake_consumer(struct ring *ring);
+void ring_wake_source(struct ring *ring);
 
 static inline bool ring_stopped(const struct ring *ring)
 {

@@ -7,32 +7,32 @@
 
 /* A GPU that finishes with a slot wakes nobody, so a source that wants one polls. It sleeps for a
  * share of the time since anything last happened, within these bounds. */
-#define SHORTEST_NAP_NS (10 * OS_MICROSECOND)
-#define LONGEST_NAP_NS OS_MILLISECOND
-#define NAP_SHARE 4
+#define MIN_BACKOFF_NS (10 * OS_MICROSECOND)
+#define MAX_BACKOFF_NS OS_MILLISECOND
+#define BACKOFF_SHARE 4
 
 /* A faulted GPU never finishes with its slots. After this long, a caller's thread asks the driver:
  * the source's own thread does not, since it can run during a device reset or the exit. */
-#define SUSPICION_NS (100 * OS_MILLISECOND)
+#define STALL_NS (100 * OS_MILLISECOND)
 
-static uint64_t nap_ns(const struct ring *ring, uint64_t now_ns)
+static uint64_t backoff_ns(const struct ring *ring, uint64_t now_ns)
 {
     if (!ring->draining.count || !ring->drained)
         return OS_FOREVER;
-    uint64_t nap = (now_ns - ring->progress_ns) / NAP_SHARE;
-    if (nap < SHORTEST_NAP_NS)
-        return SHORTEST_NAP_NS;
-    return nap < LONGEST_NAP_NS ? nap : LONGEST_NAP_NS;
+    uint64_t sleep_ns = (now_ns - ring->progress_ns) / BACKOFF_SHARE;
+    if (sleep_ns < MIN_BACKOFF_NS)
+        return MIN_BACKOFF_NS;
+    return sleep_ns < MAX_BACKOFF_NS ? sleep_ns : MAX_BACKOFF_NS;
 }
 
-static bool raise_suspicion(struct ring *ring, uint64_t now_ns)
+static bool detect_stall(struct ring *ring, uint64_t now_ns)
 {
-    if (!ring->draining.count || !ring->drained || now_ns - ring->progress_ns < SUSPICION_NS ||
-        now_ns - ring->suspected_ns < SUSPICION_NS)
+    if (!ring->draining.count || !ring->drained || now_ns - ring->progress_ns < STALL_NS ||
+        now_ns - ring->stalled_ns < STALL_NS)
         return false;
-    ring->suspected_ns = now_ns;
-    ring->suspect = true;
-    ring_tell_consumer(ring);
+    ring->stalled_ns = now_ns;
+    ring->stalled = true;
+    ring_wake_consumer(ring);
     return true;
 }
 
@@ -49,13 +49,13 @@ static gfy_status wait_for_free_slot(struct ring *ring, uint64_t deadline_ns)
             return GFY_OK;
         os_pollable_set(&ring->source_flag, false);
         uint64_t now_ns = os_clock_ns();
-        if (raise_suspicion(ring, now_ns))
+        if (detect_stall(ring, now_ns))
             return GFY_PENDING;
         if (now_ns >= deadline_ns)
             return GFY_ERROR_TIMEOUT;
         uint64_t left_ns = time_left_ns(deadline_ns, now_ns);
-        uint64_t nap = nap_ns(ring, now_ns);
-        os_condition_wait(&ring->for_source, &ring->lock, nap < left_ns ? nap : left_ns);
+        uint64_t sleep_ns = backoff_ns(ring, now_ns);
+        os_condition_wait(&ring->for_source, &ring->lock, sleep_ns < left_ns ? sleep_ns : left_ns);
     }
     return GFY_ERROR_CANCELLED;
 }
@@ -114,7 +114,7 @@ void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *fr
             ring_free_slot(ring, ring_queue_remove(&ring->ready, NULL), GFY_FATE_DROPPED);
         ring_queue_insert(&ring->ready,
                           late ? place_of_late(ring, frame->sequence) : ring->ready.last, slot);
-        ring_tell_consumer(ring);
+        ring_wake_consumer(ring);
     }
     ASSERT(ring_adds_up(ring) && (!newest_only || ring->ready.count <= 1));
     os_mutex_unlock(&ring->lock);
@@ -130,11 +130,11 @@ void ring_overrun(struct ring *ring, uint64_t sequence)
         sequence);
 }
 
-void ring_prompt(struct ring *ring)
+void ring_request_collect(struct ring *ring)
 {
     os_mutex_lock(&ring->lock);
-    ring->prompted = true;
-    ring_tell_consumer(ring);
+    ring->collect_requested = true;
+    ring_wake_consumer(ring);
     os_mutex_unlock(&ring->lock);
 }
 
@@ -153,7 +153,7 @@ void ring_end(struct ring *ring, gfy_status status)
         LOG(LOG_WARN, "capture %p ends early: %s", (void *)ring, gfy_last_error());
     os_mutex_lock(&ring->lock);
     error_keep(&ring->end, status);
-    ring_tell_consumer(ring);
+    ring_wake_consumer(ring);
     os_mutex_unlock(&ring->lock);
 }
 
@@ -181,10 +181,10 @@ gfy_status ring_sleep(struct ring *ring, uint64_t deadline_ns)
     return stopped ? GFY_ERROR_CANCELLED : GFY_OK;
 }
 
-uint64_t ring_source_nap_ns(struct ring *ring)
+uint64_t ring_source_backoff_ns(struct ring *ring)
 {
     os_mutex_lock(&ring->lock);
-    uint64_t nap = nap_ns(ring, os_clock_ns());
+    uint64_t sleep_ns = backoff_ns(ring, os_clock_ns());
     os_mutex_unlock(&ring->lock);
-    return nap;
+    return sleep_ns;
 }

@@ -73,13 +73,13 @@ static void set_extent(struct address_region *region, const struct attributes *f
 }
 
 /* Keeps a registration's region off the bytes that its pins have let go. */
-static void avoid_lapsed(struct address_region *region, const struct pin_stretch *stretch)
+static void avoid_lapsed(struct address_region *region, const struct pin_range_state *state)
 {
-    if (stretch->lapsed) {
+    if (state->lapsed) {
         region->kind = ADDRESS_PAGEABLE;
-    } else if (stretch->beside_lapsed) {
-        region->start = size_max(region->start, stretch->start);
-        region->end = size_min(region->end, stretch->end);
+    } else if (state->beside_lapsed) {
+        region->start = size_max(region->start, state->start);
+        region->end = size_min(region->end, state->end);
     }
 }
 
@@ -88,9 +88,9 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
 {
     uintptr_t at = (uintptr_t)address;
     /* The map is asked first, since it forgets a registration only after the driver has. */
-    struct pin_stretch stretch = {0};
+    struct pin_range_state state = {0};
     if (pin_map_has_lapsed())
-        pin_map_find(at, &stretch);
+        pin_map_find(at, &state);
     struct attributes found;
     TRY(ask_driver(cuda, at, &found));
     *region = (struct address_region){
@@ -104,7 +104,7 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
     set_extent(region, &found);
     region->device_start = region->start;
     if (region->kind == ADDRESS_PINNED) {
-        avoid_lapsed(region, &stretch);
+        avoid_lapsed(region, &state);
         region->device_start = found.device_address - (at - region->start);
         /* The driver may answer for a neighbour that only shares the page. */
         if (!address_holds(region, address, 1))

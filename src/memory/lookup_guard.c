@@ -10,7 +10,7 @@ struct lookup {
 
 static struct {
     os_mutex lock; /* guards the rest; a leaf, never held across a call to the driver */
-    os_condition news;
+    os_condition changed;
     struct lookup *lookups;
     uintptr_t start, end; /* of the range that is changing */
     bool registering;
@@ -36,7 +36,7 @@ static void begin_change(uintptr_t start, uintptr_t end, bool registering)
     guard.end = end;
     guard.registering = registering;
     while (is_range_in_use())
-        os_condition_wait(&guard.news, &guard.lock, OS_FOREVER);
+        os_condition_wait(&guard.changed, &guard.lock, OS_FOREVER);
     os_mutex_unlock(&guard.lock);
 }
 
@@ -44,7 +44,7 @@ static CUresult end_change(CUresult result)
 {
     os_mutex_lock(&guard.lock);
     guard.start = guard.end = 0;
-    os_condition_broadcast(&guard.news);
+    os_condition_broadcast(&guard.changed);
     os_mutex_unlock(&guard.lock);
     return result;
 }
@@ -54,7 +54,7 @@ static bool enter(struct lookup *lookup)
 {
     os_mutex_lock(&guard.lock);
     while (is_changing(lookup->address) && guard.registering)
-        os_condition_wait(&guard.news, &guard.lock, OS_FOREVER);
+        os_condition_wait(&guard.changed, &guard.lock, OS_FOREVER);
     bool admitted = !is_changing(lookup->address);
     if (admitted) {
         lookup->next = guard.lookups;
@@ -72,7 +72,7 @@ static CUresult leave(const struct lookup *lookup, CUresult result)
         link = &(*link)->next;
     *link = lookup->next;
     if (is_changing(lookup->address))
-        os_condition_broadcast(&guard.news);
+        os_condition_broadcast(&guard.changed);
     os_mutex_unlock(&guard.lock);
     return result;
 }

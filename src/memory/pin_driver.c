@@ -15,7 +15,7 @@
 #define MIN_RETRIED_BYTES (64 * KIB)
 
 /* What the driver says of an address. */
-struct sighting {
+struct pointer_info {
     unsigned type; /* 0 if the driver does not know it */
     unsigned managed;
     unsigned access;
@@ -24,46 +24,47 @@ struct sighting {
     unsigned long long buffer_id;
 };
 
-static CUresult sight(const struct cuda_driver *cuda, uintptr_t address, struct sighting *seen)
+static CUresult query_pointer(const struct cuda_driver *cuda, uintptr_t address,
+                              struct pointer_info *info)
 {
-    *seen = (struct sighting){0};
+    *info = (struct pointer_info){0};
     CUpointer_attribute asked[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE,  CU_POINTER_ATTRIBUTE_IS_MANAGED,
         CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
         CU_POINTER_ATTRIBUTE_RANGE_SIZE,   CU_POINTER_ATTRIBUTE_BUFFER_ID};
-    void *answers[] = {&seen->type,  &seen->managed, &seen->access,
-                       &seen->start, &seen->bytes,   &seen->buffer_id};
+    void *answers[] = {&info->type,  &info->managed, &info->access,
+                       &info->start, &info->bytes,   &info->buffer_id};
     return lookup_guard_get_attributes(cuda, COUNT_OF(asked), asked, answers, address);
 }
 
-static gfy_status sight_checked(const struct cuda_driver *cuda, uintptr_t address,
-                                struct sighting *seen)
+static gfy_status query_pointer_checked(const struct cuda_driver *cuda, uintptr_t address,
+                                        struct pointer_info *info)
 {
-    return cuda_check(cuda, sight(cuda, address, seen), "cuPointerGetAttributes");
+    return cuda_check(cuda, query_pointer(cuda, address, info), "cuPointerGetAttributes");
 }
 
 /* The driver may answer for a neighbour that only shares the page. */
-static bool holds(const struct sighting *seen, uintptr_t address)
+static bool holds(const struct pointer_info *info, uintptr_t address)
 {
-    return seen->type && address >= seen->start && address - seen->start < seen->bytes;
+    return info->type && address >= info->start && address - info->start < info->bytes;
 }
 
 bool registration_is_alive(const struct cuda_driver *cuda, const struct registration *registration)
 {
-    struct sighting seen;
-    CUresult result = sight(cuda, registration->start, &seen);
+    struct pointer_info info;
+    CUresult result = query_pointer(cuda, registration->start, &info);
     if (result != CUDA_SUCCESS)
         return result != CUDA_ERROR_DEINITIALIZED;
-    return holds(&seen, registration->start) && seen.buffer_id == registration->buffer_id;
+    return holds(&info, registration->start) && info.buffer_id == registration->buffer_id;
 }
 
-static gfy_status check_sighting(const struct pin_request *request, uintptr_t address,
-                                 const struct sighting *seen)
+static gfy_status check_pointer(const struct pin_request *request, uintptr_t address,
+                                const struct pointer_info *info)
 {
-    if (seen->managed || seen->type != CU_MEMORYTYPE_HOST)
+    if (info->managed || info->type != CU_MEMORYTYPE_HOST)
         return error_set(GFY_ERROR_ARGUMENT, "%p is %s memory, which GPUs reach without a pin",
-                         cuda_pointer(address), seen->managed ? "managed" : "GPU");
-    if (request->writable && seen->access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ)
+                         cuda_pointer(address), info->managed ? "managed" : "GPU");
+    if (request->writable && info->access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ)
         return error_set(GFY_ERROR_BUSY,
                          "%p is already registered for reading only. Pass GFY_PIN_READ_ONLY, or "
                          "release that registration first",
@@ -73,9 +74,9 @@ static gfy_status check_sighting(const struct pin_request *request, uintptr_t ad
 
 gfy_status registration_check_access(const struct pin_request *request, uintptr_t address)
 {
-    struct sighting seen;
-    TRY(sight_checked(request->cuda, address, &seen));
-    return holds(&seen, address) ? check_sighting(request, address, &seen) : GFY_OK;
+    struct pointer_info info;
+    TRY(query_pointer_checked(request->cuda, address, &info));
+    return holds(&info, address) ? check_pointer(request, address, &info) : GFY_OK;
 }
 
 gfy_status registration_end(const struct cuda_driver *cuda, struct registration *registration)
@@ -99,10 +100,10 @@ gfy_status registration_end(const struct cuda_driver *cuda, struct registration 
 static gfy_status record(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end)
 {
     struct registration made = {.start = start, .end = end};
-    struct sighting seen;
+    struct pointer_info info;
     TRY(green_current_context(cuda, &made.context));
-    TRY(sight_checked(cuda, start, &seen));
-    made.buffer_id = seen.buffer_id;
+    TRY(query_pointer_checked(cuda, start, &info));
+    made.buffer_id = info.buffer_id;
     struct registration *registration = malloc(sizeof made);
     if (registration) {
         *registration = made;
@@ -152,10 +153,10 @@ static gfy_status stop_at_others(const struct cuda_driver *cuda, uintptr_t start
 {
     size_t page = os_page_bytes();
     for (uintptr_t at = next_page(start); at < *end; at += page) {
-        struct sighting seen;
-        TRY(sight_checked(cuda, at, &seen));
-        if (seen.type && seen.start > start && seen.start < *end)
-            *end = seen.start;
+        struct pointer_info info;
+        TRY(query_pointer_checked(cuda, at, &info));
+        if (info.type && info.start > start && info.start < *end)
+            *end = info.start;
     }
     return GFY_OK;
 }
@@ -222,11 +223,11 @@ gfy_status registration_cover(struct pin_request *request, uintptr_t start, uint
     if (!request->max_bytes)
         request->max_bytes = MAX_REGISTRATION_BYTES;
     for (uintptr_t at = start; at < end;) {
-        struct sighting seen;
-        TRY(sight_checked(request->cuda, at, &seen));
-        if (holds(&seen, at)) {
-            TRY(check_sighting(request, at, &seen));
-            at = seen.start + seen.bytes;
+        struct pointer_info info;
+        TRY(query_pointer_checked(request->cuda, at, &info));
+        if (holds(&info, at)) {
+            TRY(check_pointer(request, at, &info));
+            at = info.start + info.bytes;
         } else {
             TRY(register_some(request, &at, end));
         }

@@ -176,12 +176,12 @@ void pin_map_detach(struct registration *registration)
     os_mutex_unlock(&map.lock);
 }
 
-bool pin_map_find(uintptr_t address, struct pin_stretch *stretch)
+bool pin_map_find(uintptr_t address, struct pin_range_state *state)
 {
     os_mutex_lock(&map.lock);
     const struct span *span = first_in(address, address + 1);
     if (span)
-        *stretch = (struct pin_stretch){
+        *state = (struct pin_range_state){
             .start = span->range.start,
             .end = span->range.end,
             .registration = span->registration,

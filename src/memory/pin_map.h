@@ -27,7 +27,7 @@ struct registration {
 };
 
 /* A stretch in which nothing about the pins changes. */
-struct pin_stretch {
+struct pin_range_state {
     uintptr_t start;
     uintptr_t end;
     struct registration *registration; /* NULL if there is none, or it is someone else's */
@@ -45,7 +45,7 @@ bool pin_map_attach(struct registration *registration);
 void pin_map_detach(struct registration *registration);
 
 /* False if the map knows nothing of the address. */
-bool pin_map_find(uintptr_t address, struct pin_stretch *stretch);
+bool pin_map_find(uintptr_t address, struct pin_range_state *state);
 /* Whether any byte has lapsed. It takes no lock, so that copies pay nothing while none has. */
 bool pin_map_has_lapsed(void);
 

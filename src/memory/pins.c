@@ -53,10 +53,10 @@ static gfy_status plan(struct pin_request *request, void *address, size_t bytes,
 static gfy_status cover(struct pin_request *request)
 {
     uintptr_t gap = request->start;
-    struct pin_stretch stretch;
-    for (uintptr_t at = gap; at < request->end && pin_map_find(at, &stretch);) {
-        struct registration *found = stretch.registration;
-        at = found ? found->end : stretch.end;
+    struct pin_range_state state;
+    for (uintptr_t at = gap; at < request->end && pin_map_find(at, &state);) {
+        struct registration *found = state.registration;
+        at = found ? found->end : state.end;
         if (!found)
             continue;
         if (!registration_is_alive(request->cuda, found)) {
@@ -80,16 +80,16 @@ static void release(struct pins_owner owner, uintptr_t start, uintptr_t end, str
     }
 }
 
-static void log_stale_bytes(const struct pin_request *request)
+static void log_lapsed_bytes(const struct pin_request *request)
 {
-    struct pin_stretch stretch;
-    for (uintptr_t at = request->start; at < request->end && pin_map_find(at, &stretch);
-         at = stretch.end)
-        if (stretch.lapsed)
+    struct pin_range_state state;
+    for (uintptr_t at = request->start; at < request->end && pin_map_find(at, &state);
+         at = state.end)
+        if (state.lapsed)
             LOG(LOG_WARN,
                 "the pin at %p falls back to staging for %zu bytes, which were unpinned while an "
                 "overlapping pin kept their registration",
-                cuda_pointer(request->start), (size_t)(stretch.end - at));
+                cuda_pointer(request->start), (size_t)(state.end - at));
 }
 
 gfy_status pins_add(struct pins_owner owner, void *address, size_t bytes, unsigned flags)
@@ -105,7 +105,7 @@ gfy_status pins_add(struct pins_owner owner, void *address, size_t bytes, unsign
         if (failure.status != GFY_OK)
             release(owner, request.start, request.end, &failure);
         else if (log_enabled(LOG_WARN))
-            log_stale_bytes(&request);
+            log_lapsed_bytes(&request);
     } else {
         error_keep(&failure, error_no_memory("a pin"));
     }
@@ -124,8 +124,8 @@ gfy_status pins_remove(struct pins_owner owner, void *address, size_t bytes)
 
 static gfy_status explain_unpinned(const char *address)
 {
-    struct pin_stretch stretch;
-    if (pin_map_find((uintptr_t)address, &stretch) && stretch.lapsed)
+    struct pin_range_state state;
+    if (pin_map_find((uintptr_t)address, &state) && state.lapsed)
         return error_set(GFY_ERROR_BUSY,
                          "%p was unpinned while an overlapping pin kept its registration, so the "
                          "GPU may see pages that have since been replaced. Release all the "

@@ -12,7 +12,7 @@
 
 /* Host memory should be the host's own, and cached, since the recorder reads it. The frames should
  * keep out of the small part of GPU memory that the host can see. Negative means unfit. */
-static int merit(VkMemoryPropertyFlags flags, enum vulkan_memory kind)
+static int score(VkMemoryPropertyFlags flags, enum vulkan_memory kind)
 {
     bool local = flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
     if (flags & ~(VkMemoryPropertyFlags)ORDINARY)
@@ -30,7 +30,7 @@ static gfy_status choose_type(const struct vulkan *vulkan, enum vulkan_memory ki
     const VkPhysicalDeviceMemoryProperties *memory = &vulkan->memory;
     int best = -1;
     for (uint32_t i = 0; i < memory->memoryTypeCount; i++) {
-        int found = allowed >> i & 1 ? merit(memory->memoryTypes[i].propertyFlags, kind) : -1;
+        int found = allowed >> i & 1 ? score(memory->memoryTypes[i].propertyFlags, kind) : -1;
         if (found > best) {
             best = found;
             info->memoryTypeIndex = i;

@@ -116,7 +116,7 @@ gfy_status vulkan_wait(const struct vulkan *vulkan, struct vulkan_point point)
     return vulkan_check(wait_for(vulkan, point), "vkWaitSemaphores");
 }
 
-void vulkan_outlast(const struct vulkan *vulkan, struct vulkan_point point)
+void vulkan_wait_until_done(const struct vulkan *vulkan, struct vulkan_point point)
 {
     VkResult result;
     while ((result = wait_for(vulkan, point)) == VK_ERROR_OUT_OF_HOST_MEMORY ||

@@ -36,6 +36,6 @@ gfy_status vulkan_is_past(const struct vulkan *vulkan, struct vulkan_point point
 gfy_status vulkan_wait(const struct vulkan *vulkan, struct vulkan_point point);
 /* Returns only once the point is past or the device is lost, and keeps this thread's message. For
  * use before freeing what the work reads. */
-void vulkan_outlast(const struct vulkan *vulkan, struct vulkan_point point);
+void vulkan_wait_until_done(const struct vulkan *vulkan, struct vulkan_point point);
 
 #endif

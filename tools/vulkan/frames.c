@@ -61,7 +61,7 @@ void app_finish_frames(struct vulkan_app *app)
 {
     if (!app->done)
         return;
-    vulkan_outlast(&app->vulkan, last_job(app));
+    vulkan_wait_until_done(&app->vulkan, last_job(app));
     destroy_checker(app);
     app->vulkan.vkDestroyCommandPool(app->given.device, app->pool, NULL);
     app->vulkan.vkDestroySemaphore(app->given.device, app->done, NULL);
@@ -169,7 +169,7 @@ static gfy_status read_back(struct vulkan_app *app, const gfy_vulkan_place *plac
                    VK_ACCESS_TRANSFER_WRITE_BIT, VK_PIPELINE_STAGE_HOST_BIT,
                    VK_ACCESS_HOST_READ_BIT);
     TRY(submit_job(app, job, place));
-    vulkan_outlast(&app->vulkan, last_job(app));
+    vulkan_wait_until_done(&app->vulkan, last_job(app));
     return await_result(app, last_job(app));
 }
 

@@ -58,7 +58,7 @@ static gfy_status allocate(struct cuda_destination *gpu)
     return fill_with_noise(gpu);
 }
 
-static gfy_status furnish(struct cuda_destination *gpu, struct ring *ring)
+static gfy_status set_up_slots(struct cuda_destination *gpu, struct ring *ring)
 {
     gpu->slots = calloc(gpu->slot_count, sizeof *gpu->slots);
     if (!gpu->slots)
@@ -90,7 +90,7 @@ gfy_status cuda_slots_provide(struct destination *base, struct ring *ring, gfy_c
     struct error failure = {0};
     error_keep(&failure, cuda_destination_enter(gpu, &guard));
     if (failure.status == GFY_OK)
-        error_keep(&failure, furnish(gpu, ring));
+        error_keep(&failure, set_up_slots(gpu, ring));
     context_guard_leave(&guard);
     if (failure.status != GFY_OK)
         cuda_slots_withdraw(base);

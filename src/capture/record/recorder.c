@@ -145,7 +145,7 @@ gfy_status gfy_record(gfy_recorder *recorder, const gfy_frame *frame, gfy_stream
     TRY(capture_check(capture));
     TRY(report(recorder));
     if (capture->info.route == GFY_CAPTURE_DIRECT)
-        TRY(capture_admit(capture, stream));
+        TRY(capture_check_stream(capture, stream));
     TRY(ring_borrow(&capture->ring, frame, &slot));
     /* A recorder that failed may have left this frame's copy on its way. That one serves, since a
      * second in another stream could overtake it. */

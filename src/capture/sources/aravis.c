@@ -27,7 +27,7 @@ static gfy_status load(const struct aravis_plugin **plugin)
     return GFY_OK;
 }
 
-static gfy_status relay(const struct aravis *aravis, gfy_status status)
+static gfy_status check_plugin(const struct aravis *aravis, gfy_status status)
 {
     return status == GFY_OK ? GFY_OK : error_set(status, "%s", aravis->plugin->problem());
 }
@@ -38,19 +38,19 @@ static gfy_status apply(const struct aravis *aravis, const struct source_option 
     if (word_same(option->key, "fps")) {
         struct source_rate rate;
         TRY(source_read_rate(option->value, &rate));
-        return relay(aravis, plugin->set_rate(aravis->camera, source_rate_value(rate)));
+        return check_plugin(aravis, plugin->set_rate(aravis->camera, source_rate_value(rate)));
     }
     if (word_same(option->key, "format")) {
         uint32_t code = 0;
         format_parse(option->value, &code);
-        return relay(aravis, plugin->set_format(aravis->camera, option->value, code));
+        return check_plugin(aravis, plugin->set_format(aravis->camera, option->value, code));
     }
     const char *feature = option->key;
     if (word_same(feature, "width"))
         feature = "Width";
     else if (word_same(feature, "height"))
         feature = "Height";
-    return relay(aravis, plugin->set_feature(aravis->camera, feature, option->value));
+    return check_plugin(aravis, plugin->set_feature(aravis->camera, feature, option->value));
 }
 
 static void on_filled(void *context, size_t slot, gfy_frame *frame)
@@ -87,7 +87,7 @@ static gfy_status start(gfy_capture *capture)
     const struct aravis *aravis = capture->source;
     const struct aravis_plugin *plugin = aravis->plugin;
     struct aravis_description description = {0};
-    TRY(relay(aravis, plugin->describe(aravis->camera, &description)));
+    TRY(check_plugin(aravis, plugin->describe(aravis->camera, &description)));
     snprintf(capture->device, sizeof capture->device, "%s", description.device);
     capture->info.image = description.image;
     capture->info.frames_per_second = description.frames_per_second;
@@ -96,20 +96,20 @@ static gfy_status start(gfy_capture *capture)
                        description.frame_bytes));
     ring_set_numbering(ring, NUMBERING_QUEUED);
     struct aravis_listener listener = {capture, on_filled, on_failed};
-    TRY(relay(aravis, plugin->attach(aravis->camera, ring->slots[0].host, ring->slot_count,
-                                     capture->stride, listener)));
+    TRY(check_plugin(aravis, plugin->attach(aravis->camera, ring->slots[0].host, ring->slot_count,
+                                            capture->stride, listener)));
     while (give_slot(capture, 0) == GFY_OK)
         continue;
-    return relay(aravis, plugin->start(aravis->camera));
+    return check_plugin(aravis, plugin->start(aravis->camera));
 }
 
 /* Options are applied in their order, and may repeat, since features depend on selectors. */
 static gfy_status open_aravis(gfy_capture *capture, struct source_name *name)
 {
     struct aravis *aravis = capture->source;
-    TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT, "Aravis assembles frames in host memory"));
+    TRY(source_skip_route(capture, GFY_CAPTURE_DIRECT, "Aravis assembles frames in host memory"));
     TRY(load(&aravis->plugin));
-    TRY(relay(aravis, aravis->plugin->open(name->name, &aravis->camera)));
+    TRY(check_plugin(aravis, aravis->plugin->open(name->name, &aravis->camera)));
     for (size_t i = 0; i < name->option_count; i++)
         TRY(apply(aravis, &name->options[i]));
     return start(capture);

@@ -43,7 +43,7 @@ static gfy_status claim(gfy_capture *capture, int timeout_ms, struct frame_slot 
     uint64_t deadline_ns = ring_deadline(timeout_ms);
     gfy_status status;
     while ((status = ring_claim(&capture->ring, deadline_ns, slot)) == GFY_PENDING)
-        if (ring_take_suspicion(&capture->ring))
+        if (ring_take_stall(&capture->ring))
             TRY(capture_check_destination(capture));
     if (status == GFY_ERROR_TIMEOUT)
         return error_set(status, "no buffer became free within %d ms", timeout_ms);
@@ -192,10 +192,10 @@ gfy_status gfy_feed_end(gfy_capture *capture, const char *failure)
 
 static gfy_status provide_for_own(gfy_capture *capture, size_t bytes)
 {
-    TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT, "the buffers are in host memory"));
-    TRY(source_pass_over(capture, GFY_CAPTURE_PINNED,
-                         "they are the application's own, though any that it has pinned are "
-                         "fetched without staging"));
+    TRY(source_skip_route(capture, GFY_CAPTURE_DIRECT, "the buffers are in host memory"));
+    TRY(source_skip_route(capture, GFY_CAPTURE_PINNED,
+                          "they are the application's own, though any that it has pinned are "
+                          "fetched without staging"));
     TRY(source_provide(capture, GFY_CAPTURE_STAGED, capture->options.slots, bytes));
     /* An empty carrier counts as claimed, so that only one with a buffer to give back is free. */
     struct frame_slot *slot;
@@ -210,8 +210,8 @@ static gfy_status provide(gfy_capture *capture, enum feed_memory memory, size_t 
     if (memory == FEED_OWN)
         return provide_for_own(capture, bytes);
     if (memory != FEED_RDMA)
-        TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT,
-                             "the source was opened without memory=rdma"));
+        TRY(source_skip_route(capture, GFY_CAPTURE_DIRECT,
+                              "the source was opened without memory=rdma"));
     else if (source_provide(capture, GFY_CAPTURE_DIRECT, slots, bytes) == GFY_OK)
         return GFY_OK;
     else

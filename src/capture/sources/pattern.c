@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 struct pattern {
-    struct source_pace pace;
+    struct source_timer timer;
     uint64_t frames; /* 0 for no end */
 };
 
@@ -25,7 +25,7 @@ static gfy_status run(gfy_capture *capture)
     struct pattern *pattern = capture->source;
     for (uint64_t sequence = 0; !pattern->frames || sequence < pattern->frames; sequence++) {
         struct frame_slot *slot;
-        TRY(source_await_turn(capture, &pattern->pace, sequence, &slot));
+        TRY(source_await_slot(capture, &pattern->timer, sequence, &slot));
         if (!slot)
             continue;
         gfy_frame frame = {
@@ -60,20 +60,20 @@ static gfy_status open_pattern(gfy_capture *capture, struct source_name *name)
     struct pattern *pattern = capture->source;
     gfy_image *image = &capture->info.image;
     size_t bytes = 0;
-    pattern->pace.rate = (struct source_rate){30, 1};
+    pattern->timer.rate = (struct source_rate){30, 1};
     const struct source_rule rules[] = {{"width", source_read_side, &image->width},
                                         {"height", source_read_side, &image->height},
                                         {"format", source_read_format, &image->format},
                                         {"bytes", source_read_bytes, &bytes},
-                                        {"fps", source_read_rate, &pattern->pace.rate},
+                                        {"fps", source_read_rate, &pattern->timer.rate},
                                         {"frames", source_read_count, &pattern->frames},
                                         {0}};
     TRY(source_name_read(name, rules));
     TRY(settle_shape(image, &bytes));
-    TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT, "the CPU makes the pattern"));
+    TRY(source_skip_route(capture, GFY_CAPTURE_DIRECT, "the CPU makes the pattern"));
     TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots, bytes));
     ring_set_numbering(&capture->ring, NUMBERING_LOSSLESS);
-    capture->info.frames_per_second = source_rate_value(pattern->pace.rate);
+    capture->info.frames_per_second = source_rate_value(pattern->timer.rate);
     snprintf(capture->device, sizeof capture->device, "the test pattern");
     return GFY_OK;
 }

@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 struct replay {
-    struct source_pace pace;
+    struct source_timer timer;
     struct index_paths paths;
     os_file *data;
     os_file *index;
@@ -51,7 +51,7 @@ static gfy_status play_frame(gfy_capture *capture)
         return error_set(GFY_ERROR_IO, "%s changed while it was replayed", replay->paths.index);
     TRY(status);
     struct frame_slot *slot;
-    TRY(source_await_turn(capture, &replay->pace, frame.sequence, &slot));
+    TRY(source_await_slot(capture, &replay->timer, frame.sequence, &slot));
     if (!slot)
         return GFY_OK;
     size_t done;
@@ -76,7 +76,7 @@ static gfy_status run(gfy_capture *capture)
 }
 
 /* Reads the whole index once, so that a bad row is refused before any frame is delivered. */
-static gfy_status survey(gfy_capture *capture, size_t *longest_bytes)
+static gfy_status scan_index(gfy_capture *capture, size_t *longest_bytes)
 {
     struct replay *replay = capture->source;
     TRY(rewind_index(replay));
@@ -107,15 +107,15 @@ static gfy_status open_files(struct replay *replay, const char *name)
 static gfy_status open_replay(gfy_capture *capture, struct source_name *name)
 {
     struct replay *replay = capture->source;
-    const struct source_rule rules[] = {{"fps", source_read_rate, &replay->pace.rate}, {0}};
+    const struct source_rule rules[] = {{"fps", source_read_rate, &replay->timer.rate}, {0}};
     size_t longest_bytes = 0;
     TRY(source_name_read(name, rules));
-    TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT, "the frames come from a file"));
+    TRY(source_skip_route(capture, GFY_CAPTURE_DIRECT, "the frames come from a file"));
     TRY(open_files(replay, name->name));
-    TRY(survey(capture, &longest_bytes));
+    TRY(scan_index(capture, &longest_bytes));
     TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots, longest_bytes));
     ring_set_numbering(&capture->ring, NUMBERING_LOSSLESS);
-    capture->info.frames_per_second = source_rate_value(replay->pace.rate);
+    capture->info.frames_per_second = source_rate_value(replay->timer.rate);
     snprintf(capture->device, sizeof capture->device, "the recording %.200s", name->name);
     return GFY_OK;
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* A jump as long as this is a new numbering: no source loses four billion frames and goes on. */
-#define LONGEST_GAP UINT32_MAX
+#define MAX_GAP UINT32_MAX
 
 static uint64_t *word_of(struct sequence *sequence, uint64_t number)
 {
@@ -52,7 +52,7 @@ bool sequence_note(struct sequence *sequence, uint64_t number)
     sequence->moved |= sequence->begun && number != highest;
     if (late)
         fill_in(sequence, number);
-    else if (!sequence->begun || number < highest || number - highest > LONGEST_GAP)
+    else if (!sequence->begun || number < highest || number - highest > MAX_GAP)
         begin(sequence, number);
     else if (number > highest)
         advance(sequence, number);

@@ -16,7 +16,7 @@
 /* No machine holds a ring of such slots, and 1024 of them still fit in a size_t. */
 #define MAX_SLOT_BYTES (SIZE_MAX / RING_MAX_SLOTS / 2)
 /* Fewer bytes than this could equal what a slot held before by chance. */
-#define SHORTEST_PROOF_BYTES 8
+#define MIN_PROOF_BYTES 8
 /* A paced source that falls further behind than this starts afresh, since a burst of late frames
  * would overrun a consumer that keeps up. */
 #define MAX_LATENESS_NS OS_MILLISECOND
@@ -80,7 +80,7 @@ static void add_reason(gfy_capture *capture, const char *lead, const char *route
              lead, route, why);
 }
 
-gfy_status source_pass_over(gfy_capture *capture, gfy_capture_route route, const char *why)
+gfy_status source_skip_route(gfy_capture *capture, gfy_capture_route route, const char *why)
 {
     if (route == GFY_CAPTURE_DIRECT && capture->options.require_direct)
         return error_set(GFY_ERROR_UNSUPPORTED,
@@ -91,7 +91,7 @@ gfy_status source_pass_over(gfy_capture *capture, gfy_capture_route route, const
 
 gfy_status source_fall_back(gfy_capture *capture, gfy_capture_route route, const char *why)
 {
-    TRY(source_pass_over(capture, route, why));
+    TRY(source_skip_route(capture, route, why));
     /* A caller who asked for frames in host memory expects no direct route. */
     if (route != GFY_CAPTURE_DIRECT || !capture->destination->on_host)
         LOG(LOG_WARN, "capture %p falls back from the %s route: %s", (void *)capture,
@@ -124,7 +124,7 @@ gfy_status source_prove(gfy_capture *capture, struct frame_slot *slot, size_t of
         return GFY_OK;
     struct destination *destination = capture->destination;
     TRY(destination->kind->was_written(destination, slot, offset, bytes, &capture->proven));
-    if (capture->proven || bytes < SHORTEST_PROOF_BYTES)
+    if (capture->proven || bytes < MIN_PROOF_BYTES)
         return GFY_OK;
     return error_set(GFY_ERROR_UNSUPPORTED,
                      "the card reported a frame, but its writes did not arrive in GPU memory. An "
@@ -162,25 +162,25 @@ void source_commit(gfy_capture *capture, struct frame_slot *slot, size_t offset,
     ring_commit(&capture->ring, slot, frame);
 }
 
-static uint64_t next_tick_ns(struct source_pace *pace)
+static uint64_t next_tick_ns(struct source_timer *timer)
 {
     uint64_t now_ns = os_clock_ns();
-    double period_ns = (double)OS_SECOND / source_rate_value(pace->rate);
-    uint64_t due_ns = pace->start_ns + (uint64_t)((double)pace->ticks * period_ns);
-    if (!pace->ticks || now_ns > due_ns + MAX_LATENESS_NS + (uint64_t)period_ns) {
-        pace->start_ns = due_ns = now_ns;
-        pace->ticks = 0;
+    double period_ns = (double)OS_SECOND / source_rate_value(timer->rate);
+    uint64_t due_ns = timer->start_ns + (uint64_t)((double)timer->ticks * period_ns);
+    if (!timer->ticks || now_ns > due_ns + MAX_LATENESS_NS + (uint64_t)period_ns) {
+        timer->start_ns = due_ns = now_ns;
+        timer->ticks = 0;
     }
-    pace->ticks++;
+    timer->ticks++;
     return due_ns;
 }
 
-gfy_status source_await_turn(gfy_capture *capture, struct source_pace *pace, uint64_t sequence,
+gfy_status source_await_slot(gfy_capture *capture, struct source_timer *timer, uint64_t sequence,
                              struct frame_slot **slot)
 {
-    bool paced = pace->rate.frames != 0;
+    bool paced = timer->rate.frames != 0;
     if (paced)
-        TRY(ring_sleep(&capture->ring, next_tick_ns(pace)));
+        TRY(ring_sleep(&capture->ring, next_tick_ns(timer)));
     gfy_status status;
     do
         status = ring_claim(&capture->ring, paced ? 0 : OS_FOREVER, slot);

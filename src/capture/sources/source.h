@@ -18,8 +18,8 @@ struct source_kind {
 
     /* On a thread of its own, until the ring is cancelled. Returns why the frames ended. */
     gfy_status (*run)(gfy_capture *capture);
-    /* On the consumer's thread, after ring_prompt: commits frames that only a call to the GPU's
-     * driver can find. Waits only for moments. A failure is final. */
+    /* On the consumer's thread, after ring_request_collect: commits frames that only a call to the
+     * GPU's driver can find. Waits only for moments. A failure is final. */
     gfy_status (*collect)(gfy_capture *capture);
     /* On the consumer's thread, before the destination's own: queues a slot's return in `order`. */
     gfy_status (*release)(gfy_capture *capture, struct frame_slot *slot, void *order);
@@ -53,8 +53,8 @@ void source_name_route(gfy_capture *capture, gfy_capture_route route);
 /* Undoes source_provide, if it succeeded. */
 void source_withdraw(gfy_capture *capture);
 /* Notes why a route is not taken. Fails if it is the direct one and the caller insisted. */
-gfy_status source_pass_over(gfy_capture *capture, gfy_capture_route route, const char *why);
-/* source_pass_over for a route that was tried and failed, which the log warns of. */
+gfy_status source_skip_route(gfy_capture *capture, gfy_capture_route route, const char *why);
+/* source_skip_route for a route that was tried and failed, which the log warns of. */
 gfy_status source_fall_back(gfy_capture *capture, gfy_capture_route route, const char *why);
 /* On GFY_CAPTURE_STAGED, tries to register each slot's `host`, which makes the route pinned. */
 void source_adopt(gfy_capture *capture);
@@ -69,7 +69,7 @@ gfy_status source_prove(gfy_capture *capture, struct frame_slot *slot, size_t of
 void source_commit(gfy_capture *capture, struct frame_slot *slot, size_t offset, gfy_frame *frame);
 
 /* The clock of a source that makes its own frames. Zeroed has no rate: it waits for free slots. */
-struct source_pace {
+struct source_timer {
     struct source_rate rate;
     uint64_t start_ns;
     uint64_t ticks;
@@ -77,7 +77,7 @@ struct source_pace {
 
 /* Waits until the next frame is due, and claims a slot for it. With none free, counts the frame as
  * an overrun and gives NULL. Fails only with GFY_ERROR_CANCELLED. */
-gfy_status source_await_turn(gfy_capture *capture, struct source_pace *pace, uint64_t sequence,
+gfy_status source_await_slot(gfy_capture *capture, struct source_timer *timer, uint64_t sequence,
                              struct frame_slot **slot);
 
 #endif

@@ -19,7 +19,7 @@ static gfy_status admit(struct destination *base, void *order)
 static gfy_status release(struct destination *base, struct frame_slot *slot, void *order)
 {
     (void)order;
-    vulkan_transfer_vacate((struct vulkan_destination *)base, slot, (struct vulkan_point){0});
+    vulkan_release_place((struct vulkan_destination *)base, slot, (struct vulkan_point){0});
     return GFY_OK;
 }
 
@@ -102,7 +102,7 @@ gfy_status gfy_vulkan_release(gfy_capture *capture, const gfy_frame *frame, VkSe
                                              "timeline semaphore that your own work signals");
     TRY(ring_begin_release(&capture->ring, frame, &slot));
     trace_begin("gfy_vulkan_release");
-    vulkan_transfer_vacate(gpu, slot, (struct vulkan_point){released, value});
+    vulkan_release_place(gpu, slot, (struct vulkan_point){released, value});
     ring_finish_release(&capture->ring, slot, true);
     trace_end();
     return GFY_OK;

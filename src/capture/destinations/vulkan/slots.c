@@ -73,7 +73,7 @@ static gfy_status allocate(struct vulkan_destination *gpu, size_t stride)
     return vulkan_create_pool(vulkan, vulkan->given.queue_family, &gpu->pool);
 }
 
-static gfy_status furnish(struct vulkan_destination *gpu, struct ring *ring, size_t stride)
+static gfy_status set_up_slots(struct vulkan_destination *gpu, struct ring *ring, size_t stride)
 {
     TRY(allocate(gpu, stride));
     for (size_t i = gpu->slot_count; i--;) {
@@ -109,7 +109,7 @@ gfy_status vulkan_slots_provide(struct destination *base, struct ring *ring,
         return error_no_memory("a copy of the source's buffers");
     gpu->staged = route == GFY_CAPTURE_STAGED;
     gpu->slot_count = ring->slot_count;
-    gfy_status status = furnish(gpu, ring, stride);
+    gfy_status status = set_up_slots(gpu, ring, stride);
     if (status != GFY_OK)
         vulkan_slots_withdraw(base);
     return status;

@@ -65,8 +65,8 @@ gfy_status vulkan_transfer(struct destination *base, struct frame_slot *slot, vo
 bool vulkan_transfer_is_done(void *context, const struct frame_slot *slot);
 gfy_status vulkan_transfer_check(struct destination *base);
 /* Makes a slot's place idle, to be overwritten after that point. */
-void vulkan_transfer_vacate(struct vulkan_destination *gpu, const struct frame_slot *slot,
-                            struct vulkan_point released);
+void vulkan_release_place(struct vulkan_destination *gpu, const struct frame_slot *slot,
+                          struct vulkan_point released);
 /* Waits until no work, ours or the application's, uses what the capture has made. */
 void vulkan_transfer_finish(struct vulkan_destination *gpu);
 

@@ -30,7 +30,7 @@ static gfy_status find_idle(struct vulkan_destination *gpu, struct place ***foun
     return GFY_OK;
 }
 
-static gfy_status occupy(struct vulkan_destination *gpu, struct vulkan_slot *own)
+static gfy_status acquire_place(struct vulkan_destination *gpu, struct vulkan_slot *own)
 {
     struct place **link;
     os_mutex_lock(&gpu->idle_lock);
@@ -43,8 +43,8 @@ static gfy_status occupy(struct vulkan_destination *gpu, struct vulkan_slot *own
     return status;
 }
 
-void vulkan_transfer_vacate(struct vulkan_destination *gpu, const struct frame_slot *slot,
-                            struct vulkan_point released)
+void vulkan_release_place(struct vulkan_destination *gpu, const struct frame_slot *slot,
+                          struct vulkan_point released)
 {
     struct place *place = gpu->slots[slot->index].place;
     place->released = released;
@@ -93,12 +93,12 @@ gfy_status vulkan_transfer(struct destination *base, struct frame_slot *slot, vo
     TRY(vulkan_wait(&gpu->vulkan, (struct vulkan_point){gpu->ready, own->transfer}));
     if (gpu->staged && slot->frame->bytes)
         memcpy(own->host, slot->frame->host, slot->frame->bytes);
-    TRY(occupy(gpu, own));
+    TRY(acquire_place(gpu, own));
     os_mutex_lock(&gpu->transfer_lock);
     gfy_status status = submit(gpu, slot);
     os_mutex_unlock(&gpu->transfer_lock);
     if (status != GFY_OK)
-        vulkan_transfer_vacate(gpu, slot, own->place->released);
+        vulkan_release_place(gpu, slot, own->place->released);
     return status;
 }
 
@@ -133,7 +133,7 @@ static gfy_status submit_nothing(struct vulkan_destination *gpu)
     TRY(vulkan_submit(vulkan, vulkan->given.queue, gpu->slots[0].commands, (struct vulkan_point){0},
                       done));
     gpu->submitted = done.value;
-    vulkan_outlast(vulkan, done);
+    vulkan_wait_until_done(vulkan, done);
     return GFY_OK;
 }
 
@@ -141,9 +141,9 @@ void vulkan_transfer_finish(struct vulkan_destination *gpu)
 {
     if (!gpu->submitted)
         return;
-    vulkan_outlast(&gpu->vulkan, (struct vulkan_point){gpu->ready, gpu->submitted});
+    vulkan_wait_until_done(&gpu->vulkan, (struct vulkan_point){gpu->ready, gpu->submitted});
     for (size_t i = 0; i < gpu->slot_count; i++)
-        vulkan_outlast(&gpu->vulkan, gpu->places[i].released);
+        vulkan_wait_until_done(&gpu->vulkan, gpu->places[i].released);
     /* Mesa's lavapipe writes to the semaphores that a batch waited for after it has signalled that
      * batch's end, and crashes if they are gone. It has one queue, so a later batch outlasts that.
      */

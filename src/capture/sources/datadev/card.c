@@ -161,15 +161,15 @@ gfy_status card_open(struct card *card, const char *name)
 }
 
 /* Version 3 is the first in which the register is sure to exist. */
-static bool can_steer(const struct card *card)
+static bool can_route_stream(const struct card *card)
 {
     return card->core >= 3 && card->core <= DATADEV_NEWEST_CORE;
 }
 
-gfy_status card_steer(struct card *card, bool to_gpu)
+gfy_status card_route_stream(struct card *card, bool to_gpu)
 {
     uint32_t now;
-    if (!can_steer(card))
+    if (!can_route_stream(card))
         return GFY_OK;
     TRY(card_read_core(card, CORE_TAKES_STREAM, &now));
     if ((now & 1) == to_gpu)

@@ -7,8 +7,8 @@
 
 /* Core 4 cannot say when its last write has landed. This is what SLAC's newer driver allows it. */
 #define BLIND_SETTLING_NS (50 * OS_MILLISECOND)
-#define LONGEST_SETTLING_NS OS_SECOND
-#define SETTLING_NAP_NS (100 * OS_MICROSECOND)
+#define MAX_SETTLING_NS OS_SECOND
+#define SETTLING_POLL_NS (100 * OS_MICROSECOND)
 #define FIRST_CORE_WITH_BUSY 5
 #define BOTH_ENABLED (CORE_ENABLED | CORE_ENABLED << CORE_SEND_SHIFT)
 
@@ -79,11 +79,11 @@ static void settle(const struct card *card)
         os_clock_sleep_ns(BLIND_SETTLING_NS);
         return;
     }
-    uint64_t end_ns = os_clock_ns() + LONGEST_SETTLING_NS;
+    uint64_t end_ns = os_clock_ns() + MAX_SETTLING_NS;
     uint32_t busy;
     while (card_read_core(card, CORE_BUSY, &busy) == GFY_OK && busy && busy != UINT32_MAX &&
            os_clock_ns() < end_ns)
-        os_clock_sleep_ns(SETTLING_NAP_NS);
+        os_clock_sleep_ns(SETTLING_POLL_NS);
 }
 
 static gfy_status explain_short_pin(size_t slot, size_t bytes)
@@ -138,7 +138,7 @@ static void set_phase(struct core *core, enum phase phase)
     os_word_wake_all(&core->phase);
 }
 
-static void outlast_phase(struct core *core, enum phase phase)
+static void await_phase_end(struct core *core, enum phase phase)
 {
     while (atomic_load(&core->phase) == phase)
         os_word_wait(&core->phase, phase, OS_FOREVER);
@@ -163,14 +163,14 @@ static void keep_pins(void *argument)
     if (any)
         card_read_first_address(card, &core->first_address);
     set_phase(core, PHASE_PINNED);
-    outlast_phase(core, PHASE_PINNED);
+    await_phase_end(core, PHASE_PINNED);
     if (!any || is_anothers(datadev)) {
         card->took_stream_over &= !any;
         return;
     }
     /* A core that is off still writes a header for each frame that it drops. */
     uint32_t control;
-    card_steer(card, false);
+    card_route_stream(card, false);
     switch_off(card, &control);
     settle(card);
     /* One driver refuses this after a failed pin. Freeing the memory then does the same. */
@@ -182,11 +182,11 @@ gfy_status core_pin(struct datadev *datadev, size_t limit_bytes)
     struct core *core = &datadev->core;
     /* Slots that an earlier run left marked free would be filled as they are pinned, under a limit
      * that reaches past their end. So the stream is kept away until all is ready. */
-    TRY(card_steer(&datadev->card, false));
-    core->keeper = os_thread_start("gpuferry-pins", keep_pins, datadev);
-    if (!core->keeper)
+    TRY(card_route_stream(&datadev->card, false));
+    core->pin_thread = os_thread_start("gpuferry-pins", keep_pins, datadev);
+    if (!core->pin_thread)
         return error_no_memory("a thread");
-    outlast_phase(core, PHASE_PINNING);
+    await_phase_end(core, PHASE_PINNING);
     TRY(error_raise(&core->pinning));
     /* The driver set the limit to a slot's size, but the firmware counts it from the header's end.
      * Lowering it any sooner would fail the next pin. */
@@ -200,17 +200,17 @@ gfy_status core_start(struct datadev *datadev)
     core->control = core->send ? half | half << CORE_SEND_SHIFT : half;
     core->first_count = core_load(core, CORE_FRAMES);
     TRY(card_write_core(&datadev->card, CORE_CONTROL, core->control));
-    return card_steer(&datadev->card, true);
+    return card_route_stream(&datadev->card, true);
 }
 
 void core_stop(struct datadev *datadev)
 {
     struct core *core = &datadev->core;
-    if (!core->keeper)
+    if (!core->pin_thread)
         return;
     set_phase(core, PHASE_ENDING);
-    os_thread_join(core->keeper);
-    core->keeper = NULL;
+    os_thread_join(core->pin_thread);
+    core->pin_thread = NULL;
 }
 
 gfy_status core_check_running(const struct datadev *datadev)

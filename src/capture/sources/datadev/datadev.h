@@ -33,7 +33,7 @@ static inline gfy_frame_status datadev_frame_status(uint32_t errors)
     return errors ? GFY_FRAME_DAMAGED : GFY_FRAME_GOOD;
 }
 
-struct datadev_wish {
+struct datadev_settings {
     size_t frame_bytes; /* 0 for the default */
     size_t send_bytes;  /* 0 sends nothing */
     bool has_destinations;
@@ -68,13 +68,13 @@ struct core {
     uint32_t first_count;   /* CORE_FRAMES before our first frame */
 
     /* One driver lets only the thread that pinned unpin, so a thread is kept for the two. */
-    os_thread *keeper;
+    os_thread *pin_thread;
     _Atomic uint32_t phase;
     struct error pinning;
 };
 
 /* Reads the header of every slot into pinned memory, with one copy that nobody waits for. */
-struct survey {
+struct header_read {
     CUstream stream;
     struct pinned_block block;
     bool running;
@@ -85,12 +85,12 @@ struct datadev {
     struct cuda_destination *gpu; /* NULL unless frames go to CUDA */
     struct engine_member member;
     bool is_member;
-    struct datadev_wish wish;
+    struct datadev_settings settings;
     struct card card;
     struct core core;
     struct direct_route *direct; /* one of these two */
     struct host_route *host;
-    struct outbox *outbox;
+    struct sender *sender;
 };
 
 /* datadev_card.c */
@@ -110,7 +110,7 @@ gfy_status card_check_presence(const struct card *card, uint64_t *checked_ns);
 /* The bus address of the GPU core's first slot. */
 gfy_status card_read_first_address(const struct card *card, uint64_t *address);
 /* Sends the card's stream to the GPU core, or to the host's buffers. */
-gfy_status card_steer(struct card *card, bool to_gpu);
+gfy_status card_route_stream(struct card *card, bool to_gpu);
 /* Fails with GFY_ERROR_BUSY if any program has given the GPU core slots. */
 gfy_status card_check_core_is_idle(const struct card *card);
 /* False if another capture, of any process, holds the card against that. */
@@ -137,29 +137,31 @@ static inline uint32_t core_load(const struct core *core, enum core_register off
     return atomic_load_explicit(&core->registers[offset / 4], memory_order_acquire);
 }
 
-static inline void core_ring(const struct core *core, enum core_register doorbells, size_t slot,
-                             uint32_t value)
+static inline void core_ring_doorbell(const struct core *core, enum core_register doorbells,
+                                      size_t slot, uint32_t value)
 {
     atomic_store_explicit(&core->registers[doorbells / 4 + slot], value, memory_order_release);
 }
 
-/* datadev_poll.c. A survey's calls need the capture's context, except survey_close. */
+/* datadev_poll.c. A survey's calls need the capture's context, except header_read_close. */
 
-gfy_status survey_open(struct datadev *datadev, struct survey *survey, CUstream stream);
-void survey_close(struct datadev *datadev, struct survey *survey);
-gfy_status survey_begin(struct datadev *datadev, struct survey *survey, const uint8_t *slots,
-                        size_t stride);
+gfy_status header_read_open(struct datadev *datadev, struct header_read *header_read,
+                            CUstream stream);
+void header_read_close(struct datadev *datadev, struct header_read *header_read);
+gfy_status header_read_begin(struct datadev *datadev, struct header_read *header_read,
+                             const uint8_t *slots, size_t stride);
 /* GFY_PENDING while the copy runs. */
-gfy_status survey_finish(struct datadev *datadev, struct survey *survey);
+gfy_status header_read_finish(struct datadev *datadev, struct header_read *header_read);
 
-static inline struct core_header survey_header(const struct survey *survey, size_t slot)
+static inline struct core_header header_read_result(const struct header_read *header_read,
+                                                    size_t slot)
 {
-    return ((const struct core_header *)(const void *)survey->block.host)[slot];
+    return ((const struct core_header *)(const void *)header_read->block.host)[slot];
 }
 
 gfy_status datadev_zero_word(struct datadev *datadev, CUdeviceptr word, CUstream stream);
 /* How long to sleep before looking again for something that was last seen `idle_ns` ago. */
-uint64_t datadev_nap_ns(uint64_t idle_ns);
+uint64_t datadev_backoff_ns(uint64_t idle_ns);
 /* On an application's thread: calls `step` in the capture's context until it returns other than
  * GFY_PENDING. Gives GFY_ERROR_TIMEOUT with no message, but never before a copy could finish. */
 gfy_status datadev_poll(struct datadev *datadev, uint64_t deadline_ns,
@@ -186,13 +188,13 @@ void host_leave_gpu(struct datadev *datadev);
 void host_close(struct datadev *datadev);
 
 /* On the direct route this gives `core` its slots for sending. */
-gfy_status outbox_open(struct datadev *datadev, size_t slots);
-gfy_status outbox_send(gfy_capture *capture, const void *src, size_t bytes, const uint32_t *tags,
+gfy_status sender_open(struct datadev *datadev, size_t slots);
+gfy_status sender_send(gfy_capture *capture, const void *src, size_t bytes, const uint32_t *tags,
                        uint64_t deadline_ns, void *stream);
-gfy_status outbox_flush(gfy_capture *capture, uint64_t deadline_ns);
-gfy_status outbox_finish(gfy_capture *capture);
-void outbox_stop(struct datadev *datadev);
-void outbox_leave_gpu(struct datadev *datadev);
-void outbox_close(struct datadev *datadev);
+gfy_status sender_flush(gfy_capture *capture, uint64_t deadline_ns);
+gfy_status sender_finish(gfy_capture *capture);
+void sender_stop(struct datadev *datadev);
+void sender_leave_gpu(struct datadev *datadev);
+void sender_close(struct datadev *datadev);
 
 #endif

@@ -12,7 +12,7 @@
 
 /* While the count and the headers disagree, they are read again after this share of the wait. */
 #define RETRY_SHARE 2
-#define SHORTEST_RETRY_NS (50 * OS_MICROSECOND)
+#define MIN_RETRY_NS (50 * OS_MICROSECOND)
 /* How often the headers and the core's set-up are looked at whatever the count says. */
 #define ROUND_NS (100 * OS_MILLISECOND)
 /* Frames that the card counted, and of which no header has come in this time, are lost. One may
@@ -21,13 +21,13 @@
 #define PROOF_FRAMES 2
 
 enum slot_stage {
-    STAGE_OURS,   /* in the ring, with its frame's header */
-    STAGE_WIPED,  /* the same, but its header will be zero by the time it is free */
-    STAGE_RUNG,   /* the same, and the GPU will have rung its doorbell */
-    STAGE_DIRTY,  /* free, but its header has yet to be wiped */
-    STAGE_WIPING, /* until the survey that is running ends */
-    STAGE_ARMED,  /* the card's, since after the last survey began */
-    STAGE_WATCHED /* the card's */
+    STAGE_OURS,     /* in the ring, with its frame's header */
+    STAGE_CLEARED,  /* the same, but its header will be zero by the time it is free */
+    STAGE_RUNG,     /* the same, and the GPU will have rung its doorbell */
+    STAGE_DIRTY,    /* free, but its header has yet to be wiped */
+    STAGE_CLEARING, /* until the survey that is running ends */
+    STAGE_ARMED,    /* the card's, since after the last survey began */
+    STAGE_WATCHED   /* the card's */
 };
 
 struct direct_route {
@@ -36,19 +36,19 @@ struct direct_route {
     _Atomic bool outdated;      /* a new survey could find what the last one could not */
     _Atomic bool ended;         /* the source's thread */
 
-    os_mutex survey_lock; /* guards these. Only the application's threads take it */
-    struct survey survey;
+    os_mutex read_lock; /* guards these. Only the application's threads take it */
+    struct header_read header_read;
     bool overtaken;       /* the last survey found a frame beyond the slot whose turn it was */
-    uint64_t surveyed_ns; /* when the last one began */
+    uint64_t read_ns;     /* when the last one began */
     uint64_t unproven_ns; /* since when frames have been counted, and none seen */
 
-    /* Taken after survey_lock and before the ring's. No driver is called under it. */
+    /* Taken after read_lock and before the ring's. No driver is called under it. */
     os_mutex stage_lock;
     size_t dirty;
     enum slot_stage stages[];
 };
 
-static gfy_status wipe(struct datadev *datadev, size_t slot, CUstream stream)
+static gfy_status clear_header(struct datadev *datadev, size_t slot, CUstream stream)
 {
     const uint8_t *header = datadev->core.receive + slot * datadev->core.receive_stride;
     return datadev_zero_word(datadev, cuda_address(header + offsetof(struct core_header, bytes)),
@@ -80,8 +80,8 @@ static gfy_status arm_free_slots(struct datadev *datadev, bool *dirty)
     os_mutex_lock(&direct->stage_lock);
     while ((status = ring_claim(&datadev->capture->ring, 0, &slot)) == GFY_OK) {
         enum slot_stage *stage = &direct->stages[slot->index];
-        if (*stage == STAGE_WIPED)
-            core_ring(&datadev->core, CORE_FREE_DOORBELLS, slot->index, 1);
+        if (*stage == STAGE_CLEARED)
+            core_ring_doorbell(&datadev->core, CORE_FREE_DOORBELLS, slot->index, 1);
         *stage = *stage == STAGE_OURS ? STAGE_DIRTY : STAGE_ARMED;
         direct->dirty += *stage == STAGE_DIRTY;
         direct->outdated = true;
@@ -96,9 +96,9 @@ static gfy_status watch(struct datadev *datadev)
     struct ring *ring = &datadev->capture->ring;
     const struct core *core = &datadev->core;
     uint32_t count = core->first_count;
-    uint64_t news_ns = os_clock_ns();
-    uint64_t prompted_ns = news_ns;
-    uint64_t checked_ns = news_ns;
+    uint64_t changed_ns = os_clock_ns();
+    uint64_t requested_ns = changed_ns;
+    uint64_t checked_ns = changed_ns;
     for (;;) {
         bool dirty;
         TRY(arm_free_slots(datadev, &dirty));
@@ -109,18 +109,18 @@ static gfy_status watch(struct datadev *datadev)
                       datadev->direct->unfinished;
         uint64_t now_ns = os_clock_ns();
         if (count != before || outdated)
-            news_ns = now_ns;
+            changed_ns = now_ns;
         bool round = now_ns - checked_ns > ROUND_NS;
-        bool retry = now_ns - prompted_ns > SHORTEST_RETRY_NS + (now_ns - news_ns) / RETRY_SHARE;
+        bool retry = now_ns - requested_ns > MIN_RETRY_NS + (now_ns - changed_ns) / RETRY_SHARE;
         if (round || count != before || (behind && (outdated || retry))) {
-            ring_prompt(ring);
-            prompted_ns = now_ns;
+            ring_request_collect(ring);
+            requested_ns = now_ns;
         }
         if (round) {
             TRY(core_check_running(datadev));
             checked_ns = now_ns;
         }
-        TRY(ring_sleep(ring, now_ns + datadev_nap_ns(now_ns - news_ns)));
+        TRY(ring_sleep(ring, now_ns + datadev_backoff_ns(now_ns - changed_ns)));
     }
 }
 
@@ -129,23 +129,23 @@ gfy_status direct_run(struct datadev *datadev)
     gfy_status status = watch(datadev);
     /* The frames that came before a failure are still delivered. */
     datadev->direct->ended = true;
-    ring_prompt(&datadev->capture->ring);
+    ring_request_collect(&datadev->capture->ring);
     return status;
 }
 
 /* Only a slot that was wiped before a survey began can be believed in it. */
-static gfy_status begin_survey(struct datadev *datadev)
+static gfy_status begin_read(struct datadev *datadev)
 {
     struct direct_route *direct = datadev->direct;
     const struct core *core = &datadev->core;
     for (size_t i = 0; i < core->slots; i++) {
         enum slot_stage stage = stage_of(direct, i);
         if (stage == STAGE_DIRTY)
-            TRY(wipe(datadev, i, direct->survey.stream));
+            TRY(clear_header(datadev, i, direct->header_read.stream));
         if (stage == STAGE_DIRTY || stage == STAGE_ARMED)
-            set_stage(direct, i, stage == STAGE_DIRTY ? STAGE_WIPING : STAGE_WATCHED);
+            set_stage(direct, i, stage == STAGE_DIRTY ? STAGE_CLEARING : STAGE_WATCHED);
     }
-    return survey_begin(datadev, &direct->survey, core->receive, core->receive_stride);
+    return header_read_begin(datadev, &direct->header_read, core->receive, core->receive_stride);
 }
 
 static void commit(struct datadev *datadev, size_t slot, struct core_header header)
@@ -171,7 +171,7 @@ static bool is_overtaken(struct datadev *datadev, size_t slot)
 {
     struct direct_route *direct = datadev->direct;
     for (size_t i = 0; i < datadev->core.slots; i++)
-        if (i != slot && survey_header(&direct->survey, i).bytes &&
+        if (i != slot && header_read_result(&direct->header_read, i).bytes &&
             stage_of(direct, i) == STAGE_WATCHED)
             return true;
     return false;
@@ -179,14 +179,14 @@ static bool is_overtaken(struct datadev *datadev, size_t slot)
 
 /* A frame of no bytes leaves no sign in its header, and shows only when a later one has come. That
  * counts from the second survey on, since one copy does not read all headers at one moment. */
-static void commit_surveyed(struct datadev *datadev)
+static void commit_filled(struct datadev *datadev)
 {
     struct direct_route *direct = datadev->direct;
     bool overtaken = direct->overtaken;
     direct->overtaken = false;
     for (size_t left = datadev->core.slots; left; left--, overtaken = false) {
         size_t slot = direct->collected % datadev->core.slots;
-        struct core_header header = survey_header(&direct->survey, slot);
+        struct core_header header = header_read_result(&direct->header_read, slot);
         if (stage_of(direct, slot) != STAGE_WATCHED)
             return;
         if (!header.bytes && !overtaken) {
@@ -207,7 +207,7 @@ static gfy_status check_writes_arrive(struct datadev *datadev)
         return GFY_OK;
     if (!direct->unproven_ns)
         direct->unproven_ns = os_clock_ns();
-    if (direct->surveyed_ns < direct->unproven_ns + PROOF_NS)
+    if (direct->read_ns < direct->unproven_ns + PROOF_NS)
         return GFY_OK;
     TRY(core_check_running(datadev));
     return error_set(GFY_ERROR_UNSUPPORTED,
@@ -216,47 +216,47 @@ static gfy_status check_writes_arrive(struct datadev *datadev)
                      datadev->card.path);
 }
 
-static gfy_status step_survey(struct datadev *datadev)
+static gfy_status step_read(struct datadev *datadev)
 {
     struct direct_route *direct = datadev->direct;
     bool dirty;
-    if (!direct->survey.running) {
+    if (!direct->header_read.running) {
         arm_free_slots(datadev, &dirty);
-        direct->surveyed_ns = os_clock_ns();
-        TRY(begin_survey(datadev));
+        direct->read_ns = os_clock_ns();
+        TRY(begin_read(datadev));
     }
-    TRY(survey_finish(datadev, &direct->survey));
+    TRY(header_read_finish(datadev, &direct->header_read));
     for (size_t i = 0; i < datadev->core.slots; i++) {
-        if (stage_of(direct, i) != STAGE_WIPING)
+        if (stage_of(direct, i) != STAGE_CLEARING)
             continue;
-        core_ring(&datadev->core, CORE_FREE_DOORBELLS, i, 1);
+        core_ring_doorbell(&datadev->core, CORE_FREE_DOORBELLS, i, 1);
         set_stage(direct, i, STAGE_ARMED);
     }
-    commit_surveyed(datadev);
+    commit_filled(datadev);
     /* Frames that these replaced are released in no stream, so their slots are wiped from here. */
     arm_free_slots(datadev, &dirty);
     return dirty || direct->overtaken ? GFY_PENDING : check_writes_arrive(datadev);
 }
 
-static gfy_status step_survey_alone(struct datadev *datadev, void *unused)
+static gfy_status step_read_locked(struct datadev *datadev, void *unused)
 {
     (void)unused;
-    os_mutex_lock(&datadev->direct->survey_lock);
-    gfy_status status = step_survey(datadev);
-    os_mutex_unlock(&datadev->direct->survey_lock);
+    os_mutex_lock(&datadev->direct->read_lock);
+    gfy_status status = step_read(datadev);
+    os_mutex_unlock(&datadev->direct->read_lock);
     return status;
 }
 
 gfy_status direct_collect(gfy_capture *capture)
 {
     struct datadev *datadev = capture->source;
-    gfy_status status = datadev_poll(datadev, 0, step_survey_alone, NULL);
+    gfy_status status = datadev_poll(datadev, 0, step_read_locked, NULL);
     if (atomic_exchange(&datadev->direct->unfinished, status == GFY_ERROR_TIMEOUT) &&
         status == GFY_OK)
         datadev->direct->outdated = true;
     /* Nobody else prompts once the source's thread has ended. */
     if (status == GFY_ERROR_TIMEOUT && datadev->direct->ended)
-        ring_prompt(&datadev->capture->ring);
+        ring_request_collect(&datadev->capture->ring);
     return status == GFY_ERROR_TIMEOUT || status == GFY_ERROR_CANCELLED ? GFY_OK : status;
 }
 
@@ -273,8 +273,8 @@ static gfy_status queue_return(struct datadev *datadev, void *argument)
     /* A release that failed half-way is tried again, and must not ring twice. */
     if (stage_of(datadev->direct, release->slot) == STAGE_RUNG)
         return GFY_OK;
-    TRY(wipe(datadev, release->slot, release->stream));
-    set_stage(datadev->direct, release->slot, STAGE_WIPED);
+    TRY(clear_header(datadev, release->slot, release->stream));
+    set_stage(datadev->direct, release->slot, STAGE_CLEARED);
     /* A recorder's copy may still wait in another stream. The CPU then rings, after both. */
     if (!registers || !mark_is_passed(&gpu->slots[release->slot].mirrored))
         return GFY_OK;
@@ -312,7 +312,7 @@ static gfy_status prepare_gpu(struct datadev *datadev, void *unused)
 {
     (void)unused;
     struct direct_route *direct = datadev->direct;
-    TRY(survey_open(datadev, &direct->survey, datadev->gpu->streams[1]));
+    TRY(header_read_open(datadev, &direct->header_read, datadev->gpu->streams[1]));
     give_gpu_the_doorbells(datadev);
     if (!datadev->core.gpu_registers)
         LOG(LOG_WARN,
@@ -320,10 +320,10 @@ static gfy_status prepare_gpu(struct datadev *datadev, void *unused)
             "card's registers",
             (void *)datadev->capture);
     for (size_t i = 0; i < datadev->core.slots; i++) {
-        TRY(wipe(datadev, i, direct->survey.stream));
-        direct->stages[i] = STAGE_WIPED;
+        TRY(clear_header(datadev, i, direct->header_read.stream));
+        direct->stages[i] = STAGE_CLEARED;
     }
-    return CUDA_CALL(&datadev->gpu->cuda, cuStreamSynchronize, direct->survey.stream);
+    return CUDA_CALL(&datadev->gpu->cuda, cuStreamSynchronize, direct->header_read.stream);
 }
 
 /* The ring's slots begin at the payload, so that a frame's room excludes the header. */
@@ -331,7 +331,8 @@ static gfy_status provide(struct datadev *datadev)
 {
     gfy_capture *capture = datadev->capture;
     struct core *core = &datadev->core;
-    size_t wanted = datadev->wish.frame_bytes ? datadev->wish.frame_bytes : DATADEV_DEFAULT_BYTES;
+    size_t wanted =
+        datadev->settings.frame_bytes ? datadev->settings.frame_bytes : DATADEV_DEFAULT_BYTES;
     size_t limit = size_round_up(wanted, core->header_bytes);
     TRY(source_provide(capture, GFY_CAPTURE_DIRECT, core->slots, core->header_bytes + limit));
     capture->info.slot_bytes = limit;
@@ -350,7 +351,7 @@ gfy_status direct_open(struct datadev *datadev)
     if (!datadev->direct)
         return error_no_memory("a capture's source");
     TRY(provide(datadev));
-    TRY(outbox_open(datadev, core->slots));
+    TRY(sender_open(datadev, core->slots));
     TRY(core_pin(datadev, capture->info.slot_bytes));
     TRY(datadev_call(datadev, prepare_gpu, NULL));
     bool dirty;
@@ -370,7 +371,7 @@ void direct_close(struct datadev *datadev)
     if (!datadev->direct)
         return;
     direct_leave_gpu(datadev);
-    survey_close(datadev, &datadev->direct->survey);
+    header_read_close(datadev, &datadev->direct->header_read);
     free(datadev->direct);
     datadev->direct = NULL;
 }

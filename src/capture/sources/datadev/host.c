@@ -13,11 +13,11 @@
 #include <string.h>
 
 #define BULK 64
-#define LONGEST_POLL_NS (500 * OS_MILLISECOND)
+#define MAX_POLL_NS (500 * OS_MILLISECOND)
 #define NO_BUFFER UINT32_MAX
 /* All readers of a card share its buffers. These are the shares that we keep at most, for frames
  * that are not yet whole and for frames that are being consumed. */
-#define GATHERING_SHARE 2
+#define PARTIAL_SHARE 2
 #define LENDING_SHARE 4
 
 struct buffer {
@@ -27,7 +27,7 @@ struct buffer {
 };
 
 /* The frame that a destination is in the middle of. */
-struct gathering {
+struct partial_frame {
     bool begun;
     uint32_t first, last; /* buffers */
     uint32_t first_user, last_user, errors;
@@ -43,19 +43,19 @@ struct host_route {
     struct buffer *buffers; /* by the driver's index */
     size_t registered;      /* of those for receiving */
     bool lends;
-    size_t lent, gathered; /* buffers */
+    size_t lent, partial_buffers; /* buffers */
     uint64_t sequence;
 
     struct datadev_received records[BULK];
     size_t next_record, record_count;
-    struct gathering *whole; /* waits for a slot */
+    struct partial_frame *whole; /* waits for a slot */
     uint32_t returns[BULK];
     size_t return_count;
 
     size_t idle_count;
     struct frame_slot *idle[RING_MAX_SLOTS];
     struct host_slot slots[RING_MAX_SLOTS];
-    struct gathering gatherings[DATADEV_DESTINATIONS];
+    struct partial_frame partial_frames[DATADEV_DESTINATIONS];
 };
 
 static size_t first_receive_buffer(const struct card *card)
@@ -98,14 +98,14 @@ static gfy_status claim_free_slots(struct datadev *datadev)
 }
 
 /* Keeps a buffer as the next piece of its frame, as far as the frame has room. */
-static gfy_status add_piece(struct datadev *datadev, struct gathering *frame,
+static gfy_status add_piece(struct datadev *datadev, struct partial_frame *frame,
                             const struct datadev_received *record)
 {
     struct host_route *host = datadev->host;
     const struct card *card = &datadev->card;
     size_t room = datadev->capture->info.slot_bytes - frame->bytes;
     if (frame->errors & (FAULT_BAD_HEADER | FAULT_OVERFLOW) ||
-        host->gathered >= size_max(card->receive_buffers / GATHERING_SHARE, 1))
+        host->partial_buffers >= size_max(card->receive_buffers / PARTIAL_SHARE, 1))
         room = 0;
     size_t bytes = size_min((size_t)record->bytes, room);
     if (record->bytes < 0 || (size_t)record->bytes > card->buffer_bytes) {
@@ -121,7 +121,7 @@ static gfy_status add_piece(struct datadev *datadev, struct gathering *frame,
     *(frame->bytes ? &host->buffers[frame->last].next : &frame->first) = record->index;
     frame->last = record->index;
     frame->bytes += bytes;
-    host->gathered++;
+    host->partial_buffers++;
     return GFY_OK;
 }
 
@@ -133,9 +133,9 @@ static gfy_status gather(struct datadev *datadev, const struct datadev_received 
         record->destination >= DATADEV_DESTINATIONS)
         return error_set(GFY_ERROR_IO, "%s returned buffer %u for destination %u, which cannot be",
                          card->path, record->index, record->destination);
-    struct gathering *frame = &host->gatherings[record->destination];
+    struct partial_frame *frame = &host->partial_frames[record->destination];
     if (!frame->begun)
-        *frame = (struct gathering){
+        *frame = (struct partial_frame){
             .begun = true, .first = NO_BUFFER, .first_user = (uint8_t)record->flags};
     TRY(add_piece(datadev, frame, record));
     frame->last_user = (uint8_t)(record->flags >> DATADEV_LAST_USER_SHIFT);
@@ -146,7 +146,7 @@ static gfy_status gather(struct datadev *datadev, const struct datadev_received 
 }
 
 static gfy_status fill(struct datadev *datadev, struct frame_slot *slot,
-                       const struct gathering *whole)
+                       const struct partial_frame *whole)
 {
     struct host_route *host = datadev->host;
     if (host->lends && whole->bytes && whole->first == whole->last &&
@@ -154,14 +154,14 @@ static gfy_status fill(struct datadev *datadev, struct frame_slot *slot,
         slot->host = host->buffers[whole->first].data;
         host->slots[slot->index].lent = whole->first;
         host->lent++;
-        host->gathered--;
+        host->partial_buffers--;
         return GFY_OK;
     }
     uint8_t *to = slot->host = host->slots[slot->index].own;
     for (uint32_t i = whole->first; i != NO_BUFFER; i = host->buffers[i].next) {
         memcpy(to, host->buffers[i].data, host->buffers[i].bytes);
         to += host->buffers[i].bytes;
-        host->gathered--;
+        host->partial_buffers--;
         TRY(hand_back(datadev, i));
     }
     return GFY_OK;
@@ -170,14 +170,14 @@ static gfy_status fill(struct datadev *datadev, struct frame_slot *slot,
 static gfy_status commit(struct datadev *datadev)
 {
     struct host_route *host = datadev->host;
-    struct gathering *whole = host->whole;
+    struct partial_frame *whole = host->whole;
     struct frame_slot *slot = host->idle[--host->idle_count];
     TRY(fill(datadev, slot, whole));
     gfy_frame frame = {.bytes = whole->errors & FAULT_BAD_HEADER ? SIZE_MAX : whole->bytes,
                        .sequence = host->sequence++,
                        .status = datadev_frame_status(whole->errors),
                        .image = datadev->capture->info.image,
-                       .tags = {[TAG_DESTINATION] = (uint32_t)(whole - host->gatherings),
+                       .tags = {[TAG_DESTINATION] = (uint32_t)(whole - host->partial_frames),
                                 [TAG_FIRST_USER] = whole->first_user,
                                 [TAG_LAST_USER] = whole->last_user,
                                 [TAG_ERRORS] = whole->errors}};
@@ -215,14 +215,14 @@ static gfy_status read_records(struct datadev *datadev)
 }
 
 /* Waits for a free slot, and unless a frame waits for one, for the card. */
-static gfy_status await_news(struct datadev *datadev, int has_slots)
+static gfy_status await_event(struct datadev *datadev, int has_slots)
 {
     const struct card *card = &datadev->card;
     struct pollfd wanted[] = {
         {.fd = datadev->host->whole ? -1 : card->descriptor, .events = POLLIN},
         {.fd = has_slots, .events = POLLIN}};
-    uint64_t nap_ns = ring_source_nap_ns(&datadev->capture->ring);
-    struct timespec timeout = {0, (long)size_min(nap_ns, LONGEST_POLL_NS)};
+    uint64_t backoff_ns = ring_source_backoff_ns(&datadev->capture->ring);
+    struct timespec timeout = {0, (long)size_min(backoff_ns, MAX_POLL_NS)};
     if (ppoll(wanted, COUNT_OF(wanted), &timeout, NULL) < 0 && errno != EINTR)
         return card_explain(card, -errno, "wait for a frame");
     bool gone = wanted[0].revents & (POLLERR | POLLHUP | POLLNVAL);
@@ -243,7 +243,7 @@ gfy_status host_run(struct datadev *datadev)
         if (!host->whole && !host->record_count)
             TRY(card_check_presence(&datadev->card, &checked_ns));
         if (host->whole || !host->record_count)
-            TRY(await_news(datadev, (int)has_slots));
+            TRY(await_event(datadev, (int)has_slots));
     }
 }
 
@@ -301,8 +301,8 @@ static gfy_status provide(struct datadev *datadev)
 {
     gfy_capture *capture = datadev->capture;
     const struct card *card = &datadev->card;
-    size_t most = size_max(card->receive_buffers / GATHERING_SHARE, 1) * card->buffer_bytes;
-    size_t wanted = datadev->wish.frame_bytes;
+    size_t most = size_max(card->receive_buffers / PARTIAL_SHARE, 1) * card->buffer_bytes;
+    size_t wanted = datadev->settings.frame_bytes;
     if (!card->receive_buffers || wanted > most)
         return error_set(GFY_ERROR_UNSUPPORTED,
                          "a frame may fill half of the driver's %zu receive buffers of %zu bytes, "
@@ -319,14 +319,14 @@ static gfy_status provide(struct datadev *datadev)
 static gfy_status claim_destinations(struct datadev *datadev)
 {
     const struct card *card = &datadev->card;
-    long result = card_control(card, DATADEV_CLAIM, datadev->wish.destinations);
+    long result = card_control(card, DATADEV_CLAIM, datadev->settings.destinations);
     if (result == -EPERM)
         return error_set(GFY_ERROR_BUSY,
                          "%s is busy: another program or capture has claimed %s. Stop it, or "
                          "choose others with dest=",
                          card->path,
-                         datadev->wish.has_destinations ? "one of these destinations"
-                                                        : "destination 0");
+                         datadev->settings.has_destinations ? "one of these destinations"
+                                                            : "destination 0");
     return card_explain(card, result, "claim the destinations");
 }
 
@@ -340,7 +340,7 @@ gfy_status host_open(struct datadev *datadev)
     TRY(provide(datadev));
     TRY(map_buffers(datadev));
     TRY(choose_lending(datadev));
-    TRY(outbox_open(datadev, datadev->capture->ring.slot_count));
+    TRY(sender_open(datadev, datadev->capture->ring.slot_count));
     /* Last, since frames flow at once. */
     return claim_destinations(datadev);
 }

@@ -8,49 +8,50 @@
 #include "os/clock.h"
 
 /* A nap is a share of the time that nothing has happened, which bounds the delay that it adds. */
-#define SHORTEST_NAP_NS (5 * OS_MICROSECOND)
-#define LONGEST_NAP_NS (250 * OS_MICROSECOND)
-#define NAP_SHARE 32
+#define MIN_BACKOFF_NS (5 * OS_MICROSECOND)
+#define MAX_BACKOFF_NS (250 * OS_MICROSECOND)
+#define BACKOFF_SHARE 32
 /* A small copy takes 10 us, or as long as a large one that is ahead of it. */
 #define COPY_NS (200 * OS_MICROSECOND)
 #define CHECK_PERIOD_NS (10 * OS_MILLISECOND)
 
-gfy_status survey_open(struct datadev *datadev, struct survey *survey, CUstream stream)
+gfy_status header_read_open(struct datadev *datadev, struct header_read *header_read,
+                            CUstream stream)
 {
     struct cuda_destination *gpu = datadev->gpu;
-    survey->stream = stream;
+    header_read->stream = stream;
     return pinned_create(&gpu->cuda, datadev->core.slots * sizeof(struct core_header),
-                         gpu->context->info.numa_node, &survey->block);
+                         gpu->context->info.numa_node, &header_read->block);
 }
 
-void survey_close(struct datadev *datadev, struct survey *survey)
+void header_read_close(struct datadev *datadev, struct header_read *header_read)
 {
-    pinned_destroy(&datadev->gpu->cuda, &survey->block);
+    pinned_destroy(&datadev->gpu->cuda, &header_read->block);
 }
 
-gfy_status survey_begin(struct datadev *datadev, struct survey *survey, const uint8_t *slots,
-                        size_t stride)
+gfy_status header_read_begin(struct datadev *datadev, struct header_read *header_read,
+                             const uint8_t *slots, size_t stride)
 {
     CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_DEVICE,
                           .srcDevice = cuda_address(slots),
                           .srcPitch = stride,
                           .dstMemoryType = CU_MEMORYTYPE_HOST,
-                          .dstHost = survey->block.host,
+                          .dstHost = header_read->block.host,
                           .dstPitch = sizeof(struct core_header),
                           .WidthInBytes = sizeof(struct core_header),
                           .Height = datadev->core.slots};
-    TRY(CUDA_CALL(&datadev->gpu->cuda, cuMemcpy2DAsync, &copy, survey->stream));
-    survey->running = true;
+    TRY(CUDA_CALL(&datadev->gpu->cuda, cuMemcpy2DAsync, &copy, header_read->stream));
+    header_read->running = true;
     return GFY_OK;
 }
 
-gfy_status survey_finish(struct datadev *datadev, struct survey *survey)
+gfy_status header_read_finish(struct datadev *datadev, struct header_read *header_read)
 {
     const struct cuda_driver *cuda = &datadev->gpu->cuda;
-    CUresult result = cuda->cuStreamQuery(survey->stream);
+    CUresult result = cuda->cuStreamQuery(header_read->stream);
     if (result == CUDA_ERROR_NOT_READY)
         return GFY_PENDING;
-    survey->running = result != CUDA_SUCCESS;
+    header_read->running = result != CUDA_SUCCESS;
     return cuda_check(cuda, result, "cuStreamQuery");
 }
 
@@ -62,9 +63,9 @@ gfy_status datadev_zero_word(struct datadev *datadev, CUdeviceptr word, CUstream
     return CUDA_CALL(&gpu->cuda, cuMemsetD8Async, word, 0, sizeof(uint32_t), stream);
 }
 
-uint64_t datadev_nap_ns(uint64_t idle_ns)
+uint64_t datadev_backoff_ns(uint64_t idle_ns)
 {
-    return size_clamp(idle_ns / NAP_SHARE, SHORTEST_NAP_NS, LONGEST_NAP_NS);
+    return size_clamp(idle_ns / BACKOFF_SHARE, MIN_BACKOFF_NS, MAX_BACKOFF_NS);
 }
 
 gfy_status datadev_call(struct datadev *datadev, gfy_status (*step)(struct datadev *, void *),
@@ -111,6 +112,6 @@ gfy_status datadev_poll(struct datadev *datadev, uint64_t deadline_ns,
             TRY(capture_check_destination(datadev->capture));
             checked_ns = now_ns;
         }
-        os_clock_sleep_ns(datadev_nap_ns(now_ns - start_ns));
+        os_clock_sleep_ns(datadev_backoff_ns(now_ns - start_ns));
     }
 }

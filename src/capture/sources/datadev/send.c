@@ -14,9 +14,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CLOSING_PATIENCE_NS OS_SECOND
+#define CLOSE_TIMEOUT_NS OS_SECOND
 
-struct parcel {
+struct outgoing {
     const void *src;
     size_t bytes;
     uint32_t tags[GFY_FRAME_TAGS];
@@ -25,7 +25,7 @@ struct parcel {
 };
 
 /* Frames are counted as they pass three points: queued >= handed >= taken. */
-struct outbox {
+struct sender {
     size_t slots, stride;
     void *device;              /* the slots of the direct route */
     struct pinned_block host;  /* those of the host route, registered only if there is a GPU */
@@ -40,38 +40,38 @@ struct outbox {
 
     os_mutex lock; /* guards the rest, and queueing. Only the application's threads take it */
     uint64_t taken;
-    uint64_t surveyed; /* `handed` as the running survey began */
-    struct survey survey;
-    struct parcel parcels[];
+    uint64_t handed_at_read; /* `handed` as the running survey began */
+    struct header_read header_read;
+    struct outgoing frames[];
 };
 
-static bool is_copied(const struct parcel *parcel)
+static bool is_copied(const struct outgoing *outgoing)
 {
-    return !parcel->copied.word || mark_is_passed(&parcel->copied);
+    return !outgoing->copied.word || mark_is_passed(&outgoing->copied);
 }
 
 /* Returns false once the outbox is stopping. */
-static bool nap(struct outbox *outbox, uint64_t since_ns)
+static bool back_off(struct sender *sender, uint64_t since_ns)
 {
-    os_clock_sleep_ns(datadev_nap_ns(os_clock_ns() - since_ns));
-    return !outbox->stopping;
+    os_clock_sleep_ns(datadev_backoff_ns(os_clock_ns() - since_ns));
+    return !sender->stopping;
 }
 
-static gfy_status write_pieces(struct datadev *datadev, const struct parcel *parcel,
+static gfy_status write_pieces(struct datadev *datadev, const struct outgoing *outgoing,
                                const char *data)
 {
     const struct card *card = &datadev->card;
     uint64_t progress_ns = os_clock_ns();
-    for (size_t done = 0; done < parcel->bytes;) {
-        size_t bytes = size_min(parcel->bytes - done, card->buffer_bytes);
-        uint32_t ending = done + bytes < parcel->bytes
+    for (size_t done = 0; done < outgoing->bytes;) {
+        size_t bytes = size_min(outgoing->bytes - done, card->buffer_bytes);
+        uint32_t ending = done + bytes < outgoing->bytes
                               ? DATADEV_CONTINUED
-                              : parcel->tags[TAG_LAST_USER] << DATADEV_LAST_USER_SHIFT;
+                              : outgoing->tags[TAG_LAST_USER] << DATADEV_LAST_USER_SHIFT;
         struct datadev_sent record = {.address = (uintptr_t)(data + done),
-                                      .destination = parcel->tags[TAG_DESTINATION],
-                                      .flags = (done ? 0 : parcel->tags[TAG_FIRST_USER]) | ending,
+                                      .destination = outgoing->tags[TAG_DESTINATION],
+                                      .flags = (done ? 0 : outgoing->tags[TAG_FIRST_USER]) | ending,
                                       .bytes = (uint32_t)bytes};
-        TRY(card_check_presence(card, &datadev->outbox->checked_ns));
+        TRY(card_check_presence(card, &datadev->sender->checked_ns));
         long result = card->calls->write(card->descriptor, &record, sizeof record);
         TRY(card_explain(card, result, "send a frame"));
         if (result) {
@@ -80,8 +80,8 @@ static gfy_status write_pieces(struct datadev *datadev, const struct parcel *par
             continue;
         }
         /* The card would join a frame that was left unfinished to the next that anyone sends. */
-        bool must_finish = done && os_clock_ns() - progress_ns < CLOSING_PATIENCE_NS;
-        if (!nap(datadev->outbox, progress_ns) && !must_finish)
+        bool must_finish = done && os_clock_ns() - progress_ns < CLOSE_TIMEOUT_NS;
+        if (!back_off(datadev->sender, progress_ns) && !must_finish)
             return GFY_ERROR_CANCELLED;
     }
     return GFY_OK;
@@ -89,114 +89,115 @@ static gfy_status write_pieces(struct datadev *datadev, const struct parcel *par
 
 static gfy_status hand_over(struct datadev *datadev, size_t slot)
 {
-    struct outbox *outbox = datadev->outbox;
-    const struct parcel *parcel = &outbox->parcels[slot];
-    for (uint64_t since_ns = os_clock_ns(); !is_copied(parcel);)
-        if (!nap(outbox, since_ns))
+    struct sender *sender = datadev->sender;
+    const struct outgoing *outgoing = &sender->frames[slot];
+    for (uint64_t since_ns = os_clock_ns(); !is_copied(outgoing);)
+        if (!back_off(sender, since_ns))
             return GFY_ERROR_CANCELLED;
     if (!datadev->direct)
-        return write_pieces(datadev, parcel, outbox->host.host + slot * outbox->stride);
-    core_ring(&datadev->core, CORE_SEND_DOORBELLS, slot, (uint32_t)parcel->bytes);
+        return write_pieces(datadev, outgoing, sender->host.host + slot * sender->stride);
+    core_ring_doorbell(&datadev->core, CORE_SEND_DOORBELLS, slot, (uint32_t)outgoing->bytes);
     return GFY_OK;
 }
 
 static void run(void *argument)
 {
     struct datadev *datadev = argument;
-    struct outbox *outbox = datadev->outbox;
-    for (uint32_t events = outbox->events; !outbox->stopping; events = outbox->events) {
-        if (outbox->handed == outbox->queued) {
-            os_word_wait(&outbox->events, events, OS_FOREVER);
+    struct sender *sender = datadev->sender;
+    for (uint32_t events = sender->events; !sender->stopping; events = sender->events) {
+        if (sender->handed == sender->queued) {
+            os_word_wait(&sender->events, events, OS_FOREVER);
             continue;
         }
-        gfy_status status = hand_over(datadev, outbox->handed % outbox->slots);
+        gfy_status status = hand_over(datadev, sender->handed % sender->slots);
         if (status != GFY_OK) {
             if (status != GFY_ERROR_CANCELLED)
                 LOG(LOG_WARN, "capture %p stops sending: %s", (void *)datadev->capture,
                     gfy_last_error());
-            error_keep(&outbox->failure, status);
-            outbox->failed = true;
+            error_keep(&sender->failure, status);
+            sender->failed = true;
             return;
         }
-        outbox->handed++;
+        sender->handed++;
     }
 }
 
-static void wake(struct outbox *outbox)
+static void wake(struct sender *sender)
 {
-    outbox->events++;
-    os_word_wake_all(&outbox->events);
+    sender->events++;
+    os_word_wake_all(&sender->events);
 }
 
 /* GFY_PENDING until the card has taken `count` frames. Under the lock. */
 static gfy_status check_taken(struct datadev *datadev, uint64_t count)
 {
-    struct outbox *outbox = datadev->outbox;
-    if (outbox->failed)
-        return error_raise(&outbox->failure);
-    uint64_t handed = outbox->handed; /* once, since the thread moves it on */
+    struct sender *sender = datadev->sender;
+    if (sender->failed)
+        return error_raise(&sender->failure);
+    uint64_t handed = sender->handed; /* once, since the thread moves it on */
     if (!datadev->direct)
-        outbox->taken = handed;
-    if (outbox->taken >= count || outbox->taken == handed)
-        return outbox->taken >= count ? GFY_OK : GFY_PENDING;
-    if (!outbox->survey.running) {
-        outbox->surveyed = handed;
-        TRY(survey_begin(datadev, &outbox->survey, outbox->device, outbox->stride));
+        sender->taken = handed;
+    if (sender->taken >= count || sender->taken == handed)
+        return sender->taken >= count ? GFY_OK : GFY_PENDING;
+    if (!sender->header_read.running) {
+        sender->handed_at_read = handed;
+        TRY(header_read_begin(datadev, &sender->header_read, sender->device, sender->stride));
     }
-    TRY(survey_finish(datadev, &outbox->survey));
-    while (outbox->taken < outbox->surveyed &&
-           survey_header(&outbox->survey, outbox->taken % outbox->slots).status == 1)
-        outbox->taken++;
-    if (outbox->taken >= count)
+    TRY(header_read_finish(datadev, &sender->header_read));
+    while (sender->taken < sender->handed_at_read &&
+           header_read_result(&sender->header_read, sender->taken % sender->slots).status == 1)
+        sender->taken++;
+    if (sender->taken >= count)
         return GFY_OK;
     TRY(core_check_running(datadev));
     return GFY_PENDING;
 }
 
-static gfy_status copy_in(struct datadev *datadev, size_t slot, const struct parcel *parcel)
+static gfy_status copy_in(struct datadev *datadev, size_t slot, const struct outgoing *outgoing)
 {
-    struct outbox *outbox = datadev->outbox;
+    struct sender *sender = datadev->sender;
     struct cuda_destination *gpu = datadev->gpu;
-    char *start = datadev->direct ? outbox->device : outbox->host.host;
-    start += slot * outbox->stride;
+    char *start = datadev->direct ? sender->device : sender->host.host;
+    start += slot * sender->stride;
     if (!gpu) {
-        memcpy(start, parcel->src, parcel->bytes);
+        memcpy(start, outgoing->src, outgoing->bytes);
         return GFY_OK;
     }
     char *payload = datadev->direct ? start + datadev->core.header_bytes : start;
-    gfy_status status = gfy_copy(gpu->engine, payload, parcel->src, parcel->bytes, parcel->stream);
+    gfy_status status =
+        gfy_copy(gpu->engine, payload, outgoing->src, outgoing->bytes, outgoing->stream);
     if (status == GFY_ERROR_ARGUMENT || status == GFY_ERROR_UNSUPPORTED)
         return status;
     if (status == GFY_OK && datadev->direct)
-        status = datadev_zero_word(datadev, cuda_address(start), parcel->stream);
+        status = datadev_zero_word(datadev, cuda_address(start), outgoing->stream);
     if (status == GFY_OK)
-        status = cuda_destination_mark_in(gpu, &outbox->words, &outbox->parcels[slot].copied,
-                                          parcel->stream);
+        status = cuda_destination_mark_in(gpu, &sender->words, &sender->frames[slot].copied,
+                                          outgoing->stream);
     /* Nothing tells when what was queued ends, so no other frame may have the slot. */
     if (status != GFY_OK)
         ring_fault(&datadev->capture->ring, status);
     return status;
 }
 
-static gfy_status queue(struct datadev *datadev, const struct parcel *parcel)
+static gfy_status queue(struct datadev *datadev, const struct outgoing *outgoing)
 {
-    struct outbox *outbox = datadev->outbox;
-    uint64_t queued = outbox->queued;
-    size_t slot = queued % outbox->slots;
-    TRY(check_taken(datadev, queued < outbox->slots ? 0 : queued - outbox->slots + 1));
-    TRY(copy_in(datadev, slot, parcel));
-    outbox->parcels[slot].bytes = parcel->bytes;
-    memcpy(outbox->parcels[slot].tags, parcel->tags, sizeof parcel->tags);
-    outbox->queued++;
-    wake(outbox);
+    struct sender *sender = datadev->sender;
+    uint64_t queued = sender->queued;
+    size_t slot = queued % sender->slots;
+    TRY(check_taken(datadev, queued < sender->slots ? 0 : queued - sender->slots + 1));
+    TRY(copy_in(datadev, slot, outgoing));
+    sender->frames[slot].bytes = outgoing->bytes;
+    memcpy(sender->frames[slot].tags, outgoing->tags, sizeof outgoing->tags);
+    sender->queued++;
+    wake(sender);
     return GFY_OK;
 }
 
-static gfy_status step_send(struct datadev *datadev, void *parcel)
+static gfy_status step_send(struct datadev *datadev, void *outgoing)
 {
-    os_mutex_lock(&datadev->outbox->lock);
-    gfy_status status = queue(datadev, parcel);
-    os_mutex_unlock(&datadev->outbox->lock);
+    os_mutex_lock(&datadev->sender->lock);
+    gfy_status status = queue(datadev, outgoing);
+    os_mutex_unlock(&datadev->sender->lock);
     return status;
 }
 
@@ -217,22 +218,22 @@ static gfy_status check_tags(const struct datadev *datadev, const uint32_t *tags
     return GFY_OK;
 }
 
-gfy_status outbox_send(gfy_capture *capture, const void *src, size_t bytes, const uint32_t *tags,
+gfy_status sender_send(gfy_capture *capture, const void *src, size_t bytes, const uint32_t *tags,
                        uint64_t deadline_ns, void *stream)
 {
     struct datadev *datadev = capture->source;
-    struct parcel parcel = {.src = src,
-                            .bytes = bytes,
-                            .tags = {[TAG_FIRST_USER] = DATADEV_START_OF_FRAME},
-                            .stream = stream};
+    struct outgoing outgoing = {.src = src,
+                                .bytes = bytes,
+                                .tags = {[TAG_FIRST_USER] = DATADEV_START_OF_FRAME},
+                                .stream = stream};
     if (tags)
-        memcpy(parcel.tags, tags, sizeof parcel.tags);
-    TRY(check_tags(datadev, parcel.tags));
-    gfy_status status = datadev_poll(datadev, deadline_ns, step_send, &parcel);
+        memcpy(outgoing.tags, tags, sizeof outgoing.tags);
+    TRY(check_tags(datadev, outgoing.tags));
+    gfy_status status = datadev_poll(datadev, deadline_ns, step_send, &outgoing);
     if (status != GFY_ERROR_TIMEOUT)
         return status;
     return error_set(status, "the frame was not queued, since %zu others still wait for %s",
-                     datadev->outbox->slots, datadev->card.path);
+                     datadev->sender->slots, datadev->card.path);
 }
 
 struct flush {
@@ -242,10 +243,10 @@ struct flush {
 static gfy_status step_flush(struct datadev *datadev, void *argument)
 {
     struct flush *flush = argument;
-    os_mutex_lock(&datadev->outbox->lock);
+    os_mutex_lock(&datadev->sender->lock);
     gfy_status status = check_taken(datadev, flush->count);
-    flush->taken = datadev->outbox->taken;
-    os_mutex_unlock(&datadev->outbox->lock);
+    flush->taken = datadev->sender->taken;
+    os_mutex_unlock(&datadev->sender->lock);
     return status;
 }
 
@@ -258,34 +259,34 @@ static gfy_status flush_until(struct datadev *datadev, uint64_t deadline_ns, str
                      datadev->card.path, flush->count - flush->taken);
 }
 
-gfy_status outbox_flush(gfy_capture *capture, uint64_t deadline_ns)
+gfy_status sender_flush(gfy_capture *capture, uint64_t deadline_ns)
 {
     struct datadev *datadev = capture->source;
-    return flush_until(datadev, deadline_ns, &(struct flush){.count = datadev->outbox->queued});
+    return flush_until(datadev, deadline_ns, &(struct flush){.count = datadev->sender->queued});
 }
 
 static bool are_all_copied(void *argument)
 {
-    const struct outbox *outbox = argument;
-    for (size_t i = 0; i < outbox->slots; i++)
-        if (!is_copied(&outbox->parcels[i]))
+    const struct sender *sender = argument;
+    for (size_t i = 0; i < sender->slots; i++)
+        if (!is_copied(&sender->frames[i]))
             return false;
     return true;
 }
 
-gfy_status outbox_finish(gfy_capture *capture)
+gfy_status sender_finish(gfy_capture *capture)
 {
     struct datadev *datadev = capture->source;
-    struct outbox *outbox = datadev->outbox;
+    struct sender *sender = datadev->sender;
     if (datadev->gpu && !datadev->is_member)
         return GFY_OK; /* The engine closed first, and finished the sending then. */
-    struct flush flush = {.count = outbox->queued, .taken = outbox->taken};
+    struct flush flush = {.count = sender->queued, .taken = sender->taken};
     if (flush.taken == flush.count)
         return GFY_OK;
-    TRY(capture_await(datadev->capture, are_all_copied, outbox));
+    TRY(capture_await(datadev->capture, are_all_copied, sender));
     for (;;) {
         uint64_t before = flush.taken;
-        gfy_status status = flush_until(datadev, os_clock_ns() + CLOSING_PATIENCE_NS, &flush);
+        gfy_status status = flush_until(datadev, os_clock_ns() + CLOSE_TIMEOUT_NS, &flush);
         if (status != GFY_ERROR_TIMEOUT || flush.taken == before)
             return status == GFY_ERROR_CANCELLED ? GFY_OK : status;
     }
@@ -294,79 +295,79 @@ gfy_status outbox_finish(gfy_capture *capture)
 static gfy_status allocate(struct datadev *datadev, void *unused)
 {
     (void)unused;
-    struct outbox *outbox = datadev->outbox;
+    struct sender *sender = datadev->sender;
     struct cuda_destination *gpu = datadev->gpu;
-    size_t bytes = outbox->slots * outbox->stride;
+    size_t bytes = sender->slots * sender->stride;
     if (!datadev->direct && bytes > os_usage_available_bytes())
         return error_no_memory("the frames that wait to be sent");
     if (!gpu) {
-        outbox->host = (struct pinned_block){.host = os_pages_map(bytes, 0, -1), .bytes = bytes};
-        return outbox->host.host ? GFY_OK : error_no_memory("the frames that wait to be sent");
+        sender->host = (struct pinned_block){.host = os_pages_map(bytes, 0, -1), .bytes = bytes};
+        return sender->host.host ? GFY_OK : error_no_memory("the frames that wait to be sent");
     }
     int node = gpu->context->info.numa_node;
-    TRY(pinned_create(&gpu->cuda, outbox->slots * sizeof(uint32_t), node, &outbox->words));
-    for (size_t i = 0; i < outbox->slots; i++)
-        outbox->parcels[i].copied.word = (_Atomic uint32_t *)(void *)outbox->words.host + i;
+    TRY(pinned_create(&gpu->cuda, sender->slots * sizeof(uint32_t), node, &sender->words));
+    for (size_t i = 0; i < sender->slots; i++)
+        sender->frames[i].copied.word = (_Atomic uint32_t *)(void *)sender->words.host + i;
     if (!datadev->direct)
-        return pinned_create(&gpu->cuda, bytes, node, &outbox->host);
-    TRY(gfy_alloc(gpu->engine, GFY_MEMORY_RDMA, gpu->context->gpu, bytes, &outbox->device));
-    datadev->core.send = outbox->device;
-    datadev->core.send_stride = outbox->stride;
-    return survey_open(datadev, &outbox->survey, gpu->streams[2]);
+        return pinned_create(&gpu->cuda, bytes, node, &sender->host);
+    TRY(gfy_alloc(gpu->engine, GFY_MEMORY_RDMA, gpu->context->gpu, bytes, &sender->device));
+    datadev->core.send = sender->device;
+    datadev->core.send_stride = sender->stride;
+    return header_read_open(datadev, &sender->header_read, gpu->streams[2]);
 }
 
-gfy_status outbox_open(struct datadev *datadev, size_t slots)
+gfy_status sender_open(struct datadev *datadev, size_t slots)
 {
-    size_t bytes = datadev->wish.send_bytes;
+    size_t bytes = datadev->settings.send_bytes;
     if (!bytes)
         return GFY_OK;
-    struct outbox *outbox = calloc(1, sizeof *outbox + slots * sizeof(struct parcel));
-    if (!outbox)
+    struct sender *sender = calloc(1, sizeof *sender + slots * sizeof(struct outgoing));
+    if (!sender)
         return error_no_memory("the frames that wait to be sent");
-    datadev->outbox = outbox;
-    outbox->slots = slots;
-    outbox->stride = datadev->direct
+    datadev->sender = sender;
+    sender->slots = slots;
+    sender->stride = datadev->direct
                          ? size_round_up(datadev->core.header_bytes + bytes, RDMA_ALIGNMENT)
                          : size_round_up(bytes, os_page_bytes());
     TRY(datadev_call(datadev, allocate, NULL));
     datadev->capture->max_sent_bytes = bytes;
-    outbox->thread = os_thread_start("gpuferry-send", run, datadev);
-    return outbox->thread ? GFY_OK : error_no_memory("a thread");
+    sender->thread = os_thread_start("gpuferry-send", run, datadev);
+    return sender->thread ? GFY_OK : error_no_memory("a thread");
 }
 
-void outbox_stop(struct datadev *datadev)
+void sender_stop(struct datadev *datadev)
 {
-    struct outbox *outbox = datadev->outbox;
-    if (!outbox || !outbox->thread)
+    struct sender *sender = datadev->sender;
+    if (!sender || !sender->thread)
         return;
-    outbox->stopping = true;
-    wake(outbox);
-    os_thread_join(outbox->thread);
-    outbox->thread = NULL;
+    sender->stopping = true;
+    wake(sender);
+    os_thread_join(sender->thread);
+    sender->thread = NULL;
 }
 
-void outbox_leave_gpu(struct datadev *datadev)
+void sender_leave_gpu(struct datadev *datadev)
 {
-    struct outbox *outbox = datadev->outbox;
-    if (!outbox || !outbox->device)
+    struct sender *sender = datadev->sender;
+    if (!sender || !sender->device)
         return;
-    gfy_free(datadev->gpu->engine, outbox->device);
-    outbox->device = NULL;
+    gfy_free(datadev->gpu->engine, sender->device);
+    sender->device = NULL;
 }
 
-void outbox_close(struct datadev *datadev)
+void sender_close(struct datadev *datadev)
 {
-    struct outbox *outbox = datadev->outbox;
-    if (!outbox)
+    struct sender *sender = datadev->sender;
+    if (!sender)
         return;
-    outbox_leave_gpu(datadev);
+    sender_leave_gpu(datadev);
     if (datadev->gpu) {
-        survey_close(datadev, &outbox->survey);
-        pinned_destroy(&datadev->gpu->cuda, &outbox->words);
-        pinned_destroy(&datadev->gpu->cuda, &outbox->host);
+        header_read_close(datadev, &sender->header_read);
+        pinned_destroy(&datadev->gpu->cuda, &sender->words);
+        pinned_destroy(&datadev->gpu->cuda, &sender->host);
     } else {
-        os_pages_unmap(outbox->host.host, outbox->host.bytes);
+        os_pages_unmap(sender->host.host, sender->host.bytes);
     }
-    free(outbox);
-    datadev->outbox = NULL;
+    free(sender);
+    datadev->sender = NULL;
 }

@@ -10,7 +10,7 @@
 /* A slot's size is a pitch for CUDA, and a 32-bit length for the card. */
 #define MAX_FRAME_BYTES GIB
 
-enum route_wish {
+enum route_option {
     ROUTE_AUTO,
     ROUTE_DIRECT,
     ROUTE_HOST
@@ -41,9 +41,9 @@ static bool take_range(const char **cursor, uint8_t *destinations)
 
 static gfy_status read_destinations(const char *value, void *target)
 {
-    struct datadev_wish *wish = target;
-    wish->has_destinations = true;
-    for (const char *cursor = value; take_range(&cursor, wish->destinations); cursor++) {
+    struct datadev_settings *settings = target;
+    settings->has_destinations = true;
+    for (const char *cursor = value; take_range(&cursor, settings->destinations); cursor++) {
         if (!*cursor)
             return GFY_OK;
         if (*cursor != '+')
@@ -54,40 +54,40 @@ static gfy_status read_destinations(const char *value, void *target)
                      DATADEV_DESTINATIONS - 1);
 }
 
-static gfy_status read_wish(gfy_capture *capture, const struct source_name *name,
-                            enum route_wish *route)
+static gfy_status read_settings(gfy_capture *capture, const struct source_name *name,
+                                enum route_option *route)
 {
     static const char *const routes[] = {"auto", "direct", "host", NULL};
-    struct datadev_wish *wish = &((struct datadev *)capture->source)->wish;
+    struct datadev_settings *settings = &((struct datadev *)capture->source)->settings;
     struct source_choice choice = {.names = routes};
     gfy_image *image = &capture->info.image;
-    const struct source_rule rules[] = {{"bytes", source_read_bytes, &wish->frame_bytes},
-                                        {"dest", read_destinations, wish},
+    const struct source_rule rules[] = {{"bytes", source_read_bytes, &settings->frame_bytes},
+                                        {"dest", read_destinations, settings},
                                         {"route", source_read_choice, &choice},
-                                        {"send", source_read_bytes, &wish->send_bytes},
+                                        {"send", source_read_bytes, &settings->send_bytes},
                                         {"width", source_read_side, &image->width},
                                         {"height", source_read_side, &image->height},
                                         {"format", source_read_format, &image->format},
                                         {0}};
     TRY(source_name_read(name, rules));
-    *route = (enum route_wish)choice.index;
+    *route = (enum route_option)choice.index;
     capture->options.require_direct |= *route == ROUTE_DIRECT;
-    if (!wish->has_destinations)
-        wish->destinations[0] = 1;
+    if (!settings->has_destinations)
+        settings->destinations[0] = 1;
     size_t image_bytes = format_lay_out(image, 0);
-    if (!wish->frame_bytes)
-        wish->frame_bytes = image_bytes;
-    if (wish->frame_bytes < image_bytes)
+    if (!settings->frame_bytes)
+        settings->frame_bytes = image_bytes;
+    if (settings->frame_bytes < image_bytes)
         return error_set(GFY_ERROR_ARGUMENT, "an image of %zu bytes does not fit in bytes=%zu",
-                         image_bytes, wish->frame_bytes);
-    if (size_max(wish->frame_bytes, wish->send_bytes) > MAX_FRAME_BYTES)
+                         image_bytes, settings->frame_bytes);
+    if (size_max(settings->frame_bytes, settings->send_bytes) > MAX_FRAME_BYTES)
         return error_set(GFY_ERROR_ARGUMENT, "a datadev frame has at most 1 GiB");
     return GFY_OK;
 }
 
 static void stop(gfy_capture *capture)
 {
-    outbox_stop(capture->source);
+    sender_stop(capture->source);
     core_stop(capture->source);
 }
 
@@ -103,8 +103,8 @@ static gfy_status close_member(struct engine_member *member)
 {
     struct datadev *datadev = (void *)((char *)member - offsetof(struct datadev, member));
     struct error failure = {0};
-    if (datadev->outbox)
-        error_keep(&failure, outbox_finish(datadev->capture));
+    if (datadev->sender)
+        error_keep(&failure, sender_finish(datadev->capture));
     ring_fault(&datadev->capture->ring,
                error_set(GFY_ERROR_GPU_FAULT, "the capture's engine was closed before it"));
     if (datadev->capture->thread)
@@ -113,7 +113,7 @@ static gfy_status close_member(struct engine_member *member)
     stop(datadev->capture);
     direct_leave_gpu(datadev);
     host_leave_gpu(datadev);
-    outbox_leave_gpu(datadev);
+    sender_leave_gpu(datadev);
     leave_engine(datadev);
     return error_raise(&failure);
 }
@@ -123,7 +123,7 @@ static void close_routes(struct datadev *datadev)
     struct context_guard guard = {0};
     if (datadev->is_member)
         context_guard_enter(&guard, datadev->gpu->engine);
-    outbox_close(datadev);
+    sender_close(datadev);
     direct_close(datadev);
     host_close(datadev);
     context_guard_leave(&guard);
@@ -146,7 +146,7 @@ static gfy_status try_direct(struct datadev *datadev)
     const char *on_host = datadev->capture->destination->on_host;
     if (!datadev->gpu)
         return error_set(GFY_ERROR_UNSUPPORTED, "%s", on_host ? on_host : "it needs CUDA");
-    if (datadev->wish.has_destinations)
+    if (datadev->settings.has_destinations)
         return error_set(
             GFY_ERROR_UNSUPPORTED,
             "the option dest picks destinations, which the GPU core cannot tell apart");
@@ -169,15 +169,15 @@ static gfy_status take_host_route(struct datadev *datadev)
     TRY(card_check_core_is_idle(card));
     TRY(host_open(datadev));
     /* An idle GPU core drops the frames that it is given. */
-    return card_steer(card, false);
+    return card_route_stream(card, false);
 }
 
-static gfy_status choose_route(gfy_capture *capture, enum route_wish route)
+static gfy_status choose_route(gfy_capture *capture, enum route_option route)
 {
     struct datadev *datadev = capture->source;
     if (route == ROUTE_HOST) {
-        TRY(source_pass_over(capture, GFY_CAPTURE_DIRECT,
-                             "the option route asks for the host's buffers"));
+        TRY(source_skip_route(capture, GFY_CAPTURE_DIRECT,
+                              "the option route asks for the host's buffers"));
         return take_host_route(datadev);
     }
     struct error failure = {0};
@@ -195,9 +195,9 @@ static gfy_status choose_route(gfy_capture *capture, enum route_wish route)
 static gfy_status open_datadev(gfy_capture *capture, struct source_name *name)
 {
     struct datadev *datadev = capture->source;
-    enum route_wish route;
+    enum route_option route;
     datadev->capture = capture;
-    TRY(read_wish(capture, name, &route));
+    TRY(read_settings(capture, name, &route));
     TRY(card_open(&datadev->card, name->name));
     datadev->gpu = cuda_destination_of(capture->destination);
     if (datadev->gpu) {
@@ -228,9 +228,9 @@ const struct source_kind datadev_source = {.name = "datadev",
                                            .run = run,
                                            .collect = direct_collect,
                                            .release = direct_release,
-                                           .send = outbox_send,
-                                           .flush = outbox_flush,
-                                           .finish = outbox_finish,
+                                           .send = sender_send,
+                                           .flush = sender_flush,
+                                           .finish = sender_finish,
                                            .stop = stop,
                                            .close = close_datadev,
                                            .list = card_list};

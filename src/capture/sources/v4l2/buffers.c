@@ -34,7 +34,7 @@ static gfy_status request_buffers(struct camera *camera, size_t *count)
 {
     struct v4l2_requestbuffers request = {
         .count = (uint32_t)*count, .type = camera->type, .memory = camera->memory};
-    int error = camera_ask(camera, VIDIOC_REQBUFS, &request);
+    int error = camera_ioctl(camera, VIDIOC_REQBUFS, &request);
     if (error == EINVAL)
         return error_set(GFY_ERROR_UNSUPPORTED, "the driver of %s has no such buffers",
                          camera->path);
@@ -68,7 +68,8 @@ static gfy_status map_slot(struct camera *camera, struct frame_slot *slot)
 {
     struct camera_buffer query;
     camera_begin_buffer(camera, slot->index, &query);
-    TRY(camera_check(camera, camera_ask(camera, VIDIOC_QUERYBUF, &query.buffer), "find a buffer"));
+    TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_QUERYBUF, &query.buffer),
+                     "find a buffer"));
     for (size_t i = 0; i < camera->part_count; i++) {
         const struct camera_part *part = &camera->parts[i];
         off_t offset =
@@ -133,7 +134,7 @@ gfy_status camera_queue_slot(struct camera *camera, const struct frame_slot *slo
         else
             queued.buffer.m.userptr = queued.planes[0].m.userptr;
     }
-    TRY(camera_check(camera, camera_ask(camera, VIDIOC_QBUF, &queued.buffer), "queue a buffer"));
+    TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_QBUF, &queued.buffer), "queue a buffer"));
     camera->queued++;
     camera->is_queued[slot->index] = true;
     return GFY_OK;
@@ -152,21 +153,22 @@ gfy_status camera_restart(gfy_capture *capture)
 {
     struct camera *camera = capture->source;
     int type = (int)camera->type;
-    TRY(camera_check(camera, camera_ask(camera, VIDIOC_STREAMOFF, &type), "stop after an error"));
+    TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_STREAMOFF, &type), "stop after an error"));
     camera->queued = 0;
     camera->restarted = true;
     TRY(ring_sleep(&capture->ring, os_clock_ns() + RESTART_PAUSE_NS));
     for (size_t i = 0; i < capture->ring.slot_count; i++)
         if (camera->is_queued[i])
             TRY(camera_queue_slot(camera, &capture->ring.slots[i]));
-    return camera_check(camera, camera_ask(camera, VIDIOC_STREAMON, &type), "start after an error");
+    return camera_check(camera, camera_ioctl(camera, VIDIOC_STREAMON, &type),
+                        "start after an error");
 }
 
 static void free_buffers(struct camera *camera)
 {
     struct v4l2_requestbuffers none = {.type = camera->type, .memory = camera->memory};
     if (camera->has_buffers)
-        camera_ask(camera, VIDIOC_REQBUFS, &none);
+        camera_ioctl(camera, VIDIOC_REQBUFS, &none);
     camera->has_buffers = false;
 }
 
@@ -174,7 +176,7 @@ void camera_stop(struct camera *camera)
 {
     int type = (int)camera->type;
     if (camera->has_buffers)
-        camera_ask(camera, VIDIOC_STREAMOFF, &type);
+        camera_ioctl(camera, VIDIOC_STREAMOFF, &type);
     camera->queued = 0;
     memset(camera->is_queued, 0, sizeof camera->is_queued);
     if (camera->memory != V4L2_MEMORY_MMAP)

@@ -21,7 +21,7 @@
 /* Lets 30 stand for 30000/1001. */
 #define RATE_TOLERANCE 0.01
 
-int camera_ask(const struct camera *camera, unsigned long request, void *argument)
+int camera_ioctl(const struct camera *camera, unsigned long request, void *argument)
 {
     while (ioctl(camera->descriptor, request, argument) != 0)
         if (errno != EINTR)
@@ -72,7 +72,7 @@ gfy_status camera_open(struct camera *camera, const char *name, char *device, si
 {
     struct v4l2_capability about = {0};
     TRY(open_node(camera, name));
-    TRY(camera_check(camera, camera_ask(camera, VIDIOC_QUERYCAP, &about), "ask what it is"));
+    TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_QUERYCAP, &about), "ask what it is"));
     uint32_t can =
         about.capabilities & V4L2_CAP_DEVICE_CAPS ? about.device_caps : about.capabilities;
     if (!(can & (V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_VIDEO_CAPTURE_MPLANE)) ||
@@ -99,7 +99,7 @@ static bool list_formats(const struct camera *camera, uint32_t wanted, char list
 {
     bool offered = false;
     struct v4l2_fmtdesc format = {.type = camera->type};
-    for (*list = '\0'; camera_ask(camera, VIDIOC_ENUM_FMT, &format) == 0; format.index++) {
+    for (*list = '\0'; camera_ioctl(camera, VIDIOC_ENUM_FMT, &format) == 0; format.index++) {
         word_list_add(list, LIST_BYTES, format_name(format.pixelformat).text);
         offered |= format.pixelformat == wanted;
     }
@@ -111,7 +111,7 @@ static gfy_status refuse_size(const struct camera *camera, const gfy_image *near
     char list[LIST_BYTES] = "";
     char item[96];
     struct v4l2_frmsizeenum size = {.pixel_format = nearest->format};
-    for (; camera_ask(camera, VIDIOC_ENUM_FRAMESIZES, &size) == 0; size.index++) {
+    for (; camera_ioctl(camera, VIDIOC_ENUM_FRAMESIZES, &size) == 0; size.index++) {
         const struct v4l2_frmsize_stepwise *range = &size.stepwise;
         if (size.type == V4L2_FRMSIZE_TYPE_DISCRETE)
             snprintf(item, sizeof item, "%ux%u", size.discrete.width, size.discrete.height);
@@ -134,41 +134,41 @@ static gfy_image image_of(const struct v4l2_format *format)
         .format = pixels->pixelformat, .width = pixels->width, .height = pixels->height};
 }
 
-static gfy_status check_granted(const struct camera *camera, const struct camera_wish *wish,
+static gfy_status check_granted(const struct camera *camera, const struct camera_settings *settings,
                                 const struct v4l2_format *format)
 {
     gfy_image image = image_of(format);
-    if (wish->format && image.format != wish->format)
+    if (settings->format && image.format != settings->format)
         return error_set(GFY_ERROR_UNSUPPORTED, "%s lists %s, but gives %s in its place",
-                         camera->path, format_name(wish->format).text,
+                         camera->path, format_name(settings->format).text,
                          format_name(image.format).text);
-    if ((wish->width && image.width != wish->width) ||
-        (wish->height && image.height != wish->height))
+    if ((settings->width && image.width != settings->width) ||
+        (settings->height && image.height != settings->height))
         return refuse_size(camera, &image);
     return GFY_OK;
 }
 
-static gfy_status set_format(const struct camera *camera, const struct camera_wish *wish,
+static gfy_status set_format(const struct camera *camera, const struct camera_settings *settings,
                              struct v4l2_format *format)
 {
     char list[LIST_BYTES];
-    if (wish->format && !list_formats(camera, wish->format, list))
+    if (settings->format && !list_formats(camera, settings->format, list))
         return error_set(GFY_ERROR_UNSUPPORTED, "%s has no format %s. It offers: %s", camera->path,
-                         format_name(wish->format).text, list);
+                         format_name(settings->format).text, list);
     gfy_image present = image_of(format);
     /* With fields that come singly, the height is a field's. */
     uint32_t field = format->fmt.pix.field;
     *format = (struct v4l2_format){.type = camera->type};
     format->fmt.pix.field = field;
-    format->fmt.pix.pixelformat = wish->format ? wish->format : present.format;
-    format->fmt.pix.width = wish->width ? wish->width : present.width;
-    format->fmt.pix.height = wish->height ? wish->height : present.height;
+    format->fmt.pix.pixelformat = settings->format ? settings->format : present.format;
+    format->fmt.pix.width = settings->width ? settings->width : present.width;
+    format->fmt.pix.height = settings->height ? settings->height : present.height;
     /* A trial first, where the driver has them, so that a refusal leaves the device as it was. */
     struct v4l2_format trial = *format;
-    if (camera_ask(camera, VIDIOC_TRY_FMT, &trial) == 0)
-        TRY(check_granted(camera, wish, &trial));
-    TRY(camera_check(camera, camera_ask(camera, VIDIOC_S_FMT, format), "set the format"));
-    return check_granted(camera, wish, format);
+    if (camera_ioctl(camera, VIDIOC_TRY_FMT, &trial) == 0)
+        TRY(check_granted(camera, settings, &trial));
+    TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_S_FMT, format), "set the format"));
+    return check_granted(camera, settings, format);
 }
 
 static gfy_status find_parts(struct camera *camera, const struct v4l2_format *format)
@@ -225,7 +225,7 @@ static gfy_status refuse_rate(const struct camera *camera, const gfy_capture_inf
     struct v4l2_frmivalenum interval = {.pixel_format = info->image.format,
                                         .width = info->image.width,
                                         .height = info->image.height};
-    for (; camera_ask(camera, VIDIOC_ENUM_FRAMEINTERVALS, &interval) == 0; interval.index++) {
+    for (; camera_ioctl(camera, VIDIOC_ENUM_FRAMEINTERVALS, &interval) == 0; interval.index++) {
         if (interval.type == V4L2_FRMIVAL_TYPE_DISCRETE)
             snprintf(item, sizeof item, "%.5g", rate_of(interval.discrete));
         else
@@ -244,13 +244,13 @@ static gfy_status agree_on_rate(const struct camera *camera, struct source_rate 
 {
     struct v4l2_streamparm stream = {.type = camera->type};
     struct v4l2_captureparm *timing = &stream.parm.capture;
-    if (camera_ask(camera, VIDIOC_G_PARM, &stream) == 0)
+    if (camera_ioctl(camera, VIDIOC_G_PARM, &stream) == 0)
         info->frames_per_second = rate_of(timing->timeperframe);
     if (!rate.frames)
         return GFY_OK;
     if (timing->capability & V4L2_CAP_TIMEPERFRAME) {
         timing->timeperframe = (struct v4l2_fract){rate.seconds, rate.frames};
-        TRY(camera_check(camera, camera_ask(camera, VIDIOC_S_PARM, &stream), "set the rate"));
+        TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_S_PARM, &stream), "set the rate"));
         info->frames_per_second = rate_of(timing->timeperframe);
     }
     if (info->frames_per_second <= 0)
@@ -261,17 +261,17 @@ static gfy_status agree_on_rate(const struct camera *camera, struct source_rate 
                                                                     : refuse_rate(camera, info);
 }
 
-gfy_status camera_agree(struct camera *camera, const struct camera_wish *wish,
-                        gfy_capture_info *info)
+gfy_status camera_negotiate(struct camera *camera, const struct camera_settings *settings,
+                            gfy_capture_info *info)
 {
     struct v4l2_format format = {.type = camera->type};
-    TRY(camera_check(camera, camera_ask(camera, VIDIOC_G_FMT, &format), "read the format"));
-    if (wish->format || wish->width || wish->height)
-        TRY(set_format(camera, wish, &format));
+    TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_G_FMT, &format), "read the format"));
+    if (settings->format || settings->width || settings->height)
+        TRY(set_format(camera, settings, &format));
     TRY(find_parts(camera, &format));
     info->image = image_of(&format);
     lay_out(camera, &info->image);
-    return agree_on_rate(camera, wish->rate, info);
+    return agree_on_rate(camera, settings->rate, info);
 }
 
 void camera_list(capture_visitor *visit, void *context)

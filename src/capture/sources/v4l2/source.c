@@ -8,7 +8,7 @@
 #include <poll.h>
 
 /* Older kernels do not wake a poll when its device is unplugged. */
-#define LONGEST_POLL_NS (500 * OS_MILLISECOND)
+#define MAX_POLL_NS (500 * OS_MILLISECOND)
 /* How long the direct route waits for the frame that proves it: a camera's start, and some frames.
  */
 #define PROOF_NS (2 * OS_SECOND)
@@ -81,7 +81,7 @@ static gfy_status dequeue(gfy_capture *capture, struct arrival *arrival)
     struct camera_buffer done;
     const struct v4l2_buffer *buffer = &done.buffer;
     camera_begin_buffer(camera, 0, &done);
-    int error = camera_ask(camera, VIDIOC_DQBUF, &done.buffer);
+    int error = camera_ioctl(camera, VIDIOC_DQBUF, &done.buffer);
     if (error == EAGAIN)
         return GFY_OK;
     if (may_pass(camera, error))
@@ -115,7 +115,7 @@ static gfy_status await_buffer(gfy_capture *capture, int other, uint64_t timeout
     /* Some drivers report an error to a poll with no buffer queued. */
     struct pollfd wanted[] = {{.fd = camera->queued ? camera->descriptor : -1, .events = POLLIN},
                               {.fd = other, .events = POLLIN}};
-    struct timespec timeout = {0, (long)size_min(timeout_ns, LONGEST_POLL_NS)};
+    struct timespec timeout = {0, (long)size_min(timeout_ns, MAX_POLL_NS)};
     arrival->slot = NULL;
     if (ppoll(wanted, COUNT_OF(wanted), &timeout, NULL) < 0 && errno != EINTR)
         return camera_check(camera, errno, "wait for a frame");
@@ -133,7 +133,8 @@ static gfy_status run(gfy_capture *capture)
     for (;;) {
         struct arrival arrival;
         TRY(camera_queue_free_slots(capture));
-        TRY(await_buffer(capture, (int)has_slots, ring_source_nap_ns(&capture->ring), &arrival));
+        TRY(await_buffer(capture, (int)has_slots, ring_source_backoff_ns(&capture->ring),
+                         &arrival));
         if (arrival.slot)
             source_commit(capture, arrival.slot, arrival.offset, &arrival.frame);
     }
@@ -143,16 +144,16 @@ static gfy_status run(gfy_capture *capture)
 static gfy_status prove(gfy_capture *capture)
 {
     double rate = capture->info.frames_per_second;
-    uint64_t patience_ns = PROOF_NS + (rate > 0 ? (uint64_t)(PROOF_FRAMES * OS_SECOND / rate) : 0);
+    uint64_t timeout_ns = PROOF_NS + (rate > 0 ? (uint64_t)(PROOF_FRAMES * OS_SECOND / rate) : 0);
     struct arrival arrival = {0};
     for (uint64_t start_ns = os_clock_ns(); !capture->proven;) {
         if (arrival.slot)
             TRY(camera_queue_slot(capture->source, arrival.slot));
-        if (os_clock_ns() - start_ns > patience_ns)
+        if (os_clock_ns() - start_ns > timeout_ns)
             return error_set(GFY_ERROR_UNSUPPORTED,
                              "no good frame came within %u s to prove that writes arrive",
-                             (unsigned)(patience_ns / OS_SECOND));
-        TRY(await_buffer(capture, -1, LONGEST_POLL_NS, &arrival));
+                             (unsigned)(timeout_ns / OS_SECOND));
+        TRY(await_buffer(capture, -1, MAX_POLL_NS, &arrival));
         if (arrival.slot && arrival.frame.status == GFY_FRAME_GOOD &&
             arrival.frame.bytes <= capture->info.slot_bytes)
             TRY(source_prove(capture, arrival.slot, arrival.offset, arrival.frame.bytes));
@@ -172,7 +173,7 @@ static gfy_status try_route(gfy_capture *capture, bool *final)
     TRY(camera_provide(capture));
     ring_set_numbering(&capture->ring, NUMBERING_QUEUED);
     TRY(camera_queue_free_slots(capture));
-    int error = camera_ask(camera, VIDIOC_STREAMON, &type);
+    int error = camera_ioctl(camera, VIDIOC_STREAMON, &type);
     *final |= error != 0;
     TRY(camera_check(camera, error, "start the stream"));
     return direct ? prove(capture) : GFY_OK;
@@ -199,7 +200,7 @@ static gfy_status choose_route(gfy_capture *capture, size_t only)
     struct error failure = {0};
     for (gfy_capture_route route = 0; route < COUNT_OF(memories); route++) {
         if (only && route != only - 1) {
-            TRY(source_pass_over(capture, route, "the option io asks for another"));
+            TRY(source_skip_route(capture, route, "the option io asks for another"));
             continue;
         }
         bool final = only || route == GFY_CAPTURE_STAGED;
@@ -219,16 +220,16 @@ static gfy_status open_camera(gfy_capture *capture, struct source_name *name)
 {
     static const char *const ways[] = {"auto", "dmabuf", "userptr", "mmap", NULL};
     struct source_choice io = {.names = ways};
-    struct camera_wish wish = {0};
-    const struct source_rule rules[] = {{"width", source_read_side, &wish.width},
-                                        {"height", source_read_side, &wish.height},
-                                        {"format", source_read_format, &wish.format},
-                                        {"fps", source_read_rate, &wish.rate},
+    struct camera_settings settings = {0};
+    const struct source_rule rules[] = {{"width", source_read_side, &settings.width},
+                                        {"height", source_read_side, &settings.height},
+                                        {"format", source_read_format, &settings.format},
+                                        {"fps", source_read_rate, &settings.rate},
                                         {"io", source_read_choice, &io},
                                         {0}};
     TRY(source_name_read(name, rules));
     TRY(camera_open(capture->source, name->name, capture->device, sizeof capture->device));
-    TRY(camera_agree(capture->source, &wish, &capture->info));
+    TRY(camera_negotiate(capture->source, &settings, &capture->info));
     return choose_route(capture, io.index);
 }
 

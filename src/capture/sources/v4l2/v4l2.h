@@ -46,7 +46,7 @@ struct camera_buffer {
 };
 
 /* Zero in any field keeps what the device has. */
-struct camera_wish {
+struct camera_settings {
     uint32_t format, width, height;
     struct source_rate rate;
 };
@@ -59,14 +59,14 @@ static inline bool camera_is_multiplanar(const struct camera *camera)
 /* v4l2_device.c */
 
 /* Returns 0, or the errno. */
-int camera_ask(const struct camera *camera, unsigned long request, void *argument);
+int camera_ioctl(const struct camera *camera, unsigned long request, void *argument);
 /* Turns such a result into a status. `action` follows "cannot". */
 gfy_status camera_check(const struct camera *camera, int error, const char *action);
 gfy_status camera_open(struct camera *camera, const char *name, char *device, size_t device_bytes);
 void camera_close(struct camera *camera);
 /* Sets the device up, and fills in the parts and the capture's image and rate. */
-gfy_status camera_agree(struct camera *camera, const struct camera_wish *wish,
-                        gfy_capture_info *info);
+gfy_status camera_negotiate(struct camera *camera, const struct camera_settings *settings,
+                            gfy_capture_info *info);
 void camera_list(capture_visitor *visit, void *context);
 
 /* v4l2_buffers.c */
