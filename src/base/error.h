@@ -23,7 +23,7 @@ void error_format(const char *format, ...) OS_PRINTF(1, 2);
 
 /* Keeps `status` with this thread's message, unless it is GFY_OK or a failure is already kept. */
 void error_keep(struct error *kept, gfy_status status);
-/* Makes a kept failure this thread's, and returns its status. */
+/* Sets this thread's message from a kept failure, and returns that failure's status. */
 gfy_status error_raise(const struct error *kept);
 
 /* Returns from the calling function unless the expression yields GFY_OK. */

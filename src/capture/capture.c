@@ -179,7 +179,8 @@ void capture_halt(gfy_capture *capture)
 static void destroy(gfy_capture *capture)
 {
     capture_halt(capture);
-    /* A GPU that has failed reads nothing more, so the slots can go then too. */
+    /* Ignores a failure, since a failed GPU reads nothing more and the slots can be freed then
+     * too. */
     capture_await(capture, is_drained, &capture->ring);
     source_withdraw(capture);
     if (capture->source && capture->kind->close)

@@ -8,13 +8,14 @@ struct gfy_capture {
     struct ring ring; /* First, so that the log names a capture and its ring by one address. */
     struct destination *destination;
     const struct source_kind *kind;
-    void *source; /* the kind's own state */
+    void *source; /* The state of this kind of source. */
     os_thread *thread;
     uint64_t process_id;
     gfy_capture_options options; /* with the defaults filled in */
     size_t stride;               /* from one slot's memory to the next */
-    bool proven;                 /* that a card's writes arrive. The source serialises its use */
-    size_t max_sent_bytes;       /* 0 unless the source was opened for sending */
+    /* The card's writes were seen in GPU memory. The source serialises access. */
+    bool proven;
+    size_t max_sent_bytes; /* 0 unless the source was opened for sending */
     _Atomic unsigned recorders;
     bool slots_were_given;
     bool halted;
@@ -36,21 +37,21 @@ void exit_watch(gfy_capture *capture);
 /* Undoes exit_watch. Waits if the exit is halting the capture just now. */
 void exit_forget(gfy_capture *capture);
 
-/* Refuses NULL for either, and clears `*capture`. */
+/* Refuses a NULL `source` or `capture`, and clears `*capture`. */
 gfy_status capture_check_opening(const char *source, gfy_capture **capture);
 /* Refuses a source whose name is malformed or of no known kind, and opens nothing. */
 gfy_status capture_check_source(const char *text);
 /* Refuses NULL, and a handle from before a fork. */
 gfy_status capture_check(const gfy_capture *capture);
 
-/* Refuses an order that the destination cannot serve. A failed GPU takes the capture with it. */
+/* Refuses a stream that the destination cannot use. A GPU fault also fails the capture. */
 gfy_status capture_check_stream(gfy_capture *capture, void *order);
 /* Asks the destination whether its GPU has failed, and if so fails the capture. */
 gfy_status capture_check_destination(gfy_capture *capture);
 /* Polls until `done`. Returns early, with the failure, if the destination fails meanwhile. */
 gfy_status capture_await(gfy_capture *capture, bool (*done)(void *), void *argument);
 
-/* Is told a source's name and what it is. Both are valid only during the call. */
+/* Receives a source's name and description. Both are valid only during the call. */
 typedef void capture_visitor(void *context, const char *source, const char *description);
 /* Visits the devices attached to this machine. Sends nothing to any network. */
 void capture_list(capture_visitor *visit, void *context);

@@ -41,8 +41,8 @@ static void on_exit_begun(void)
         os_word_wait(&all_halted, false, deadline_ns - now_ns);
 }
 
-/* The driver may have been loaded anew since the list was last empty. Handlers run in reverse, so
- * only one that is given now is sure to run before the driver's own. */
+/* Registers the exit handler again whenever the list was empty, since the driver may have been
+ * reloaded. Handlers run in reverse order, so only a new one is sure to run before the driver's. */
 void exit_watch(gfy_capture *capture)
 {
     os_mutex_lock(&lock);

@@ -20,8 +20,8 @@ bool format_is_known(uint32_t format);
 /* Reads such a name, a common alias such as "Mono8", or any other code of up to four letters. */
 gfy_status format_parse(const char *text, uint32_t *format);
 
-/* Fills in the planes from the format and size, one behind the other, with `pitch` bytes in a row
- * of the first (0: tightly packed). Returns their bytes, or 0 if the layout is not known. */
+/* Fills in consecutive planes from the image's format and size, with `pitch` bytes in a row of the
+ * first (0: tightly packed). Returns their total bytes, or 0 if the layout is not known. */
 size_t format_lay_out(gfy_image *image, size_t pitch);
 
 /* Refuses too many planes, and numbers that no image has. */

@@ -1,4 +1,4 @@
-/* The ring's life, its queues, and what both of its sides do. */
+/* The frame ring: creation, its queues, and the calls that both source and consumer make. */
 #include "capture/ring_private.h"
 
 #include "os/clock.h"

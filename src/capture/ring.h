@@ -14,16 +14,16 @@
 #define RING_MIN_SLOTS 2
 #define RING_MAX_SLOTS 1024
 
-/* A slot's frames take turns at these records, so that a second release of an old frame is not
- * taken for a release of the slot's present one. */
+/* Each slot cycles through this many gfy_frame structs, so that releasing an old frame twice is not
+ * mistaken for releasing the slot's current frame. */
 #define SLOT_RECORDS 4
 
 enum slot_state {
     SLOT_FREE,
-    SLOT_FILLING, /* the source's */
+    SLOT_FILLING, /* The source owns it. */
     SLOT_READY,
     SLOT_MOVING,  /* one thread is delivering or releasing it */
-    SLOT_HELD,    /* the consumer's */
+    SLOT_HELD,    /* The application holds its frame. */
     SLOT_DRAINING /* released, but the GPU or a recorder still reads it */
 };
 
@@ -32,7 +32,7 @@ struct frame_slot {
     uint8_t *host;   /* NULL on the direct route */
     uint8_t *device; /* NULL for the host destination */
 
-    /* These belong to whoever has the slot. */
+    /* Unlocked: only the slot's current owner uses these. */
     gfy_frame *frame;
     size_t offset; /* of the frame in the memory that the source wrote */
     uint32_t turn; /* counts the slot's deliveries */
@@ -52,12 +52,13 @@ struct slot_queue {
     size_t count;
 };
 
-/* What the source's frame numbers say of losses that happen before the ring. */
+/* What a gap in the source's frame numbers means. */
 enum ring_numbering {
-    NUMBERING_UNKNOWN,     /* nothing */
+    NUMBERING_UNKNOWN,     /* The numbers say nothing about losses. */
     NUMBERING_CONSECUTIVE, /* each gap is a lost frame */
-    NUMBERING_QUEUED,      /* the same, and a gap after the source held no slot is an overrun */
-    NUMBERING_LOSSLESS     /* there are none */
+    /* The same, but a gap after the source ran out of slots is an overrun. */
+    NUMBERING_QUEUED,
+    NUMBERING_LOSSLESS /* The source loses no frames. */
 };
 
 struct ring {
@@ -68,7 +69,7 @@ struct ring {
     bool (*drained)(void *context, const struct frame_slot *slot);
     void *drained_context;
 
-    /* Whether ring_take would not wait. Lets a polling consumer keep off the lock. */
+    /* Whether ring_take would return at once. Lets a polling consumer avoid the lock. */
     _Atomic bool consumer_ready;
 
     os_mutex lock; /* guards the rest. No other lock is taken, and no driver called, under it */
@@ -81,11 +82,12 @@ struct ring {
     size_t held;
     uint64_t progress_ns; /* when a slot last began or finished draining */
     uint64_t stalled_ns;
-    bool stalled;           /* slots have drained for so long that the GPU may have failed */
-    bool collect_requested; /* the source may have frames for the consumer to collect */
+    /* No slot has finished draining for so long that the GPU may have failed. */
+    bool stalled;
+    bool collect_requested; /* The consumer should call the source's `collect`. */
     bool cancelled;
-    struct error end;   /* the source's: reported after the frames that wait */
-    struct error fault; /* the destination's: reported at once */
+    struct error end;   /* Why the source ended. Reported after the waiting frames. */
+    struct error fault; /* Why the capture failed. Reported at once. */
     enum ring_numbering numbering;
     struct sequence sequence;
     bool starved;          /* the last commit left the source without a slot */
@@ -97,19 +99,19 @@ struct ring {
 gfy_status ring_create(struct ring *ring, size_t slots, gfy_capture_policy policy);
 /* Leaves `ring` zeroed. */
 void ring_destroy(struct ring *ring);
-/* A time-out from the public interface, as a moment on the monotonic clock. 0 is long past. */
+/* Converts a public time-out to a deadline on the monotonic clock. 0 means do not wait. */
 uint64_t ring_deadline(int timeout_ms);
 
-/* For sources. Those that wait set no message. */
+/* For sources. The calls that wait set no error message. */
 
-/* Takes a free slot. Returns GFY_ERROR_TIMEOUT at the deadline, GFY_PENDING when
- * the GPU falls under suspicion, and GFY_ERROR_CANCELLED once the ring is cancelled or faulted. */
+/* Claims a free slot. Returns GFY_ERROR_TIMEOUT at the deadline, GFY_PENDING when draining has
+ * stalled (see ring_take_stall), and GFY_ERROR_CANCELLED once the ring is cancelled or faulted. */
 gfy_status ring_claim(struct ring *ring, uint64_t deadline_ns, struct frame_slot **slot);
 /* Queues a claimed slot with its frame, which the caller has checked. */
 void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *frame);
 /* Counts a frame that found no slot. */
 void ring_overrun(struct ring *ring, uint64_t sequence);
-/* Has the consumer call the source's `collect`. */
+/* Asks the consumer to call the source's `collect`. */
 void ring_request_collect(struct ring *ring);
 void ring_set_numbering(struct ring *ring, enum ring_numbering numbering);
 /* Ends the frames with GFY_END, or with a failure and this thread's message. */
@@ -123,17 +125,17 @@ uint64_t ring_source_backoff_ns(struct ring *ring);
 
 /* For the consumer. */
 
-/* Takes the next frame's slot, as MOVING. `busy` says whether earlier frames are still in use.
- * Returns GFY_ERROR_TIMEOUT without a message, and GFY_PENDING if the GPU is under suspicion or
- * the source has prompted. */
+/* Takes the next frame's slot, and makes it MOVING. `busy` says whether earlier frames are still in
+ * use. Returns GFY_ERROR_TIMEOUT without a message, and GFY_PENDING if draining has stalled or the
+ * source has called ring_request_collect. */
 gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot **slot, bool *busy);
 void ring_finish_take(struct ring *ring, struct frame_slot *slot, bool delivered);
 /* Finds a held frame's slot. */
 gfy_status ring_find(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot);
-/* The same, and makes it MOVING. */
+/* Finds a held frame's slot, and makes it MOVING. */
 gfy_status ring_begin_release(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot);
 void ring_finish_release(struct ring *ring, struct frame_slot *slot, bool released);
-/* Keeps a held frame's slot from being reused until it is returned. Once for each frame. */
+/* For a recorder: keeps a held frame's slot from reuse until ring_return. Once for each frame. */
 gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot);
 /* A frame that was not `recorded` may be borrowed again. */
 void ring_return(struct ring *ring, struct frame_slot *slot, bool recorded);
@@ -143,9 +145,9 @@ void ring_cancel(struct ring *ring);
 void ring_fault(struct ring *ring, gfy_status status);
 /* The ring's fault, or else GFY_ERROR_CANCELLED, with a message. */
 gfy_status ring_explain_stop(struct ring *ring);
-/* Whether the GPU should be checked now. Clears the suspicion. */
+/* Whether draining has stalled, so that the caller should check the GPU. Clears the flag. */
 bool ring_take_stall(struct ring *ring);
-/* Whether frames should be collected before the next is taken. If so, clears the prompt. */
+/* Whether to call the source's `collect` before the next ring_take. If so, clears the request. */
 bool ring_take_collect_request(struct ring *ring);
 size_t ring_held(struct ring *ring);
 bool ring_is_drained(struct ring *ring);

@@ -3,7 +3,7 @@
 
 #include "os/clock.h"
 
-/* About what it costs to fall asleep and be woken, so spinning this long at most doubles that. */
+/* Sleeping and waking take about this long, so spinning first at most doubles the cost. */
 #define SPIN_NS (30 * OS_MICROSECOND)
 
 static bool is_consumer_ready(struct ring *ring)
@@ -92,7 +92,7 @@ void ring_finish_take(struct ring *ring, struct frame_slot *slot, bool delivered
     os_mutex_unlock(&ring->lock);
 }
 
-/* Goes by the address alone, since a pointer that is not ours may not be readable. */
+/* Finds the slot from the pointer's value alone, since a foreign pointer may not be readable. */
 static gfy_status find_held(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot)
 {
     size_t index = ((uintptr_t)frame - (uintptr_t)ring->slots) / sizeof *ring->slots;
@@ -133,7 +133,7 @@ void ring_finish_release(struct ring *ring, struct frame_slot *slot, bool releas
     if (released) {
         ring->held--;
         ring->progress_ns = os_clock_ns();
-        /* A source that found nothing draining sleeps until told. Any other is polling. */
+        /* A source sleeps until woken if no slot is draining. Otherwise it polls. */
         if (!ring->draining.count)
             ring_wake_source(ring);
         ring_queue_insert(&ring->draining, ring->draining.last, slot);

@@ -1,4 +1,4 @@
-/* What the ring's two sides share. All of it is called under the ring's lock. */
+/* What the frame ring's files share. All of it is called under the ring's lock. */
 #ifndef CAPTURE_RING_PRIVATE_H
 #define CAPTURE_RING_PRIVATE_H
 

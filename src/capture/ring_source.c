@@ -5,14 +5,14 @@
 
 #include <inttypes.h>
 
-/* A GPU that finishes with a slot wakes nobody, so a source that wants one polls. It sleeps for a
- * share of the time since anything last happened, within these bounds. */
+/* A GPU that finishes with a slot wakes nobody, so a source that needs one polls. It sleeps for 1 /
+ * BACKOFF_SHARE of the time since the last progress, within these bounds. */
 #define MIN_BACKOFF_NS (10 * OS_MICROSECOND)
 #define MAX_BACKOFF_NS OS_MILLISECOND
 #define BACKOFF_SHARE 4
 
-/* A faulted GPU never finishes with its slots. After this long, a caller's thread asks the driver:
- * the source's own thread does not, since it can run during a device reset or the exit. */
+/* A faulted GPU never finishes with its slots, so after this long an application thread queries the
+ * driver. The source's thread must not, since it may run during a device reset or the exit. */
 #define STALL_NS (100 * OS_MILLISECOND)
 
 static uint64_t backoff_ns(const struct ring *ring, uint64_t now_ns)
@@ -86,7 +86,7 @@ static bool note_number(struct ring *ring, uint64_t number)
     return late;
 }
 
-/* The waiting frame that a late one belongs behind, or NULL if it belongs first. */
+/* The waiting frame that an out-of-order frame goes after, or NULL if it goes first. */
 static struct frame_slot *place_of_late(const struct ring *ring, uint64_t number)
 {
     struct frame_slot *previous = NULL;

@@ -45,13 +45,14 @@ static enum address_kind kind_of(const struct attributes *found, uintptr_t addre
         return ADDRESS_MANAGED;
     if (found->type == CU_MEMORYTYPE_DEVICE)
         return ADDRESS_DEVICE;
-    /* Memory registered for another context alone is as good as pageable here. */
+    /* Memory that is registered only for another context counts as pageable in this one. */
     if (found->type != CU_MEMORYTYPE_HOST || !found->device_address)
         return ADDRESS_PAGEABLE;
     if (found->host_address == address)
         return ADDRESS_PINNED;
-    /* Host memory may have an address that only GPUs can use, as gfy_pinned_address may give. An
-     * answer that has the address on neither side fell in the application's own registering. */
+    /* Pinned memory may have a second address that only GPUs can use, as from gfy_pinned_address,
+     * which is treated as managed. If neither address matches, the query raced with the
+     * application's own cuMemHostRegister. */
     return found->device_address == address ? ADDRESS_MANAGED : ADDRESS_PAGEABLE;
 }
 
@@ -61,7 +62,7 @@ static bool is_mapping(const struct attributes *found)
            !found->managed && found->mapping_bytes;
 }
 
-/* A reserved range may be mapped only in part, so there the mapping counts. */
+/* A range from cuMemAddressReserve may be only partly mapped, so the region is the mapping. */
 static void set_extent(struct address_region *region, const struct attributes *found)
 {
     region->start = found->range_start;
@@ -72,7 +73,7 @@ static void set_extent(struct address_region *region, const struct attributes *f
     }
 }
 
-/* Keeps a registration's region off the bytes that its pins have let go. */
+/* Trims a pinned region so that it excludes lapsed bytes (see pin_map.h). */
 static void avoid_lapsed(struct address_region *region, const struct pin_range_state *state)
 {
     if (state->lapsed) {
@@ -87,7 +88,8 @@ gfy_status address_find(const struct cuda_driver *cuda, const void *address,
                         struct address_region *region)
 {
     uintptr_t at = (uintptr_t)address;
-    /* The map is asked first, since it forgets a registration only after the driver has. */
+    /* Reads the pin map before the driver, since the map forgets a registration after the driver
+     * does. */
     struct pin_range_state state = {0};
     if (pin_map_has_lapsed())
         pin_map_find(at, &state);
@@ -127,8 +129,8 @@ bool address_is_unknown(const struct cuda_driver *cuda, uintptr_t address)
            !type && !managed;
 }
 
-/* For a mapping that the current context cannot use, so that its own GPU must. A kernel that broke
- * the mapping's rules would fault its context. */
+/* Checks that a cuMemMap mapping, which the current context cannot access, is accessible to its own
+ * GPU. A kernel that accessed it without permission would fault its context. */
 static gfy_status check_access(const struct cuda_driver *cuda, const char *name,
                                struct address_region *region, uintptr_t mapping)
 {

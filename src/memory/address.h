@@ -1,13 +1,13 @@
-/* What an address is. Nothing is remembered between calls: memory may be freed and mapped anew. */
+/* Classifies addresses. Nothing is cached between calls, since memory may be freed and remapped. */
 #ifndef MEMORY_ADDRESS_H
 #define MEMORY_ADDRESS_H
 
 #include "base/number.h"
 #include "cuda/driver.h"
 
-/* The driver gives no extent for pageable memory. GPU memory is mapped in aligned pages of at
- * least this size, so none lies in the same aligned stretch. Pinned memory may, and is then merely
- * staged. */
+/* The size of a pageable region, for which the driver gives no extent. GPU memory is mapped in
+ * aligned pages of at least this size, so an aligned block with a pageable byte holds no GPU
+ * memory. It may hold pinned memory, which is then staged needlessly but correctly. */
 #define ADDRESS_STRETCH_BYTES (64 * KIB)
 
 enum address_kind {
@@ -17,7 +17,7 @@ enum address_kind {
     ADDRESS_DEVICE    /* only its own context reaches it for certain */
 };
 
-/* A stretch of addresses of one kind: an allocation, a registration, or some pageable memory. */
+/* A range of addresses of one kind: an allocation, a registration, or some pageable memory. */
 struct address_region {
     enum address_kind kind;
     uintptr_t start;
@@ -27,7 +27,8 @@ struct address_region {
     int gpu;
     bool is_mapping; /* GPU memory from cuMemMap */
     bool read_only;
-    bool joined;      /* from mappings that may differ, and so true only of the range checked */
+    /* Spans mappings that may differ, so it is valid only for the range that was checked. */
+    bool joined;
     bool mapped_here; /* the current context's kernels reach it, even if it is another GPU's */
 };
 
@@ -35,10 +36,10 @@ struct address_region {
 gfy_status address_find(const struct cuda_driver *cuda, const void *address,
                         struct address_region *region);
 
-/* The same, for a range that the caller calls `name`. Refuses NULL, a range that wraps, and one
- * that leaves its device allocation or enters a mapping that its GPU may not use. `region` is kept
- * if it describes the address already, so zero it before a call's first use. A pinned region may
- * end before the range does. */
+/* address_find for a range, which error messages call `name`. Refuses NULL, a range that wraps, and
+ * one that leaves its device allocation or enters a mapping that its GPU may not access. `region`
+ * is reused if it already describes the address, so zero it at the start of each public call. A
+ * pinned region may end before the range does. */
 gfy_status address_check(const struct cuda_driver *cuda, const char *name, const void *address,
                          size_t bytes, struct address_region *region);
 

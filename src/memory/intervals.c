@@ -24,7 +24,7 @@ void intervals_insert(struct intervals *set, struct interval *interval)
     while (*link && rank_of(*link) > rank)
         link = toward(*link, interval);
 
-    /* It takes this subtree's place, and deals the subtree out to its two sides. */
+    /* The new interval replaces this subtree, which is split into its two children. */
     struct interval *rest = *link;
     struct interval **below = &interval->below;
     struct interval **above = &interval->above;
@@ -50,7 +50,7 @@ void intervals_remove(struct intervals *set, struct interval *interval)
     while (*link != interval)
         link = toward(*link, interval);
 
-    /* Its two sides are zipped together in its place. */
+    /* The removed interval's two children are merged in its place. */
     struct interval *below = interval->below;
     struct interval *above = interval->above;
     while (below && above) {

@@ -1,4 +1,5 @@
-/* Each look-up is listed while it runs, and a change waits for those in its range. */
+/* Each look-up is listed while it runs, and registering or unregistering waits for those in its
+ * range. */
 #include "memory/lookup_guard.h"
 
 #include "os/thread.h"

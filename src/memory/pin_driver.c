@@ -1,4 +1,5 @@
-/* Makes and ends registrations. Ranges are never rounded out to pages: that only makes clashes. */
+/* Makes and ends registrations. Ranges are not rounded out to pages, since they would then overlap
+ * their neighbours' registrations. */
 #include "memory/pin_driver.h"
 
 #include "base/log.h"
@@ -11,10 +12,10 @@
 
 /* Drivers fail on a single range of 512 GiB, and slow down well before. */
 #define MAX_REGISTRATION_BYTES (64 * GIB)
-/* A refusal of this little is not about the size. */
+/* If the driver refuses this few bytes, a smaller registration will not help. */
 #define MIN_RETRIED_BYTES (64 * KIB)
 
-/* What the driver says of an address. */
+/* The result of cuPointerGetAttributes. */
 struct pointer_info {
     unsigned type; /* 0 if the driver does not know it */
     unsigned managed;
@@ -96,7 +97,7 @@ gfy_status registration_end(const struct cuda_driver *cuda, struct registration 
     return status;
 }
 
-/* Takes note of a range that has just been registered. */
+/* Adds a range that has just been registered to the pin map. */
 static gfy_status record(const struct cuda_driver *cuda, uintptr_t start, uintptr_t end)
 {
     struct registration made = {.start = start, .end = end};
@@ -161,7 +162,7 @@ static gfy_status stop_at_others(const struct cuda_driver *cuda, uintptr_t start
     return GFY_OK;
 }
 
-/* Seams fall on multiples of a power of two, and so between huge pages. */
+/* Splits a range at multiples of a power of two, so that no split falls inside a huge page. */
 static uintptr_t longest_end(const struct pin_request *request, uintptr_t start, uintptr_t end)
 {
     size_t most = request->max_bytes;
@@ -194,7 +195,7 @@ static gfy_status register_some(struct pin_request *request, uintptr_t *at, uint
                 continue;
         }
         if (clashed && bytes == 1) {
-            /* A driver that counts in pages has given this one to a neighbour. */
+            /* On a driver that registers whole pages, a neighbouring registration has this page. */
             *at = next_page(start);
             return GFY_OK;
         }

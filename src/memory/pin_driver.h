@@ -16,18 +16,18 @@ struct pin_request {
     size_t max_bytes;   /* in one registration. Zero at first; it shrinks as the driver refuses */
 };
 
-/* Registers, in the current context, whatever nobody has registered of a range that the map holds,
- * and attaches it to the map. What was attached stays so on failure. */
+/* Registers the unregistered parts of a range in the current context, and attaches them to the pin
+ * map. Call pin_map_hold first. Parts that were attached stay attached after a failure. */
 gfy_status registration_cover(struct pin_request *request, uintptr_t start, uintptr_t end);
 
-/* False once its context was reset or destroyed. */
+/* False once the registration's context was reset or destroyed. */
 bool registration_is_alive(const struct cuda_driver *cuda, const struct registration *registration);
 
 /* Refuses a request to write to a registered address that GPUs may only read. */
 gfy_status registration_check_access(const struct pin_request *request, uintptr_t address);
 
-/* Unregisters it if it is alive, which may wait for running kernels. Detaches and frees it whatever
- * the result. */
+/* Unregisters a live registration, which may wait for running kernels. Detaches and frees it
+ * whatever the result. */
 gfy_status registration_end(const struct cuda_driver *cuda, struct registration *registration);
 
 #endif

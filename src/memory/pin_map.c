@@ -10,7 +10,8 @@ struct span {
     struct interval range; /* first, so that an interval is its span */
     struct registration *registration;
     size_t pins;
-    /* The pins that start and end with it. Their edges are kept, so releasing never allocates. */
+    /* How many pins start and end with this span. Spans are never joined across a pin's edge, so
+     * pin_map_release never has to allocate. */
     size_t starting;
     size_t ending;
     bool lapsed;
@@ -79,7 +80,7 @@ static bool can_join(const struct span *lower, const struct span *upper)
            lower->registration == upper->registration && lower->lapsed == upper->lapsed;
 }
 
-/* Drops the spans and edges in and beside a range that no longer say anything. */
+/* Frees the unused spans in and beside a range, and joins neighbours that no longer differ. */
 static void tidy(uintptr_t start, uintptr_t end)
 {
     struct span *kept = NULL;

@@ -1,13 +1,12 @@
-/* Which pins hold each address, and which registration of ours serves it.
+/* Which pins hold each address, and which of our cuMemHostRegister registrations covers it.
  *
- * A registration cannot shrink, and making it anew would pull it from under the pins that remain.
- * So it lasts until the last pin on it goes, and bytes that no pin holds meanwhile have *lapsed*:
- * their owner may have mapped other pages there, which the GPU would not see. They stay lapsed,
- * even if pinned again, until the registration ends.
+ * A registration cannot shrink, and registering it again would disturb the remaining pins, so it
+ * lasts until its last pin is released. Bytes in it that no pin holds meanwhile have *lapsed*: the
+ * application may have mapped other pages there, which the GPU would not see, so copies stage them.
+ * They stay lapsed, even if pinned again, until the registration ends.
  *
- * There is one map for the process, as there is one set of registrations. pin_map_find and
- * pin_map_has_lapsed may be called at any time; the caller makes the other calls take turns.
- */
+ * The process has one map. pin_map_find and pin_map_has_lapsed may be called at any time; the
+ * caller serialises the other calls. */
 #ifndef MEMORY_PIN_MAP_H
 #define MEMORY_PIN_MAP_H
 
@@ -19,14 +18,14 @@ struct registration {
     uintptr_t start;
     uintptr_t end;
     CUcontext context;
-    unsigned long long buffer_id; /* tells it from a later one at the same address */
-    /* The map's own. */
+    unsigned long long buffer_id; /* Differs for a later registration at this address. */
+    /* Only pin_map.c writes these. */
     size_t held_bytes;
     size_t lapsed_bytes;
     struct registration *next_unused;
 };
 
-/* A stretch in which nothing about the pins changes. */
+/* A range of addresses that all have the same pins and registration. */
 struct pin_range_state {
     uintptr_t start;
     uintptr_t end;

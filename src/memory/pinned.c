@@ -86,7 +86,7 @@ bool pinned_is_registered(const struct cuda_driver *cuda, const struct pinned_bl
     CUresult result = cuda->cuPointerGetAttributes(1, &asked, &answer, cuda_address(block->host));
     if (result == CUDA_SUCCESS)
         return type == CU_MEMORYTYPE_HOST;
-    /* In doubt it is, since the GPU may still be using it. */
+    /* After any other error, assume that it is registered, since the GPU may still be using it. */
     return result != CUDA_ERROR_DEINITIALIZED;
 }
 

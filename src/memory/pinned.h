@@ -1,5 +1,5 @@
-/* Pinned memory of our own: mapped by us and then registered, so that a device reset unpins it but
- * cannot free it under a thread that is using it. */
+/* Pinned memory that the library maps itself and then registers, so that a device reset unpins it
+ * but cannot free it while a thread uses it. */
 #ifndef MEMORY_PINNED_H
 #define MEMORY_PINNED_H
 

@@ -1,4 +1,4 @@
-/* Checks a range, counts a pin on it, and has whatever is missing registered. */
+/* Validates a range, counts a pin on it, and registers the parts that are not yet registered. */
 #include "memory/pins.h"
 
 #include "base/log.h"
@@ -9,7 +9,7 @@
 #include "os/mappings.h"
 #include "os/thread.h"
 
-/* Makes changes to the map take turns. Held across driver calls; taken before every other lock. */
+/* Serialises changes to the pin map. Held across driver calls; taken before every other lock. */
 static os_mutex changing;
 
 static gfy_status check_mappings(const struct os_survey *survey, unsigned flags)
@@ -31,7 +31,8 @@ static gfy_status check_mappings(const struct os_survey *survey, unsigned flags)
     return GFY_OK;
 }
 
-/* Pages that can be written are registered so, and can then serve any later pin. */
+/* Writable pages are registered as writable even for a read-only pin, so any later pin can share
+ * them. */
 static gfy_status plan(struct pin_request *request, void *address, size_t bytes, unsigned flags)
 {
     request->writable = !(flags & GFY_PIN_READ_ONLY);

@@ -5,14 +5,15 @@
 #include "base/number.h"
 #include "cuda/driver.h"
 
-/* The GPU's page, as a card's driver pins it. */
+/* The GPU's page size, which is the unit in which a card's driver pins GPU memory. */
 #define RDMA_ALIGNMENT (64 * KIB)
 
 /* Refuses a GPU without GPUDirect RDMA, and more bytes than its BAR1 window has free. */
 gfy_status rdma_check_room(const struct cuda_driver *cuda, size_t bytes);
-/* Makes the driver's own copies on an allocation finish before they return, as a card expects. */
+/* Sets SYNC_MEMOPS on an allocation, so that synchronous copies finish before a card accesses
+ * it. */
 gfy_status rdma_prepare(const struct cuda_driver *cuda, CUdeviceptr allocation);
-/* The range is whole host pages. */
+/* Exports GPU memory as a dma-buf. The range must be whole host pages. */
 gfy_status rdma_export(const struct cuda_driver *cuda, CUdeviceptr address, size_t bytes,
                        int *descriptor);
 

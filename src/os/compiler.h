@@ -23,7 +23,7 @@
 #define OS_PREFETCH(address) ((void)(address))
 #endif
 
-/* Words that different threads write stand this far apart. */
+/* Variables that different threads write are kept this far apart, against false sharing. */
 #define OS_CACHE_LINE 64
 
 #endif

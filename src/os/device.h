@@ -1,4 +1,4 @@
-/* The system calls on a card's device node, as a table, so that a model of a card can answer. */
+/* The system calls on a PCIe card's device node, as a table that an emulated card can replace. */
 #ifndef OS_DEVICE_H
 #define OS_DEVICE_H
 
@@ -29,7 +29,7 @@ struct os_device_calls {
     int (*lock)(int descriptor, enum os_device_lock lock);
 };
 
-/* The table that a device is opened with: the system's, unless another was put in its place. */
+/* The table for newly opened devices: the system's, unless os_device_replace_calls was called. */
 const struct os_device_calls *os_device_calls(void);
 /* NULL puts the system's back. Devices that are open keep their table. */
 void os_device_replace_calls(const struct os_device_calls *calls);

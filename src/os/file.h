@@ -39,7 +39,7 @@ enum os_file_flags {
 
 /* The path is UTF-8. Never waits for the other end of a pipe. */
 os_error os_file_open(const char *path, unsigned flags, os_file **file);
-/* Leaves the descriptor as it is, and its caller's. */
+/* Opens the file behind a descriptor. The caller still owns the descriptor, which is unchanged. */
 os_error os_file_adopt(intptr_t descriptor, unsigned flags, os_file **file);
 /* Frees the file whatever the result. Some file systems report a failed write only here. */
 os_error os_file_close(os_file *file);
@@ -52,7 +52,8 @@ os_error os_file_size(os_file *file, uint64_t *bytes);
  * a page. 0 if the file has no direct I/O, or has stopped having it. */
 size_t os_file_direct_alignment(const os_file *file);
 
-/* Windows does not say what it has cached. There a file with direct I/O seems never to be. */
+/* False on Windows, which cannot report cached pages. A file with direct I/O seems uncached
+ * there. */
 extern const bool os_cache_is_visible;
 
 /* A view of which pages of a range are in the page cache. Zeroed is closed. */
@@ -66,32 +67,33 @@ struct os_cache_view {
 /* Cannot fail, and reads nothing, but a network file system may wait for its server. */
 void os_cache_view_open(struct os_cache_view *view, os_file *file, uint64_t offset, uint64_t bytes);
 void os_cache_view_close(struct os_cache_view *view);
-/* Whether a part of that range is cached, judged by a sample. In doubt it is. Takes a microsecond.
- */
+/* Whether a part of the view's range is in the page cache, judged by one sampled page. True if
+ * unknown. Takes about a microsecond. */
 bool os_cache_view_holds(const struct os_cache_view *view, uint64_t offset, uint64_t bytes);
 /* Asks the system to drop the file's clean pages from the page cache. */
 void os_file_evict(os_file *file);
 
-/* Both carry on after a short or interrupted call. `done` falls short only on failure, or at the
- * end of the file. With `direct`, the aligned middle of the range bypasses the page cache, if the
- * address and offset are misaligned alike and the file system agrees. Neither raises a signal. */
+/* os_file_read and os_file_write retry after a short or interrupted call, and raise no signal.
+ * `done` is less than `bytes` only on failure or at the end of the file. With `direct`, the aligned
+ * middle of the range bypasses the page cache, if the address and offset are misaligned alike and
+ * the file system allows it. */
 os_error os_file_read(os_file *file, void *dst, size_t bytes, uint64_t offset, bool direct,
                       size_t *done);
 os_error os_file_write(os_file *file, const void *src, size_t bytes, uint64_t offset, bool direct,
                        size_t *done);
-/* Extends the file over a range that is about to be written, and allocates it, if the file system
- * will. Many then take direct writes in parallel, and not one at a time. */
+/* Preallocates a range that is about to be written, where the file system supports it. Many file
+ * systems serialise direct writes that extend the file. */
 void os_file_reserve(os_file *file, uint64_t offset, uint64_t bytes);
 /* Makes what was written, and the file's name, survive a loss of power. */
 os_error os_file_sync(os_file *file);
 
-/* Cuts a regular file to that length. Any other kind is left as it is. */
+/* Truncates a regular file to `bytes`. Does nothing to any other kind of file. */
 os_error os_file_cut(os_file *file, uint64_t bytes);
 /* Whether two open files are one regular file, under whatever names. */
 bool os_file_is_same(os_file *a, os_file *b);
 /* Whether the error is that of OS_FILE_EXCLUSIVE on a file that exists. */
 bool os_error_is_existing(os_error error);
-/* Whether it blames the memory that was read or written, and not the file. */
+/* Whether the error is about the memory that was read or written, not the file. */
 bool os_error_is_bad_address(os_error error);
 os_error os_file_remove(const char *path);
 

@@ -7,7 +7,7 @@
 
 void *os_library_open_own(const char *name, char *problem, size_t problem_bytes)
 {
-    /* From the library, and from a program. */
+    /* The folders to try, relative to the shared library or program that holds this code. */
     static const char *const places[] = {"", "../", "../lib/", "../lib64/",
                                          (LIBRARIES_FROM_PROGRAMS "/")};
     char folder[OS_PATH_BYTES];

@@ -1,4 +1,4 @@
-/* What lies behind a range of this process's addresses. */
+/* What kind of memory is mapped at a range of this process's addresses. */
 #ifndef OS_MAPPINGS_H
 #define OS_MAPPINGS_H
 
@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Each flag says that it is so of some part. A survey stops at a hole or a disk file. */
+/* Each flag is set if it is true of any part of the range. The scan stops at the first hole or disk
+ * file, whose address is `stopped_at`. */
 struct os_survey {
     bool hole; /* unmapped, or closed to reading */
     bool read_only;
@@ -16,7 +17,7 @@ struct os_survey {
     char file_name[400]; /* of the disk file, perhaps cut short */
 };
 
-/* False if the system would not say. The range is not empty, and does not wrap. */
+/* False if the process's mappings cannot be read. The range must not be empty or wrap. */
 bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *survey);
 
 #endif

@@ -1,8 +1,8 @@
-/* What pages need on every system. */
+/* The page functions that are the same on every platform. */
 #include "os/pages.h"
 
-/* Linux's MADV_POPULATE_WRITE holds the lock on all the process's mappings, where a fault takes
- * only its own mapping's. On sixteen threads it was five times as slow. */
+/* Touches each page, since Linux's MADV_POPULATE_WRITE locks all the process's mappings while a
+ * fault locks only its own. On sixteen threads that call was five times as slow. */
 void os_pages_touch(void *address, size_t bytes)
 {
     size_t page = os_page_bytes();

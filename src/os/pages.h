@@ -18,7 +18,7 @@ size_t os_page_bytes(void);
 /* Zeroed, untouched pages, preferring a NUMA node unless that is -1. Returns NULL on failure. */
 void *os_pages_map(size_t bytes, unsigned flags, int numa_node);
 void os_pages_unmap(void *address, size_t bytes);
-/* Gives every page of a range from os_pages_map its memory now. The contents stay zero. */
+/* Faults in every page of a range from os_pages_map. The contents stay zero. */
 void os_pages_touch(void *address, size_t bytes);
 
 #endif

@@ -1,4 +1,4 @@
-/* The terminal and C streams, for programs. The library itself prints nothing. */
+/* The terminal and C streams, for programs. The library prints only its log. */
 #ifndef OS_TERMINAL_H
 #define OS_TERMINAL_H
 

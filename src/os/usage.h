@@ -4,10 +4,10 @@
 
 #include <stddef.h>
 
-/* What is in RAM now, pinned memory included. 0 if unknown. */
+/* The process's resident memory, pinned memory included. 0 if unknown. */
 size_t os_usage_resident_bytes(void);
-/* What more could be touched without swapping or passing a container's limit. SIZE_MAX if unknown.
- */
+/* How much more memory the process can use without swapping or exceeding its container's limit.
+ * SIZE_MAX if unknown. */
 size_t os_usage_available_bytes(void);
 
 #endif

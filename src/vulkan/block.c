@@ -6,12 +6,12 @@
 
 #define HOST_ALLOCATION VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 #define COHERENT (VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT)
-/* A type with any other property needs a feature that the device may not have enabled. */
+/* A memory type with any other property needs a feature that the device may not have enabled. */
 #define ORDINARY                                                                                   \
     (COHERENT | VK_MEMORY_PROPERTY_HOST_CACHED_BIT | VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT)
 
-/* Host memory should be the host's own, and cached, since the recorder reads it. The frames should
- * keep out of the small part of GPU memory that the host can see. Negative means unfit. */
+/* Ranks a memory type; negative means unusable. Host memory should be system RAM, and cached, since
+ * the recorder reads it. Device memory should not be the small host-visible part. */
 static int score(VkMemoryPropertyFlags flags, enum vulkan_memory kind)
 {
     bool local = flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
@@ -61,7 +61,8 @@ static gfy_status create_buffer(const struct vulkan *vulkan, const void *extensi
                                                                        : VK_SHARING_MODE_EXCLUSIVE,
                                .queueFamilyIndexCount = vulkan->family_count,
                                .pQueueFamilyIndices = families};
-    /* A command that fails leaves its result undefined, so none is stored before it is checked. */
+    /* A failed Vulkan command leaves its output undefined, so handles are stored only on
+     * success. */
     VkBuffer buffer;
     TRY(VULKAN_CALL(vulkan, vkCreateBuffer, &info, NULL, &buffer));
     block->buffer = buffer;

@@ -23,7 +23,7 @@ struct vulkan_block {
 /* Destroy the block even if this fails. */
 gfy_status vulkan_block_create(const struct vulkan *vulkan, enum vulkan_memory kind, size_t bytes,
                                VkBufferUsageFlags usage, struct vulkan_block *block);
-/* Leaves it empty. */
+/* Leaves the block zeroed. */
 void vulkan_block_destroy(const struct vulkan *vulkan, struct vulkan_block *block);
 
 #endif

@@ -63,7 +63,8 @@ PFN_vkVoidFunction vulkan_need(PFN_vkVoidFunction found, const char *name, const
     return found;
 }
 
-/* The extension's name first, since a driver may give out core commands that must not be called. */
+/* Tries a command's extension name before its core name, since a driver may return core commands
+ * that must not be called. */
 static PFN_vkVoidFunction find_either(const struct vulkan *vulkan, const char *extension_name,
                                       const char *core_name)
 {
@@ -166,8 +167,8 @@ static gfy_status check_queue(struct vulkan *vulkan)
     return GFY_OK;
 }
 
-/* The limit binds whether or not the extension is enabled. It is asked for by the extension, since
- * the application's instance may be older than Vulkan 1.3. */
+/* maxBufferSize applies whether or not its extension is enabled. It is queried through the
+ * extension, since the application's instance may be older than Vulkan 1.3. */
 static void read_buffer_limit(struct vulkan *vulkan)
 {
 #ifdef VK_KHR_maintenance4

@@ -32,7 +32,7 @@ struct vulkan {
 /* Finds the commands, and refuses a device that lacks what a capture needs. */
 gfy_status vulkan_attach(struct vulkan *vulkan, const gfy_vulkan_device *given);
 
-/* Passes on what a look-up found, and keeps the first name that found nothing. */
+/* Returns `found`. If that is NULL, records the command's name as the first that is missing. */
 PFN_vkVoidFunction vulkan_need(PFN_vkVoidFunction found, const char *name, const char **missing);
 
 /* Refuses a device of Vulkan 1.0. */

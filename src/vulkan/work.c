@@ -105,7 +105,8 @@ static VkResult wait_for(const struct vulkan *vulkan, struct vulkan_point point)
                                 .pSemaphores = &point.semaphore,
                                 .pValues = &point.value};
     VkResult result = point.semaphore ? VK_TIMEOUT : VK_SUCCESS;
-    /* In steps, since a driver need notice a lost device only when it is called. */
+    /* Waits with a time-out and repeats, since a driver may report a lost device only on a new
+     * call. */
     while (result == VK_TIMEOUT)
         result = vulkan->vkWaitSemaphores(vulkan->device, &info, OS_SECOND);
     return result;

@@ -4,7 +4,7 @@
 
 #include "vulkan/device.h"
 
-/* A moment on a timeline. With no semaphore, it is long past. */
+/* A value of a timeline semaphore. With no semaphore, it counts as reached. */
 struct vulkan_point {
     VkSemaphore semaphore;
     uint64_t value;
@@ -23,19 +23,19 @@ gfy_status vulkan_begin(const struct vulkan *vulkan, VkCommandBuffer commands);
 void vulkan_barrier(const struct vulkan *vulkan, VkCommandBuffer commands,
                     VkPipelineStageFlags stage, VkAccessFlags written, VkPipelineStageFlags later,
                     VkAccessFlags accessed);
-/* Ends the recording, and submits it to run after one point and signal the other. On the
- * application's queue, it holds the application's lock for that. */
+/* Ends the command buffer and submits it, to wait for one point and signal the other. Holds the
+ * application's lock if the queue is the application's. */
 gfy_status vulkan_submit(const struct vulkan *vulkan, VkQueue queue, VkCommandBuffer commands,
                          struct vulkan_point after, struct vulkan_point done);
 
-/* For a timeline of our own. Some drivers tell of a lost device only by taking every timeline to
- * its end, which this reports as the loss. */
+/* Reads a timeline semaphore that the library created. Some drivers signal a lost device only by
+ * setting every timeline to its maximum, which this reports as VK_ERROR_DEVICE_LOST. */
 VkResult vulkan_read_timeline(const struct vulkan *vulkan, VkSemaphore timeline, uint64_t *reached);
 gfy_status vulkan_is_past(const struct vulkan *vulkan, struct vulkan_point point, bool *past);
 /* May succeed on a lost device. */
 gfy_status vulkan_wait(const struct vulkan *vulkan, struct vulkan_point point);
-/* Returns only once the point is past or the device is lost, and keeps this thread's message. For
- * use before freeing what the work reads. */
+/* Waits until the point is reached or the device is lost, whatever else fails, and leaves
+ * gfy_last_error unchanged. Call it before freeing what the submitted work reads. */
 void vulkan_wait_until_done(const struct vulkan *vulkan, struct vulkan_point point);
 
 #endif

@@ -1,4 +1,4 @@
-/* The CUDA destination's memory: giving it to the slots, lending it to a card, taking it back. */
+/* The CUDA destination's slot memory: allocating, exporting and freeing it. */
 #include "capture/destinations/cuda.h"
 
 #include "base/log.h"
@@ -10,7 +10,8 @@
 
 #include <stdlib.h>
 
-/* Slots on the direct route begin as this much noise, repeated, which no card would write. */
+/* Slots on the direct route start out filled with this many random bytes, repeated, so that a
+ * card's first write can be detected. */
 #define NOISE_BYTES RDMA_ALIGNMENT
 #define MAX_STAGED_MIRROR_BYTES (256 * MIB)
 
@@ -99,7 +100,7 @@ gfy_status cuda_slots_provide(struct destination *base, struct ring *ring, gfy_c
 
 void cuda_slots_leave_engine(struct cuda_destination *gpu)
 {
-    /* This also waits for staged copies, or after a fault takes their buffers back. */
+    /* gfy_free also waits for staged copies, or after a fault takes their buffers back. */
     gfy_free(gpu->engine, gpu->device);
     gpu->device = NULL;
     struct context_guard guard;

@@ -8,15 +8,15 @@
 
 #include "capture/ring.h"
 
-/* A card's writes are proved by reading this much of a frame back. */
+/* How much of a frame is read back to verify that a card's writes reach GPU memory. */
 #define DESTINATION_PROOF_BYTES 4096
 
-/* Begins each kind's own state. */
+/* The first member of each destination's own struct. */
 struct destination {
     const struct destination_kind *kind;
-    /* NULL if the GPU is the destination. Otherwise why it is not, for the route's reason. */
+    /* NULL if frames go to a GPU. Otherwise the text for gfy_capture_info's `reason`. */
     const char *on_host;
-    /* NULL, or what `provide` has to add to that reason. */
+    /* NULL, or text that `provide` adds to that `reason`. */
     const char *remark;
 };
 
@@ -28,19 +28,19 @@ struct destination_kind {
     void (*withdraw)(struct destination *);
     void (*close)(struct destination *);
 
-    /* Its driver may unmap memory that the source uses, once the process begins to exit. */
+    /* The GPU's driver may unmap the slots once the process begins to exit. */
     bool vanishes_at_exit;
 
     /* The rest may be NULL, if there is nothing to do. */
 
-    /* Lets the GPU fetch from a slot's `host`, which is the source's own, without staging. */
+    /* Registers a slot's `host`, which the source owns, so that uploads need no staging. */
     gfy_status (*adopt)(struct destination *, struct frame_slot *, size_t bytes);
-    /* Refuses an order that frames cannot be delivered or released in. */
+    /* Refuses a stream in which frames cannot be delivered or released. */
     gfy_status (*admit)(struct destination *, void *order);
     /* Makes the frame ready for later work, and sets its address. `busy` says that work on earlier
      * frames may be under way, which the transfer should overlap. A failure is final. */
     gfy_status (*deliver)(struct destination *, struct frame_slot *, void *order, bool busy);
-    /* Has the ring's `drained` say no until the work now in `order` has finished. */
+    /* Makes the ring's `drained` return false until the work now queued in `order` has finished. */
     gfy_status (*release)(struct destination *, struct frame_slot *, void *order);
     /* Fails if slots will never drain, because the GPU has failed. */
     gfy_status (*check)(struct destination *);
@@ -53,11 +53,13 @@ struct destination_kind {
     /* Whether any of the first bytes at `offset` has changed since `provide`. Waits for a copy. */
     gfy_status (*was_written)(struct destination *, struct frame_slot *, size_t offset,
                               size_t bytes, bool *written);
-    /* Gives each slot a mirror in host memory, unless they have one. */
+    /* Gives each slot a mirror, unless it has one: host memory that a recorder reads the frame
+     * from. */
     gfy_status (*prepare_mirrors)(struct destination *);
     /* Queues a copy of a held frame to its mirror. */
     gfy_status (*mirror)(struct destination *, struct frame_slot *, void *order);
-    /* That copy once it has arrived, else NULL. Calls no driver, so any thread may ask. */
+    /* The mirror once that copy has finished, else NULL. Makes no driver call, so any thread may
+     * ask. */
     const void *(*mirrored)(struct destination *, const struct frame_slot *);
 };
 

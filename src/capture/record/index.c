@@ -115,7 +115,8 @@ static bool names_column(const char *cell, size_t column)
     return word_same(name, column_names[column]);
 }
 
-/* Notes where the columns are in the row just split. Returns one that is there twice, or NULL. */
+/* Records each column's position in the row just split. Returns a repeated column's name, or
+ * NULL. */
 static const char *place_columns(struct index_reader *reader)
 {
     const struct table *table = &reader->table;

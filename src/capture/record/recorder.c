@@ -94,7 +94,7 @@ static void stop_writer(gfy_recorder *recorder)
     os_thread_join(recorder->writer);
 }
 
-/* The files come last, so that no other failure can follow their overwriting. */
+/* Opens the files last, so that no later failure leaves them overwritten for nothing. */
 static gfy_status start(gfy_recorder *recorder, const char *name, bool overwrite)
 {
     gfy_capture *capture = recorder->capture;
@@ -147,8 +147,8 @@ gfy_status gfy_record(gfy_recorder *recorder, const gfy_frame *frame, gfy_stream
     if (capture->info.route == GFY_CAPTURE_DIRECT)
         TRY(capture_check_stream(capture, stream));
     TRY(ring_borrow(&capture->ring, frame, &slot));
-    /* A recorder that failed may have left this frame's copy on its way. That one serves, since a
-     * second in another stream could overtake it. */
+    /* A failed recorder may have left this frame's download in progress. Reuse that download, since
+     * a second one in another stream could overtake it. */
     bool needs_copy = !frame->host && destination->kind->mirrored(destination, slot);
     gfy_status status = needs_copy ? destination->kind->mirror(destination, slot, stream) : GFY_OK;
     if (status != GFY_OK) {
@@ -178,7 +178,8 @@ gfy_status gfy_recorder_close(gfy_recorder *recorder)
         return GFY_OK;
     gfy_capture *capture = recorder->capture;
     TRY(capture_check(capture));
-    /* The writer calls no driver, so only this thread can learn that a mirror will never come. */
+    /* The writer makes no driver call, so only this thread can detect a GPU fault that stops a
+     * download. */
     if (capture->info.route == GFY_CAPTURE_DIRECT)
         note(recorder, capture_await(capture, is_idle, recorder));
     stop_writer(recorder);

@@ -41,7 +41,8 @@ static gfy_status write_at_end(const struct recording_file *target, const void *
                  os_file_write(target->file, bytes, count, target->bytes, false, &done));
 }
 
-/* A row that could be torn goes out as a comment first, and one byte then makes it a row. */
+/* A row that crosses a page is first written as a comment, and a one-byte write then makes it a
+ * row. So a killed process leaves no partial row. */
 static gfy_status append_row(struct recording_file *index, char *row, size_t length)
 {
     size_t last_bytes = length;

@@ -197,7 +197,7 @@ static gfy_status provide_for_own(gfy_capture *capture, size_t bytes)
                           "they are the application's own, though any that it has pinned are "
                           "fetched without staging"));
     TRY(source_provide(capture, GFY_CAPTURE_STAGED, capture->options.slots, bytes));
-    /* An empty carrier counts as claimed, so that only one with a buffer to give back is free. */
+    /* Claims every slot, so that a slot is free only when it has a buffer for gfy_feed_take. */
     struct frame_slot *slot;
     while (ring_claim(&capture->ring, 0, &slot) == GFY_OK)
         continue;

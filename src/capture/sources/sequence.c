@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* A jump as long as this is a new numbering: no source loses four billion frames and goes on. */
+/* A longer jump means that the numbering restarted, not that four billion frames were lost. */
 #define MAX_GAP UINT32_MAX
 
 static uint64_t *word_of(struct sequence *sequence, uint64_t number)

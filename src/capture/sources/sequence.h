@@ -19,7 +19,7 @@ struct sequence {
     uint64_t seen[SEQUENCE_WINDOW / 64]; /* for the numbers that end with `highest` */
 };
 
-/* Returns whether the number came late. Any other step back begins the numbering again. */
+/* Returns whether the number fills an earlier gap. Any other step back restarts the numbering. */
 bool sequence_note(struct sequence *sequence, uint64_t number);
 
 /* Whether the source gives every frame the same number, and so says nothing of its losses. */

@@ -13,7 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* No machine holds a ring of such slots, and 1024 of them still fit in a size_t. */
+/* Larger than any real slot, and small enough that RING_MAX_SLOTS of them fit in a size_t. */
 #define MAX_SLOT_BYTES (SIZE_MAX / RING_MAX_SLOTS / 2)
 /* Fewer bytes than this could equal what a slot held before by chance. */
 #define MIN_PROOF_BYTES 8

@@ -23,8 +23,8 @@ struct source_kind {
     gfy_status (*collect)(gfy_capture *capture);
     /* On the consumer's thread, before the destination's own: queues a slot's return in `order`. */
     gfy_status (*release)(gfy_capture *capture, struct frame_slot *slot, void *order);
-    /* A source that sends has all three, and sets `most_sent_bytes`. `finish` comes before the
-     * capture closes, and gives up on a card that takes nothing. */
+    /* A source that sends defines all three, and sets `max_sent_bytes`. `finish` flushes before the
+     * capture closes, and times out on a card that accepts nothing. */
     gfy_status (*send)(gfy_capture *capture, const void *src, size_t bytes, const uint32_t *tags,
                        uint64_t deadline_ns, void *order);
     gfy_status (*flush)(gfy_capture *capture, uint64_t deadline_ns);
@@ -42,24 +42,24 @@ extern const struct source_kind pattern_source, feed_source, replay_source, arav
 /* Those that only this platform has. Ends with NULL. */
 extern const struct source_kind *const platform_sources[];
 
-/* Choosing a route. A source tries them best first, and passes over each that fails. */
+/* Choosing a route. A source tries the best first, and skips each that fails. */
 
 /* Makes the ring, and has the destination give its slots memory. On GFY_CAPTURE_STAGED the source
  * sets each slot's `host` itself. A failure leaves nothing behind. */
 gfy_status source_provide(gfy_capture *capture, gfy_capture_route route, size_t slots,
                           size_t slot_bytes);
-/* Reports another route than the one provided for, as a source must that stages by itself. */
+/* Sets the reported route, for a source whose own staging changes it after source_provide. */
 void source_name_route(gfy_capture *capture, gfy_capture_route route);
 /* Undoes source_provide, if it succeeded. */
 void source_withdraw(gfy_capture *capture);
-/* Notes why a route is not taken. Fails if it is the direct one and the caller insisted. */
+/* Records why a route is not taken. Fails for the direct route if `require_direct` is set. */
 gfy_status source_skip_route(gfy_capture *capture, gfy_capture_route route, const char *why);
 /* source_skip_route for a route that was tried and failed, which the log warns of. */
 gfy_status source_fall_back(gfy_capture *capture, gfy_capture_route route, const char *why);
 /* On GFY_CAPTURE_STAGED, tries to register each slot's `host`, which makes the route pinned. */
 void source_adopt(gfy_capture *capture);
-/* On the direct route, checks that the card's writes reached a slot with a good frame, and sets
- * `proven`. A frame that cannot show it passes. Only for the application's threads. */
+/* On the direct route, reads a good frame back to check that the card's writes reached GPU memory,
+ * and sets `proven`. A frame too short to tell passes. Only for the application's threads. */
 gfy_status source_prove(gfy_capture *capture, struct frame_slot *slot, size_t offset, size_t bytes);
 
 /* Producing frames. */

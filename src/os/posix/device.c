@@ -13,7 +13,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* A container may have no sysfs. Then the caller's word is taken. */
+/* True if sysfs is missing, as in some containers, since the name cannot be checked then. */
 static bool is_of_family(dev_t device, const char *family)
 {
     char link[64];
@@ -27,7 +27,7 @@ static bool is_of_family(dev_t device, const char *family)
     return strncmp(slash ? slash + 1 : target, family, strlen(family)) == 0;
 }
 
-/* Looks before it opens, since opening some other kinds of device sets them going. */
+/* Checks the node's type first, since merely opening some other devices starts them. */
 static int open_device(const char *path, const char *family)
 {
     struct stat status;

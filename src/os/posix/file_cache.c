@@ -9,12 +9,12 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* No file has a page here. */
+/* An offset beyond the end of any file. */
 #define FAR_OFFSET (UINT64_C(1) << 62)
 
 const bool os_cache_is_visible = true;
 
-/* Nothing can touch such a mapping, so it raises no signal if the file shrinks. */
+/* A PROT_NONE mapping is never accessed, so it cannot raise SIGBUS if the file shrinks. */
 static char *map_unreadable(const os_file *file, uint64_t offset, size_t bytes)
 {
     void *mapped = mmap(NULL, bytes, PROT_NONE, MAP_SHARED, file->buffered, (off_t)offset);
@@ -28,7 +28,7 @@ static bool is_resident(char *page)
     return mincore(page, 1, &state) != 0 || state & 1;
 }
 
-/* It calls every page resident in a file that the caller may not write. */
+/* mincore reports every page as resident in a file that the caller may not write. */
 static bool mincore_is_truthful(const os_file *file)
 {
     char *far = map_unreadable(file, FAR_OFFSET, 1);
@@ -50,7 +50,8 @@ void os_cache_view_close(struct os_cache_view *view)
     os_pages_unmap(view->mapped, view->mapped_bytes);
 }
 
-/* A descriptor that only writes cannot be asked at all, and is taken to be for new data. */
+/* Probes the page cache with a read. A write-only descriptor cannot be probed, and is assumed to be
+ * for new data. */
 static bool ask_by_reading(int descriptor, uint64_t offset)
 {
     char byte;
@@ -59,8 +60,8 @@ static bool ask_by_reading(int descriptor, uint64_t offset)
            (errno != EAGAIN && errno != EBADF);
 }
 
-/* Reading the part before may have brought in this one's start, so the sample is from its second
- * half. Asking by reading may bring in the sample itself, so it moves from call to call. */
+/* Samples the range's second half, since read-ahead may have cached its start. The sampled page
+ * varies between calls, since a probing read may itself cache that page. */
 bool os_cache_view_holds(const struct os_cache_view *view, uint64_t offset, uint64_t bytes)
 {
     uint64_t at = offset + bytes - 1 - os_clock_ns() * UINT64_C(0x9e3779b1) % (bytes / 2 + 1);

@@ -48,7 +48,8 @@ static os_error advance(struct request *request, int descriptor, size_t end, siz
     return 0;
 }
 
-/* Moves the ragged head and the aligned middle, or as much of them as direct I/O will take. */
+/* Transfers the unaligned head through the page cache, then as much of the aligned middle as direct
+ * I/O accepts. */
 static os_error advance_directly(struct request *request, os_file *file, size_t bytes)
 {
     size_t alignment = os_file_direct_alignment(file);
@@ -109,7 +110,8 @@ static os_error flush(int (*call)(int), int descriptor)
     return 0;
 }
 
-/* A new file is lost with its directory entry. One that cannot be found or opened is let be. */
+/* Syncs the file's directory, or a crash could lose a new file. Skips a directory that cannot be
+ * found or opened. */
 static os_error sync_name(const os_file *file)
 {
     char path[OS_PATH_BYTES];

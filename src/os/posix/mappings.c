@@ -26,7 +26,7 @@ struct query {
 #define QUERY_READABLE 1
 #define QUERY_WRITABLE 2
 
-/* Takes logarithmic time, where the text takes linear time. */
+/* PROCMAP_QUERY takes logarithmic time, while reading /proc/self/maps takes linear time. */
 static bool find_by_query(FILE *maps, uintptr_t address, struct mapping *found)
 {
     struct query query = {.size = sizeof query,
@@ -73,7 +73,7 @@ static bool parse_line(char *text, uintptr_t address, struct mapping *found)
     return true;
 }
 
-/* Reads on from where it last stopped. */
+/* Continues reading /proc/self/maps from where the last call stopped. */
 static bool find_in_text(FILE *maps, uintptr_t address, struct mapping *found)
 {
     char *line = NULL;
@@ -139,7 +139,8 @@ static bool find_mount(const struct mapping *mapping, enum backing *backing)
     return found;
 }
 
-/* Whatever is not known to be something else counts as a disk file, which is the safe mistake. */
+/* An unrecognised mapping counts as a disk file: refusing a pin is safer than hanging the
+ * driver. */
 static enum backing backing_of(const struct mapping *mapping)
 {
     if (!mapping->inode && !mapping->major && !mapping->minor)

@@ -24,7 +24,8 @@ int os_pci_numa_node(const char *address)
     return sysfs_read_line(path, text, sizeof text) ? (int)strtol(text, NULL, 10) : -1;
 }
 
-/* Only a device's name has a dot. */
+/* Finds the prefix of a sysfs path that names the device's switch. Only PCI addresses have a
+ * dot. */
 static bool find_switch(const char *device_path, size_t *length)
 {
     const char *ends[4] = {0}; /* of the last names in the path, the device's own first */

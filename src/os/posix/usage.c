@@ -29,7 +29,7 @@ static size_t read_number(const char *folder, const char *name, const char *key,
     return end == text + length ? otherwise : number * unit;
 }
 
-/* The names of one version of cgroups. Cached files count as used, but give way. */
+/* The file names of one cgroup version. The page cache counts as used, but can be reclaimed. */
 struct controller {
     const char *root, *mark, *limit, *used, *active_cache, *inactive_cache;
 };
@@ -53,7 +53,7 @@ static size_t room_in_group(const struct controller *controller, const char *gro
     return limit > used ? limit - used : 0;
 }
 
-/* Walking up also serves a container that sees its own group as the root. */
+/* Checking each ancestor also covers a container that sees its own cgroup as the root. */
 static size_t room_with_ancestors(const struct controller *controller, char *group, size_t least)
 {
     for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {

@@ -89,8 +89,8 @@ void os_cache_view_close(struct os_cache_view *view)
     (void)view;
 }
 
-/* Windows does not say what it has cached. It keeps unbuffered I/O coherent with its cache, so the
- * wrong guess costs only time, and OS_FILE_CACHED makes the other. */
+/* Windows cannot report cached pages. Its unbuffered I/O is coherent with its cache, so a wrong
+ * guess costs only time. OS_FILE_CACHED forces the cached path. */
 bool os_cache_view_holds(const struct os_cache_view *view, uint64_t offset, uint64_t bytes)
 {
     (void)offset;
@@ -98,7 +98,7 @@ bool os_cache_view_holds(const struct os_cache_view *view, uint64_t offset, uint
     return !os_file_direct_alignment(view->file);
 }
 
-/* There is no call for this, but NTFS drops a file's pages when it is opened unbuffered. */
+/* Windows has no call to evict a file, but NTFS drops its pages when it is opened unbuffered. */
 void os_file_evict(os_file *file)
 {
     HANDLE again = handle_reopen(file->buffered, GENERIC_READ, FILE_FLAG_NO_BUFFERING);

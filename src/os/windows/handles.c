@@ -1,4 +1,4 @@
-/* The requests that reach the disk. */
+/* The Windows calls that reach the disk, in a file of their own so that tests can wrap them. */
 #include "os/windows/handles.h"
 
 os_error handle_move(os_file *file, struct handle_request request, DWORD *moved)

@@ -41,7 +41,7 @@ uint64_t os_process_id(void)
     return GetCurrentProcessId();
 }
 
-/* Takes the text. */
+/* Takes ownership of `text`, and returns an equal string that is never freed. */
 static const char *remember(char *text)
 {
     os_mutex_lock(&values_lock);

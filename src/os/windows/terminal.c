@@ -38,7 +38,7 @@ static void prepare_output(FILE *stream)
         _setmode(_fileno(stream), _O_BINARY);
 }
 
-/* main's own are in a legacy code page, which has lost most characters. */
+/* Reads the UTF-16 command line, since main's argv is in a code page that lacks most characters. */
 static char **read_arguments(int *count)
 {
     wchar_t **wide = CommandLineToArgvW(GetCommandLineW(), count);

@@ -13,7 +13,7 @@ size_t os_usage_resident_bytes(void)
     return known ? counters.WorkingSetSize : 0;
 }
 
-/* The second figure is what this process may still commit, which a job can limit. */
+/* The lesser of free RAM and what the process may still commit, which a job object can limit. */
 size_t os_usage_available_bytes(void)
 {
     MEMORYSTATUSEX status = {.dwLength = sizeof status};

@@ -1,4 +1,4 @@
-/* The system's header, and the way between our UTF-8 and its UTF-16. */
+/* windows.h, and conversion between the library's UTF-8 and Windows' UTF-16. */
 #ifndef OS_WINDOWS_WIN32_H
 #define OS_WINDOWS_WIN32_H
 
@@ -22,7 +22,7 @@ void win32_free(void *memory);
 
 /* Cuts the text short, at a whole character, if it does not fit. */
 void win32_narrow_into(const wchar_t *text, char *narrow, size_t narrow_bytes);
-/* The system's words for an error, with no full stop. */
+/* The system's message for an error, with no full stop. */
 void win32_describe(DWORD error, char *text, size_t text_bytes);
 
 #endif

@@ -1,4 +1,4 @@
-/* The Vulkan destination's memory: giving it to the slots and places, and taking it back. */
+/* The Vulkan destination's memory: allocating and freeing its slots and places. */
 #include "capture/destinations/vulkan/state.h"
 
 #include "base/log.h"
@@ -104,7 +104,7 @@ gfy_status vulkan_slots_provide(struct destination *base, struct ring *ring,
     if (route == GFY_CAPTURE_DIRECT)
         return error_set(GFY_ERROR_UNSUPPORTED,
                          "frames reach a Vulkan device through host memory only");
-    /* The capture has asked this for the pinned route. */
+    /* On the pinned route, source_provide has already checked the available memory. */
     if (route == GFY_CAPTURE_STAGED && ring->slot_count * stride > os_usage_available_bytes())
         return error_no_memory("a copy of the source's buffers");
     gpu->staged = route == GFY_CAPTURE_STAGED;

@@ -18,7 +18,7 @@ struct place {
     struct place *next; /* among the idle */
 };
 
-/* Belongs to whoever has the ring's slot. */
+/* Unlocked: only the current owner of the ring's slot uses it. */
 struct vulkan_slot {
     VkBuffer buffer;
     VkDeviceSize offset;
@@ -64,7 +64,7 @@ gfy_status vulkan_transfer(struct destination *base, struct frame_slot *slot, vo
                            bool busy);
 bool vulkan_transfer_is_done(void *context, const struct frame_slot *slot);
 gfy_status vulkan_transfer_check(struct destination *base);
-/* Makes a slot's place idle, to be overwritten after that point. */
+/* Makes a slot's place idle. It may be overwritten once `released` is reached. */
 void vulkan_release_place(struct vulkan_destination *gpu, const struct frame_slot *slot,
                           struct vulkan_point released);
 /* Waits until no work, ours or the application's, uses what the capture has made. */

@@ -7,7 +7,7 @@
 
 #define TRANSFER VK_PIPELINE_STAGE_TRANSFER_BIT
 #define WRITE VK_ACCESS_TRANSFER_WRITE_BIT
-/* A shortage of memory may pass, and closing must not hang if it does not. */
+/* Closing retries while memory is short, but only this often, so that it cannot hang. */
 #define CLOSING_TRIES 100
 
 /* Prefers a place that nothing reads any more, so that slow work on one frame holds up no other.
@@ -144,9 +144,9 @@ void vulkan_transfer_finish(struct vulkan_destination *gpu)
     vulkan_wait_until_done(&gpu->vulkan, (struct vulkan_point){gpu->ready, gpu->submitted});
     for (size_t i = 0; i < gpu->slot_count; i++)
         vulkan_wait_until_done(&gpu->vulkan, gpu->places[i].released);
-    /* Mesa's lavapipe writes to the semaphores that a batch waited for after it has signalled that
-     * batch's end, and crashes if they are gone. It has one queue, so a later batch outlasts that.
-     */
+    /* Mesa's lavapipe writes to the semaphores that a batch waited for after it signals the batch's
+     * end, and crashes if they are destroyed. It has one queue, so waiting for one more batch is
+     * safe. */
     for (int i = 0; gpu->vulkan.is_software && i < CLOSING_TRIES; i++) {
         if (submit_nothing(gpu) != GFY_ERROR_NO_MEMORY)
             break;

@@ -5,7 +5,8 @@
 
 #include <errno.h>
 
-/* Core 4 cannot say when its last write has landed. This is what SLAC's newer driver allows it. */
+/* Core version 4 cannot report when its last write has landed. SLAC's newer driver waits this
+ * long. */
 #define BLIND_SETTLING_NS (50 * OS_MILLISECOND)
 #define MAX_SETTLING_NS OS_SECOND
 #define SETTLING_POLL_NS (100 * OS_MICROSECOND)

@@ -53,7 +53,7 @@ struct card {
     uint32_t took_stream;
 };
 
-/* The direct route's hold on the GPU core. */
+/* The direct route's state of the GPU core, the firmware block that does DMA to GPU memory. */
 struct core {
     volatile _Atomic uint32_t *registers;
     CUdeviceptr gpu_registers; /* 0 if only the CPU can ring doorbells */
@@ -67,13 +67,13 @@ struct core {
     uint32_t control;       /* the control word while we run */
     uint32_t first_count;   /* CORE_FRAMES before our first frame */
 
-    /* One driver lets only the thread that pinned unpin, so a thread is kept for the two. */
+    /* One version of the driver lets only the pinning thread unpin, so this thread does both. */
     os_thread *pin_thread;
     _Atomic uint32_t phase;
     struct error pinning;
 };
 
-/* Reads the header of every slot into pinned memory, with one copy that nobody waits for. */
+/* An asynchronous copy of every slot's header from GPU memory to pinned memory. */
 struct header_read {
     CUstream stream;
     struct pinned_block block;
@@ -93,37 +93,38 @@ struct datadev {
     struct sender *sender;
 };
 
-/* datadev_card.c */
+/* card.c */
 
 /* Turns a system call's result into a status. `action` follows "cannot". */
 gfy_status card_explain(const struct card *card, long result, const char *action);
 long card_control(const struct card *card, unsigned long command, void *argument);
 gfy_status card_open(struct card *card, const char *name);
-/* Gives the stream back to the path that had it, unless another capture still uses the card. */
+/* Restores where the card sends its frames, unless another capture still uses the card. */
 void card_close(struct card *card);
 gfy_status card_read_core(const struct card *card, enum core_register offset, uint32_t *value);
 gfy_status card_write_core(const struct card *card, enum core_register offset, uint32_t value);
-/* Fails if a register that never holds all ones read as that. */
+/* Fails if `value` is all ones, which is what a card that has gone returns. */
 gfy_status card_check_answer(const struct card *card, uint32_t value);
-/* Fails if the card has gone, of which the driver says nothing. Asks only now and then. */
+/* Fails if the card has gone, which the driver does not report. Reads a register only
+ * periodically. */
 gfy_status card_check_presence(const struct card *card, uint64_t *checked_ns);
 /* The bus address of the GPU core's first slot. */
 gfy_status card_read_first_address(const struct card *card, uint64_t *address);
-/* Sends the card's stream to the GPU core, or to the host's buffers. */
+/* Routes the card's frames to the GPU core, or to the driver's host buffers. */
 gfy_status card_route_stream(struct card *card, bool to_gpu);
 /* Fails with GFY_ERROR_BUSY if any program has given the GPU core slots. */
 gfy_status card_check_core_is_idle(const struct card *card);
-/* False if another capture, of any process, holds the card against that. */
+/* False if another capture, in any process, holds a conflicting lock. */
 bool card_lock(const struct card *card, enum os_device_lock lock);
 /* Whether another descriptor has claimed the first destination. */
 bool card_has_host_reader(const struct card *card);
 void card_list(capture_visitor *visit, void *context);
 
-/* datadev_core.c */
+/* core.c */
 
 /* Fails with the reason why firmware or driver lack the direct route. Changes nothing. */
 gfy_status core_find(struct datadev *datadev);
-/* Pins the slots that `core` names, and leaves the engines off and the limit lowered. */
+/* Pins the slots in `core` for the card, with its DMA engines off, and sets the longest payload. */
 gfy_status core_pin(struct datadev *datadev, size_t limit_bytes);
 gfy_status core_start(struct datadev *datadev);
 /* Stops the engines, waits for DMA in flight, and unpins. May be called at any time, and twice. */
@@ -143,7 +144,7 @@ static inline void core_ring_doorbell(const struct core *core, enum core_registe
     atomic_store_explicit(&core->registers[doorbells / 4 + slot], value, memory_order_release);
 }
 
-/* datadev_poll.c. A survey's calls need the capture's context, except header_read_close. */
+/* poll.c. The header_read calls need the capture's context, except header_read_close. */
 
 gfy_status header_read_open(struct datadev *datadev, struct header_read *header_read,
                             CUstream stream);
@@ -169,11 +170,11 @@ gfy_status datadev_poll(struct datadev *datadev, uint64_t deadline_ns,
 /* Calls `step` once in the capture's context, if it has one. */
 gfy_status datadev_call(struct datadev *datadev, gfy_status (*step)(struct datadev *, void *),
                         void *argument);
-/* Unless the context has gone, and the registration with it. */
+/* cuMemHostUnregister, unless the registration ended with its context. */
 void datadev_unregister(struct datadev *datadev, void *address);
 
-/* datadev_direct.c, datadev_host.c and datadev_send.c. Each `close` undoes a failed `open` too.
- * Each `leave_gpu` gives up what needs the engine, and may be called twice. */
+/* direct.c, host.c and send.c. Each `close` also undoes a failed `open`. Each `leave_gpu` frees
+ * what needs the engine, and may be called twice. */
 
 gfy_status direct_open(struct datadev *datadev);
 gfy_status direct_run(struct datadev *datadev);

@@ -1,8 +1,7 @@
-/* The direct route: the card fills GPU slots in turn, and each slot's header says when.
+/* The direct route: the card fills GPU slots in turn, and writes each slot's header last.
  *
- * The source's thread may not call the GPU's driver. It watches the card's count of frames, and
- * prompts the consumer, whose own thread reads the headers. The count is only a hint.
- */
+ * The source's thread may make no CUDA call. It polls the card's frame counter, which is only a
+ * hint, and asks the consumer's thread to read the headers. */
 #include "capture/sources/datadev/datadev.h"
 
 #include "base/log.h"
@@ -10,36 +9,37 @@
 
 #include <stdlib.h>
 
-/* While the count and the headers disagree, they are read again after this share of the wait. */
+/* While the counter and the headers disagree, the headers are read again after 1 / RETRY_SHARE of
+ * the time waited so far. */
 #define RETRY_SHARE 2
 #define MIN_RETRY_NS (50 * OS_MICROSECOND)
 /* How often the headers and the core's set-up are looked at whatever the count says. */
 #define ROUND_NS (100 * OS_MILLISECOND)
-/* Frames that the card counted, and of which no header has come in this time, are lost. One may
- * have been on its way out as we started. */
+/* If the card counts PROOF_FRAMES frames and no header arrives in this time, its writes are being
+ * lost. One frame is not enough, since it may have been in flight before the capture started. */
 #define PROOF_NS OS_SECOND
 #define PROOF_FRAMES 2
 
 enum slot_stage {
     STAGE_OURS,     /* in the ring, with its frame's header */
-    STAGE_CLEARED,  /* the same, but its header will be zero by the time it is free */
+    STAGE_CLEARED,  /* The same, but its header will be zeroed by the time it is free. */
     STAGE_RUNG,     /* the same, and the GPU will have rung its doorbell */
-    STAGE_DIRTY,    /* free, but its header has yet to be wiped */
-    STAGE_CLEARING, /* until the survey that is running ends */
-    STAGE_ARMED,    /* the card's, since after the last survey began */
-    STAGE_WATCHED   /* the card's */
+    STAGE_DIRTY,    /* Free, but its header is not yet zeroed. */
+    STAGE_CLEARING, /* Its header is zeroed by the time the current header read ends. */
+    STAGE_ARMED,    /* Given to the card after the last header read began. */
+    STAGE_WATCHED   /* Given to the card before that read began. */
 };
 
 struct direct_route {
-    _Atomic uint64_t collected; /* frames so far, which also tells whose turn it is */
-    _Atomic bool unfinished;    /* the consumer left a survey running */
-    _Atomic bool outdated;      /* a new survey could find what the last one could not */
-    _Atomic bool ended;         /* the source's thread */
+    _Atomic uint64_t collected; /* Frames so far, which also gives the next slot. */
+    _Atomic bool unfinished;    /* The consumer left a header read running. */
+    _Atomic bool outdated;      /* A new header read could find what the last one could not. */
+    _Atomic bool ended;         /* The source's thread has ended. */
 
     os_mutex read_lock; /* guards these. Only the application's threads take it */
     struct header_read header_read;
-    bool overtaken;       /* the last survey found a frame beyond the slot whose turn it was */
-    uint64_t read_ns;     /* when the last one began */
+    bool overtaken;       /* The last read found a frame beyond the next slot. */
+    uint64_t read_ns;     /* When the last read began. */
     uint64_t unproven_ns; /* since when frames have been counted, and none seen */
 
     /* Taken after read_lock and before the ring's. No driver is called under it. */
@@ -71,7 +71,8 @@ static void set_stage(struct direct_route *direct, size_t slot, enum slot_stage 
     os_mutex_unlock(&direct->stage_lock);
 }
 
-/* Gives the card every free slot whose header is wiped. Says if others wait for that. */
+/* Gives the card every free slot whose header is zeroed. Sets `dirty` if any other free slot
+ * remains. */
 static gfy_status arm_free_slots(struct datadev *datadev, bool *dirty)
 {
     struct direct_route *direct = datadev->direct;
@@ -133,7 +134,7 @@ gfy_status direct_run(struct datadev *datadev)
     return status;
 }
 
-/* Only a slot that was wiped before a survey began can be believed in it. */
+/* A header read is valid only for slots whose headers were zeroed before it began. */
 static gfy_status begin_read(struct datadev *datadev)
 {
     struct direct_route *direct = datadev->direct;
@@ -177,8 +178,8 @@ static bool is_overtaken(struct datadev *datadev, size_t slot)
     return false;
 }
 
-/* A frame of no bytes leaves no sign in its header, and shows only when a later one has come. That
- * counts from the second survey on, since one copy does not read all headers at one moment. */
+/* A frame of 0 bytes leaves its header zero, so only a later frame reveals it. That takes two
+ * header reads, since one copy does not read all headers at the same moment. */
 static void commit_filled(struct datadev *datadev)
 {
     struct direct_route *direct = datadev->direct;
@@ -233,7 +234,8 @@ static gfy_status step_read(struct datadev *datadev)
         set_stage(direct, i, STAGE_ARMED);
     }
     commit_filled(datadev);
-    /* Frames that these replaced are released in no stream, so their slots are wiped from here. */
+    /* Superseded frames are never released in a stream, so their headers are zeroed by the next
+     * read. */
     arm_free_slots(datadev, &dirty);
     return dirty || direct->overtaken ? GFY_PENDING : check_writes_arrive(datadev);
 }
@@ -254,7 +256,7 @@ gfy_status direct_collect(gfy_capture *capture)
     if (atomic_exchange(&datadev->direct->unfinished, status == GFY_ERROR_TIMEOUT) &&
         status == GFY_OK)
         datadev->direct->outdated = true;
-    /* Nobody else prompts once the source's thread has ended. */
+    /* Once the source's thread has ended, nothing else requests the next collect. */
     if (status == GFY_ERROR_TIMEOUT && datadev->direct->ended)
         ring_request_collect(&datadev->capture->ring);
     return status == GFY_ERROR_TIMEOUT || status == GFY_ERROR_CANCELLED ? GFY_OK : status;
@@ -292,7 +294,7 @@ gfy_status direct_release(gfy_capture *capture, struct frame_slot *slot, void *s
     return datadev_call(datadev, queue_return, &(struct release){slot->index, stream});
 }
 
-/* This can need root, or an option of NVIDIA's driver. */
+/* Maps the card's registers for the GPU, which can need root or an option of NVIDIA's driver. */
 static void give_gpu_the_doorbells(struct datadev *datadev)
 {
     const struct cuda_driver *cuda = &datadev->gpu->cuda;

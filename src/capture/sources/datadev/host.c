@@ -15,8 +15,8 @@
 #define BULK 64
 #define MAX_POLL_NS (500 * OS_MILLISECOND)
 #define NO_BUFFER UINT32_MAX
-/* All readers of a card share its buffers. These are the shares that we keep at most, for frames
- * that are not yet whole and for frames that are being consumed. */
+/* All readers of a card share its buffers. A capture keeps at most 1 / PARTIAL_SHARE of them for
+ * partial frames, and 1 / LENDING_SHARE for frames that it delivers in place. */
 #define PARTIAL_SHARE 2
 #define LENDING_SHARE 4
 
@@ -26,7 +26,7 @@ struct buffer {
     uint32_t next; /* in its frame */
 };
 
-/* The frame that a destination is in the middle of. */
+/* A frame whose buffers are still arriving. Each of the card's destinations has one. */
 struct partial_frame {
     bool begun;
     uint32_t first, last; /* buffers */
@@ -214,7 +214,7 @@ static gfy_status read_records(struct datadev *datadev)
     return GFY_OK;
 }
 
-/* Waits for a free slot, and unless a frame waits for one, for the card. */
+/* Waits for a free slot, or for the card if no complete frame is waiting for a slot. */
 static gfy_status await_event(struct datadev *datadev, int has_slots)
 {
     const struct card *card = &datadev->card;

@@ -7,7 +7,7 @@
 
 #include "os/clock.h"
 
-/* A nap is a share of the time that nothing has happened, which bounds the delay that it adds. */
+/* A poll sleeps for 1 / BACKOFF_SHARE of the idle time so far, which bounds the added latency. */
 #define MIN_BACKOFF_NS (5 * OS_MICROSECOND)
 #define MAX_BACKOFF_NS (250 * OS_MICROSECOND)
 #define BACKOFF_SHARE 32

@@ -24,12 +24,13 @@ struct outgoing {
     struct mark copied;
 };
 
-/* Frames are counted as they pass three points: queued >= handed >= taken. */
+/* Frames are counted when queued by gfy_capture_send, handed to the card, and taken by the card, so
+ * queued >= handed >= taken. */
 struct sender {
     size_t slots, stride;
     void *device;              /* the slots of the direct route */
-    struct pinned_block host;  /* those of the host route, registered only if there is a GPU */
-    struct pinned_block words; /* those of the marks */
+    struct pinned_block host;  /* The slots of the host route, registered only if there is a GPU. */
+    struct pinned_block words; /* The words that streams write when a copy has finished. */
     os_thread *thread;
     _Atomic uint32_t events; /* wakes the thread */
     _Atomic bool stopping;
@@ -40,7 +41,7 @@ struct sender {
 
     os_mutex lock; /* guards the rest, and queueing. Only the application's threads take it */
     uint64_t taken;
-    uint64_t handed_at_read; /* `handed` as the running survey began */
+    uint64_t handed_at_read; /* `handed` when the current header read began. */
     struct header_read header_read;
     struct outgoing frames[];
 };
@@ -50,7 +51,7 @@ static bool is_copied(const struct outgoing *outgoing)
     return !outgoing->copied.word || mark_is_passed(&outgoing->copied);
 }
 
-/* Returns false once the outbox is stopping. */
+/* Sleeps between polls. Returns false once the sender is stopping. */
 static bool back_off(struct sender *sender, uint64_t since_ns)
 {
     os_clock_sleep_ns(datadev_backoff_ns(os_clock_ns() - since_ns));
@@ -173,7 +174,7 @@ static gfy_status copy_in(struct datadev *datadev, size_t slot, const struct out
     if (status == GFY_OK)
         status = cuda_destination_mark_in(gpu, &sender->words, &sender->frames[slot].copied,
                                           outgoing->stream);
-    /* Nothing tells when what was queued ends, so no other frame may have the slot. */
+    /* The end of the queued copy cannot be detected now, so the slot can never be reused. */
     if (status != GFY_OK)
         ring_fault(&datadev->capture->ring, status);
     return status;

@@ -81,7 +81,8 @@ static gfy_status map_slot(struct camera *camera, struct frame_slot *slot)
     return GFY_OK;
 }
 
-/* Side by side, so that a frame in several parts is one range, as it is on the other routes. */
+/* Maps the driver's buffers contiguously, so that a multi-planar frame is one range, as on the
+ * other routes. */
 static gfy_status map_slots(gfy_capture *capture)
 {
     struct camera *camera = capture->source;

@@ -49,7 +49,7 @@ gfy_status camera_check(const struct camera *camera, int error, const char *acti
                      os_error_describe(error).text, advice);
 }
 
-/* Looks before it opens, since opening some other kinds of device sets them going. */
+/* Checks the node's type first, since merely opening some other devices starts them. */
 static gfy_status open_node(struct camera *camera, const char *name)
 {
     const char *folder = name[strspn(name, "0123456789")] ? "" : "/dev/video";
@@ -156,14 +156,14 @@ static gfy_status set_format(const struct camera *camera, const struct camera_se
         return error_set(GFY_ERROR_UNSUPPORTED, "%s has no format %s. It offers: %s", camera->path,
                          format_name(settings->format).text, list);
     gfy_image present = image_of(format);
-    /* With fields that come singly, the height is a field's. */
+    /* If interlaced fields arrive one at a time, the height is that of a field. */
     uint32_t field = format->fmt.pix.field;
     *format = (struct v4l2_format){.type = camera->type};
     format->fmt.pix.field = field;
     format->fmt.pix.pixelformat = settings->format ? settings->format : present.format;
     format->fmt.pix.width = settings->width ? settings->width : present.width;
     format->fmt.pix.height = settings->height ? settings->height : present.height;
-    /* A trial first, where the driver has them, so that a refusal leaves the device as it was. */
+    /* Uses VIDIOC_TRY_FMT first where it exists, so that a refusal leaves the device unchanged. */
     struct v4l2_format trial = *format;
     if (camera_ioctl(camera, VIDIOC_TRY_FMT, &trial) == 0)
         TRY(check_granted(camera, settings, &trial));
@@ -198,7 +198,8 @@ static void lay_out(const struct camera *camera, gfy_image *image)
     if (camera->part_count == 1 && (bytes || format_is_known(image->format)))
         return;
     if (camera->part_count == 1) {
-        /* Of an unknown format only the first plane can be placed, if it has rows. */
+        /* For an unknown format, only the first plane's layout is known, and only if it has a
+         * pitch. */
         bytes = first->pitch * image->height;
         image->plane_count = bytes && bytes <= first->bytes;
         image->planes[0] =

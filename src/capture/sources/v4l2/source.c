@@ -9,8 +9,8 @@
 
 /* Older kernels do not wake a poll when its device is unplugged. */
 #define MAX_POLL_NS (500 * OS_MILLISECOND)
-/* How long the direct route waits for the frame that proves it: a camera's start, and some frames.
- */
+/* How long the direct route waits for a frame to verify: the camera's start-up, plus some
+ * frames. */
 #define PROOF_NS (2 * OS_SECOND)
 #define PROOF_FRAMES 3
 
@@ -20,7 +20,7 @@ struct arrival {
     gfy_frame frame;
 };
 
-/* What the driver says of one part, in the form that has room for all of it. */
+/* One plane of a dequeued buffer, in the multi-planar form for either interface. */
 static struct v4l2_plane report_of(const struct camera *camera, const struct camera_buffer *done,
                                    size_t index)
 {
@@ -66,9 +66,9 @@ static uint64_t extend_sequence(struct camera *camera, uint32_t number)
     return camera->sequence;
 }
 
-/* EIO may pass, as when a signal is lost. But the driver may have dropped a buffer, or stopped, and
- * only a restart makes sure of both. A failure that lasts, as every one from videobuf2 does, also
- * shows in poll. */
+/* Whether EIO is transient, as when the signal is lost. The stream must then be restarted, since
+ * the driver may have dropped a buffer or stopped. A permanent failure, as all of videobuf2's are,
+ * also shows in poll. */
 static bool may_pass(const struct camera *camera, int error)
 {
     struct pollfd state = {.fd = camera->descriptor, .events = POLLIN};
@@ -140,7 +140,8 @@ static gfy_status run(gfy_capture *capture)
     }
 }
 
-/* The first frames of a stream are often damaged, and prove nothing. They are not delivered. */
+/* Waits for a good frame, to verify that writes reach GPU memory. Damaged frames before it, which
+ * are common as a stream starts, are not delivered. */
 static gfy_status prove(gfy_capture *capture)
 {
     double rate = capture->info.frames_per_second;

@@ -56,9 +56,9 @@ static inline bool camera_is_multiplanar(const struct camera *camera)
     return camera->type == V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE;
 }
 
-/* v4l2_device.c */
+/* device.c */
 
-/* Returns 0, or the errno. */
+/* Makes an ioctl. Returns 0, or the errno. */
 int camera_ioctl(const struct camera *camera, unsigned long request, void *argument);
 /* Turns such a result into a status. `action` follows "cannot". */
 gfy_status camera_check(const struct camera *camera, int error, const char *action);
@@ -69,7 +69,7 @@ gfy_status camera_negotiate(struct camera *camera, const struct camera_settings 
                             gfy_capture_info *info);
 void camera_list(capture_visitor *visit, void *context);
 
-/* v4l2_buffers.c */
+/* buffers.c */
 
 void camera_begin_buffer(const struct camera *camera, size_t index, struct camera_buffer *buffer);
 /* Makes the ring, for the kind of buffers in `memory`. */
@@ -81,7 +81,7 @@ gfy_status camera_queue_free_slots(gfy_capture *capture);
 gfy_status camera_restart(gfy_capture *capture);
 /* Stops the stream, and takes our memory away from the driver. */
 void camera_stop(struct camera *camera);
-/* Lets go of the driver's own buffers too, once nothing reads them. */
+/* Unmaps and frees the driver's own buffers. Call it once nothing reads them. */
 void camera_unmap(struct camera *camera);
 
 #endif
