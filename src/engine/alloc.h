@@ -7,7 +7,7 @@
 
 /* A hash table by address. Zeroed is empty. */
 struct allocations {
-    os_mutex lock; /* a leaf */
+    os_mutex lock; /* No other lock is taken under it. */
     struct allocation **buckets;
     size_t bucket_count, count;
 };

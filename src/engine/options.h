@@ -7,7 +7,8 @@
 /* A struct's size in the release in which this field was its last. */
 #define BYTES_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
-/* `least_bytes` is the struct's size in its first release, and `start` names its initialiser. */
+/* `min_bytes` is the struct's size in its first release, and `start` names its initialiser
+ * macro. */
 gfy_status options_check_size(size_t size, size_t min_bytes, const char *start);
 
 /* Copies the caller's options, if any, over a struct of `known_bytes`, and zeroes the rest. Refuses

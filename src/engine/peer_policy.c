@@ -1,4 +1,4 @@
-/* The peer policy. It is read as people type it: in any case, with spaces, with + or a comma. */
+/* Parses the peer policy as people type it: in any case, with spaces, with + or a comma. */
 #include "engine/peer_policy.h"
 
 #include "base/number.h"

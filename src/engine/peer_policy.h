@@ -1,4 +1,4 @@
-/* Which pairs of GPUs the user allows us to touch. */
+/* Which pairs of GPUs the user allows direct copies between. */
 #ifndef ENGINE_PEER_POLICY_H
 #define ENGINE_PEER_POLICY_H
 
@@ -25,8 +25,8 @@ static inline size_t peer_pair_index(int gpus, int a, int b)
  * entries of its pairs in `listed`. */
 gfy_status peer_policy_read(const char *option, int gpus, enum peer_policy *policy, bool *listed);
 
-/* Whether two GPUs, given by PCI address, share NVLink or one PCIe switch. The driver names no
- * link, but among GPUs only NVLink carries native atomics. */
+/* Whether two GPUs, given by PCI address, share NVLink or one PCIe switch. The driver does not name
+ * the link, but among GPUs only NVLink has native atomics. */
 bool peer_link_is_near(const struct cuda_driver *cuda, bool native_atomics, const char *a,
                        const char *b);
 

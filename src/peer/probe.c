@@ -1,4 +1,5 @@
-/* Tests a pair of GPUs where a hang can hold up nothing of the application's. */
+/* Tests a pair of GPUs on a private thread and contexts, so that a hang cannot block the
+ * application. */
 #include "peer/probe.h"
 
 #include "base/number.h"
@@ -113,7 +114,7 @@ static void run(void *argument)
 {
     struct probe *probe = argument;
     error_keep(&probe->failure, test(probe));
-    /* Destroying a context waits for its work. */
+    /* After a hang the contexts are leaked, since cuCtxDestroy would wait for their work. */
     for (int side = 1; side >= 0 && probe->failure.status != GFY_ERROR_TIMEOUT; side--)
         if (probe->contexts[side])
             probe->cuda.cuCtxDestroy(probe->contexts[side]);

@@ -11,8 +11,9 @@ struct peer_finding {
     char reason[PEER_REASON_BYTES];
 };
 
-/* Sends fresh bytes each way, pushed and pulled, and reads them back through the host. It uses a
- * thread and two contexts of its own, and abandons them if they are not done within seconds. */
+/* Copies random bytes in both directions, from each GPU's context, and checks them on the host. It
+ * uses a thread and two contexts of its own, and abandons them if they are not done within
+ * seconds. */
 void peer_probe(const struct cuda_driver *cuda, int a, int b, struct peer_finding *finding);
 
 #endif

@@ -1,4 +1,4 @@
-/* Maps each ring at its first use, and grants it to the GPUs that ask. */
+/* Maps each ring at its first use, and grants access to the GPUs that need it. */
 #include "peer/rings.h"
 
 #include "base/number.h"

@@ -1,4 +1,4 @@
-/* The GPU memory that direct routes between GPUs pass through. */
+/* The staging rings in GPU memory that direct copies between two GPUs pass through. */
 #ifndef PEER_RINGS_H
 #define PEER_RINGS_H
 
@@ -10,9 +10,9 @@ struct peer_rings {
     struct peer_ring *first;
 };
 
-/* A copy of `lender`'s rings in the memory of one GPU of a direct pair, which both reach. Access is
- * granted to it alone, so the application's own peer settings stay as they are. 0 if the driver
- * will not give one. */
+/* A ring in the memory of GPU `a` or `b` that both can access, laid out like the pinned staging
+ * rings of `lender`. Access is granted with cuMemSetAccess, so the application's own peer access is
+ * unchanged. Returns 0 if the driver refuses. */
 CUdeviceptr peer_rings_obtain(struct peer_rings *rings, const struct cuda_driver *cuda,
                               const struct gpu_context *lender, int a, int b);
 
