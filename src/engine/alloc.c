@@ -16,7 +16,7 @@ struct allocation {
     struct gpu_context *context;
     struct pinned_block pinned;
     CUdeviceptr device;           /* what cuMemAlloc gave */
-    unsigned long long buffer_id; /* tells it from a later allocation at the same address */
+    unsigned long long buffer_id; /* Differs for a later allocation at this address. */
 };
 
 static struct allocation **bucket_of(const struct allocations *table, const void *address)
@@ -87,7 +87,7 @@ static CUresult find_buffer_id(const struct cuda_driver *cuda, CUdeviceptr addre
     return cuda->cuPointerGetAttributes(1, &asked, &answer, address);
 }
 
-/* A reset, or the caller's own cudaFree, may have taken the memory away already. */
+/* A device reset, or the application's own cudaFree, may have freed the memory already. */
 static bool is_still_ours(const struct cuda_driver *cuda, const struct allocation *allocation)
 {
     unsigned long long id;

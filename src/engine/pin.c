@@ -1,4 +1,4 @@
-/* A pin's handle, and the transfers that it must outlast. */
+/* The public pin calls. An unpin waits for the transfers that use the range. */
 #include "gpuferry/pin.h"
 
 #include "engine/context_guard.h"
@@ -48,7 +48,8 @@ static gfy_status check_range(const void *address, size_t bytes)
     return GFY_OK;
 }
 
-/* A registration ends with its context, so it is made in the engine's and not the caller's. */
+/* Registers in the engine's context, not the caller's, since a registration ends with its
+ * context. */
 static gfy_status pin(struct context_guard *guard, void *address, size_t bytes, unsigned flags,
                       gfy_pinned **made)
 {

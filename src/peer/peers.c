@@ -61,7 +61,7 @@ static gfy_status obtain_peers(gfy_engine *engine, struct peers **peers)
     return GFY_OK;
 }
 
-/* Asks only: nothing here touches the path. */
+/* Only queries the driver, and sends nothing over the link. */
 static gfy_status find_link(const struct cuda_driver *cuda, int a, int b, struct pair *pair)
 {
     int forth;
@@ -83,7 +83,8 @@ static gfy_status find_link(const struct cuda_driver *cuda, int a, int b, struct
     return GFY_OK;
 }
 
-/* Enabling peer access maps all of a context's plain memory, and so ours there too. */
+/* Detects the application's cuCtxEnablePeerAccess, which maps all of a context's cuMemAlloc memory
+ * into its peer, the library's included. */
 static gfy_status find_access(struct context_guard *guard, const struct gpu_context *from,
                               const struct gpu_context *to, bool *enabled)
 {
@@ -94,7 +95,7 @@ static gfy_status find_access(struct context_guard *guard, const struct gpu_cont
     return GFY_OK;
 }
 
-/* Gives the reason why the pair must not be touched, or NULL. */
+/* Gives the reason why the pair's direct path must not be tried, or NULL. */
 static gfy_status find_objection(struct context_guard *guard, const struct gpu_context *a,
                                  const struct gpu_context *b, struct pair *pair,
                                  const char **objection)
