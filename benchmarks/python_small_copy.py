@@ -98,9 +98,7 @@ def print_small_copies() -> bool:
     for case, dst, src in pairs(host):
         c_seconds, python_seconds = time_pair(repeat, dst, src, host)
         extra = python_seconds - c_seconds
-        times = (
-            f"{t * 1e6:.1f} us" for t in (c_seconds, python_seconds, extra, MAX_EXTRA_SECONDS)
-        )
+        times = (f"{t * 1e6:.1f} us" for t in (c_seconds, python_seconds, extra, MAX_EXTRA_SECONDS))
         rows.append([case, *times, "MISSED" if extra > MAX_EXTRA_SECONDS else ""])
     print_table(rows)
     return not any(row[-1] for row in rows)

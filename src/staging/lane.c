@@ -400,13 +400,12 @@ void lane_report_stall(struct lane *lane, int gpu, uint64_t now_ns, uint64_t pat
     uint32_t counts = count + cpu_count(lane);
     struct run *in_turn = run_in_turn(lane, count);
     struct run *run = in_turn ? in_turn : lane->first;
-    if (counts != lane->watched_counts || (!run && (lane->shared || lane_is_idle(lane))))
-        lane->watched_since_ns = 0;
+    bool busy = run || (!lane->shared && !lane_is_idle(lane));
+    if (!busy || counts != lane->watched_counts || !lane->watched_since_ns)
+        lane->watched_since_ns = busy ? now_ns : 0;
     lane->watched_counts = counts;
-    if (!lane->watched_since_ns)
-        lane->watched_since_ns = now_ns;
-    bool stalled =
-        lane->watched_since_ns != STALL_REPORTED && now_ns - lane->watched_since_ns >= patience_ns;
+    bool stalled = busy && lane->watched_since_ns != STALL_REPORTED &&
+                   now_ns - lane->watched_since_ns >= patience_ns;
     const char *cause = run ? cause_of_stall(run, count, in_turn)
                             : "the GPU's part of it, or earlier work in its stream";
     size_t bytes = run ? run->job->bytes : 0;

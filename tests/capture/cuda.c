@@ -1,6 +1,8 @@
 /* Captures to a GPU: stream order, routes, and a GPU that refuses or fails. */
 #include "capture/place_cuda.h"
 
+#include "engine/engine.h"
+
 #include <stdlib.h>
 
 static void the_route_is_named_with_the_reason_for_it(void)
@@ -207,11 +209,18 @@ static void open_and_use(const char *source)
     CHECK_OK(gfy_capture_close(capture));
 }
 
+/* The engine keeps one for each stream that it has met, up to a limit. */
+static size_t events_of_engine(void)
+{
+    return place_engine()->contexts.home->streams.count;
+}
+
 static void any_driver_call_may_fail_without_a_leak(void)
 {
     const char *const sources[] = {"pattern,bytes=300000,fps=0", "fed,bytes=1,memory=rdma"};
     place_engine();
     struct emulator_counts before = gpu_counts();
+    before.events -= events_of_engine();
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         uint64_t nth = 0;
         do {
@@ -221,7 +230,7 @@ static void any_driver_call_may_fail_without_a_leak(void)
             struct emulator_counts after = gpu_counts();
             CHECK_EQUAL(after.pinned_bytes, before.pinned_bytes);
             CHECK_EQUAL(after.device_bytes, before.device_bytes);
-            CHECK_EQUAL(after.events, before.events);
+            CHECK_EQUAL(after.events - events_of_engine(), before.events);
             CHECK_EQUAL(after.streams, before.streams);
         } while (gpu_emulator()->failed_call());
         CHECK_AT_LEAST(nth, 20);

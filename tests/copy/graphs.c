@@ -138,6 +138,25 @@ static void a_replayed_copy_may_cross_up_to_512_registrations(void)
     rig_close(rig);
 }
 
+static void a_captured_batch_takes_a_range_across_two_registrations(void)
+{
+    struct rig rig = rig_open();
+    struct buffer host = buffer_filled(BUFFER_REGISTERED_TWICE, BYTES, 1);
+    struct buffer device = buffer_filled(BUFFER_DEVICE, BYTES, 2);
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CHECK_OK(
+        gfy_copy_batch(rig.engine, &(gfy_piece){device.data, host.data, BYTES}, 1, rig.stream));
+    CUgraphExec graph = end_capture(rig.stream);
+    CU(cuGraphLaunch, graph, rig.stream);
+    rig_wait(rig);
+    CHECK_BUFFER(&device, 1);
+    CHECK_EQUAL(engine_route_bytes(rig.engine, GFY_ROUTE_DIRECT), BYTES);
+    CU(cuGraphExecDestroy, graph);
+    buffer_free(&host);
+    buffer_free(&device);
+    rig_close(rig);
+}
+
 struct errand {
     struct mirror host, device;
     CUstream streams[2]; /* one non-blocking and one blocking */
@@ -210,6 +229,7 @@ const struct test_case graph_cases[] = {
     TEST_WITH(a_staged_copy_is_refused_with_the_capture_intact, .once = true),
     TEST_WITH(a_replayed_copy_may_cross_up_to_512_registrations, .emulated_only = true,
               .once = true),
+    TEST(a_captured_batch_takes_a_range_across_two_registrations),
     TEST(another_threads_capture_survives_all_that_the_library_does),
     TEST_WITH(the_threads_capture_mode_is_put_back, .once = true),
     TEST_END,

@@ -12,6 +12,7 @@ extern const struct test_case move_cases[];
 extern const struct test_case option_cases[];
 extern const struct test_case pci_cases[];
 extern const struct test_case pool_cases[];
+extern const struct test_case router_cases[];
 extern const struct test_case step_cases[];
 extern const struct test_case slot_packer_cases[];
 extern const struct test_case stripe_cases[];

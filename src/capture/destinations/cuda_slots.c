@@ -105,6 +105,9 @@ void cuda_slots_leave_engine(struct cuda_destination *gpu)
     gpu->device = NULL;
     struct context_guard guard;
     bool alive = cuda_destination_enter(gpu, &guard) != GFY_ERROR_GPU_FAULT;
+    /* The application may have copied a frame's host memory on, with any engine. */
+    if (gpu->host.host)
+        engine_await_users(gpu->engine, gpu->host.host, gpu->host.bytes, false);
     for (size_t i = 0; alive && gpu->slots && i < gpu->slot_count; i++) {
         struct cuda_slot *own = &gpu->slots[i];
         if (own->uploaded)

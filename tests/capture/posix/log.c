@@ -1,4 +1,5 @@
 /* What GPUFERRY_LOG says of captures, recorders and pins. */
+#include "support/log.h"
 #include "capture/fixture.h"
 #include "support/engine.h"
 #include "support/system.h"
@@ -9,41 +10,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static int saved_stderr;
-static char text[8192];
-
-static void begin_log(const char *level)
-{
-    system_set_variable("GPUFERRY_LOG", level);
-    saved_stderr = dup(STDERR_FILENO);
-    int file = open(scratch_path("log").text, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    CHECK(dup2(file, STDERR_FILENO) >= 0);
-    close(file);
-}
-
-/* Leaves what was logged in `text`, and returns the number of lines. */
-static size_t end_log(void)
-{
-    size_t bytes;
-    size_t lines = 0;
-    system_set_variable("GPUFERRY_LOG", NULL);
-    dup2(saved_stderr, STDERR_FILENO);
-    close(saved_stderr);
-    char *logged = scratch_read("log", &bytes);
-    snprintf(text, sizeof text, "%s", logged);
-    free(logged);
-    for (const char *at = text; (at = strchr(at, '\n')); at++)
-        lines++;
-    return lines;
-}
-
 /* No engine is opened, so it is the capture that reads the variable. */
 static gfy_capture *open_on_host(const char *level, size_t slots)
 {
     gfy_capture *capture;
     gfy_capture_options options = GFY_CAPTURE_OPTIONS_INIT;
     options.slots = slots;
-    begin_log(level);
+    log_begin(level);
     CHECK_OK(gfy_capture_open_host("fed,bytes=100", &options, &capture));
     return capture;
 }
@@ -57,18 +30,18 @@ static size_t log_one_frame(const char *level, size_t slots)
     CHECK_OK(gfy_capture_next(capture, &frame, 0, NULL));
     CHECK_OK(gfy_capture_release(capture, frame, NULL));
     CHECK_OK(gfy_capture_close(capture));
-    return end_log();
+    return log_end();
 }
 
 static void each_level_adds_its_own_lines(void)
 {
     CHECK_EQUAL(log_one_frame("debug", 0), 4);
-    CHECK_CONTAINS(text, "has 8 slots (the default) of 100 bytes");
-    CHECK_CONTAINS(text, "frame 7 arrived in slot 0: 100 bytes, good");
-    CHECK_CONTAINS(text, "frame 7 is delivered");
+    CHECK_CONTAINS(log_text, "has 8 slots (the default) of 100 bytes");
+    CHECK_CONTAINS(log_text, "frame 7 arrived in slot 0: 100 bytes, good");
+    CHECK_CONTAINS(log_text, "frame 7 is delivered");
     CHECK_EQUAL(log_one_frame("info", 3), 2);
-    CHECK_CONTAINS(text, "opened the application's feed on the host route");
-    CHECK_CONTAINS(text, "has 3 slots (the option slots)");
+    CHECK_CONTAINS(log_text, "opened the application's feed on the host route");
+    CHECK_CONTAINS(log_text, "has 3 slots (the option slots)");
     CHECK_EQUAL(log_one_frame("warn", 0), 0);
     CHECK_EQUAL(log_one_frame(NULL, 0), 0);
 }
@@ -78,8 +51,8 @@ static void a_source_that_fails_is_warned_of(void)
     gfy_capture *capture = open_on_host("warn", 0);
     CHECK_OK(gfy_feed_end(capture, "unplugged"));
     CHECK_OK(gfy_capture_close(capture));
-    CHECK_EQUAL(end_log(), 1);
-    CHECK_CONTAINS(text, "ends early: the source failed: unplugged");
+    CHECK_EQUAL(log_end(), 1);
+    CHECK_CONTAINS(log_text, "ends early: the source failed: unplugged");
 }
 
 static void a_recorder_that_fails_is_warned_of(void)
@@ -96,17 +69,17 @@ static void a_recorder_that_fails_is_warned_of(void)
     CHECK_OK(gfy_capture_release(capture, frame, NULL));
     CHECK_STATUS(gfy_recorder_close(recorder), GFY_ERROR_IO);
     CHECK_OK(gfy_capture_close(capture));
-    CHECK_EQUAL(end_log(), 1);
-    CHECK_CONTAINS(text, "stops recording: cannot write");
+    CHECK_EQUAL(log_end(), 1);
+    CHECK_CONTAINS(log_text, "stops recording: cannot write");
 }
 
 static void only_a_route_that_was_tried_is_warned_of(void)
 {
-    begin_log("warn");
+    log_begin("warn");
     CHECK_OK(gfy_capture_close(fixture_open("fed,bytes=100", 0, GFY_CAPTURE_EVERY)));
     CHECK_OK(gfy_capture_close(fixture_open("fed,bytes=100,memory=rdma", 0, GFY_CAPTURE_EVERY)));
-    CHECK_EQUAL(end_log(), 1);
-    CHECK_CONTAINS(text, "falls back from the direct route: this GPU has no GPUDirect RDMA");
+    CHECK_EQUAL(log_end(), 1);
+    CHECK_CONTAINS(log_text, "falls back from the direct route: this GPU has no GPUDirect RDMA");
 }
 
 static void a_capture_that_fails_is_warned_of_once(void)
@@ -114,15 +87,15 @@ static void a_capture_that_fails_is_warned_of_once(void)
     gfy_engine *engine;
     gfy_capture *capture;
     const gfy_frame *frame;
-    begin_log("warn");
+    log_begin("warn");
     CHECK_OK(gfy_open(NULL, &engine));
     CHECK_OK(gfy_capture_open(engine, "fed,bytes=100", NULL, &capture));
     CHECK_OK(gfy_close(engine));
     for (int i = 0; i < 2; i++)
         CHECK_STATUS(gfy_capture_next(capture, &frame, 0, NULL), GFY_ERROR_GPU_FAULT);
     CHECK_OK(gfy_capture_close(capture));
-    CHECK_EQUAL(end_log(), 1);
-    CHECK_CONTAINS(text, " failed: ");
+    CHECK_EQUAL(log_end(), 1);
+    CHECK_CONTAINS(log_text, " failed: ");
 }
 
 static void a_pin_that_is_split_or_staged_is_warned_of(void)
@@ -130,7 +103,7 @@ static void a_pin_that_is_split_or_staged_is_warned_of(void)
     gfy_engine *engine;
     gfy_pinned *whole, *part;
     char *memory = calloc(4, MIB);
-    begin_log("warn");
+    log_begin("warn");
     CHECK_OK(gfy_open(NULL, &engine));
     CHECK_OK(gfy_pin(engine, memory, 4 * MIB, 0, &whole));
     CHECK_OK(gfy_unpin(whole));
@@ -140,9 +113,9 @@ static void a_pin_that_is_split_or_staged_is_warned_of(void)
     CHECK_OK(gfy_pin(engine, memory, 3000, 0, &whole));
     CHECK_OK(gfy_close(engine));
     free(memory);
-    CHECK_EQUAL(end_log(), 2);
-    CHECK_CONTAINS(text, "falls back to registrations of 2097152 bytes");
-    CHECK_CONTAINS(text, "falls back to staging for 2000 bytes");
+    CHECK_EQUAL(log_end(), 2);
+    CHECK_CONTAINS(log_text, "falls back to registrations of 2097152 bytes");
+    CHECK_CONTAINS(log_text, "falls back to staging for 2000 bytes");
 }
 
 static const struct test_case cases[] = {
