@@ -71,6 +71,8 @@ struct bench {
 /* Starts the driver and the engine. Close even if that failed. */
 gfy_status bench_open(struct bench *bench);
 gfy_status bench_close(struct bench *bench);
+/* Replaces the engine with a new one, which sees the process's present limits. */
+gfy_status bench_reopen_engine(struct bench *bench);
 
 /* A size, cut down for --quick, --largest or the emulated GPU. */
 size_t bench_size(const struct bench *bench, size_t bytes);

@@ -1,4 +1,4 @@
-/* Runs contenders in turns and keeps their medians. */
+/* Runs contenders in turns and keeps their medians and means. */
 #include "bench/results.h"
 
 #include <math.h>
@@ -36,6 +36,14 @@ double bench_quantile(double *samples, size_t count, double fraction)
     size_t below = (size_t)place;
     size_t above = size_min(below + 1, count - 1);
     return samples[below] + (place - (double)below) * (samples[above] - samples[below]);
+}
+
+static double mean(const double *samples, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += samples[i];
+    return count ? sum / (double)count : NAN;
 }
 
 static gfy_status run_turn(struct bench *bench, const struct bench_contender *contender,
@@ -100,6 +108,8 @@ static gfy_status run_rounds(struct bench *bench, struct bench_contender *conten
         contenders[i].call_ns = bench_quantile(samples[i].call_ns, samples[i].count, 0.5);
         contenders[i].cpu_ns = bench_quantile(samples[i].cpu_ns, samples[i].count, 0.5);
         contenders[i].rate = (double)contenders[i].bytes / contenders[i].time_ns;
+        contenders[i].mean_time_ns = mean(samples[i].time_ns, samples[i].count);
+        contenders[i].mean_rate = (double)contenders[i].bytes / contenders[i].mean_time_ns;
     }
     return GFY_OK;
 }

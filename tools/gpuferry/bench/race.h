@@ -29,6 +29,10 @@ struct bench_contender {
     double call_ns;
     double cpu_ns; /* of the whole process, the waiting thread included */
     double rate;   /* GB/s, which is bytes a nanosecond */
+
+    /* The means, which unlike medians count a stall in a few of the turns. */
+    double mean_time_ns;
+    double mean_rate;
 };
 
 /* After a round to warm up, runs at least a few rounds, and more while they are short. */

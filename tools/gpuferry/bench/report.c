@@ -107,6 +107,8 @@ void report_format(char *text, size_t text_bytes, double value, enum bench_unit 
         snprintf(text, text_bytes, "-");
     else if (unit == BENCH_COUNT)
         snprintf(text, text_bytes, "%.0f", value);
+    else if (unit == BENCH_SHARE)
+        snprintf(text, text_bytes, "%.1f%%", 100 * value);
     else if (unit == BENCH_BYTES)
         snprintf(text, text_bytes, "%s%s", value < 0 ? "-" : "",
                  quantity_bytes((uint64_t)fabs(value)).text);

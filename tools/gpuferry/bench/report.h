@@ -16,6 +16,7 @@ enum bench_unit {
     BENCH_BYTES,
     BENCH_CORES,
     BENCH_COUNT,
+    BENCH_SHARE, /* from 0 to 1, shown as a percentage */
     BENCH_TEXT
 };
 

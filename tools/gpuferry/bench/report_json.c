@@ -5,7 +5,7 @@
 static const char *const unit_names[] = {
     [BENCH_RATE] = "GB/s",   [BENCH_RATIO] = "ratio", [BENCH_NANOSECONDS] = "ns",
     [BENCH_BYTES] = "bytes", [BENCH_CORES] = "cores", [BENCH_COUNT] = "count",
-    [BENCH_TEXT] = "text"};
+    [BENCH_SHARE] = "share", [BENCH_TEXT] = "text"};
 
 static void write_row(struct json *json, const struct report_table *table,
                       const struct report_row *row)

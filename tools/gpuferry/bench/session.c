@@ -57,6 +57,16 @@ gfy_status bench_close(struct bench *bench)
     return status;
 }
 
+gfy_status bench_reopen_engine(struct bench *bench)
+{
+    gfy_engine *old = bench->engine;
+    bench->engine = NULL;
+    bench->info = NULL;
+    TRY(gfy_close(old));
+    TRY(gfy_open(&bench->options, &bench->engine));
+    return gfy_describe_gpu(bench->engine, bench->gpu, &bench->info);
+}
+
 size_t bench_size(const struct bench *bench, size_t bytes)
 {
     if (bench->settings.largest_bytes)
