@@ -40,13 +40,36 @@ class Bench(unittest.TestCase):
 
     def test_copy_measures_every_section(self):
         report = self.report("copy", "--all", *SMALL, "--svg", self.chart)
-        names = "sweep_up sweep_down untouched duplex overlap calls cpu open huge memory"
+        names = (
+            "sweep_up sweep_down untouched duplex overlap calls cpu open cores neighbours graphs"
+        )
+        names += " busy_stream queues huge memory"
         chart = self.check_whole(report, names)
         self.assertEqual(len(chart.findall(SVG + "polyline")), 6)
         for row in tables(report)["sweep_up"]:
             values = row["values"]
             ratio = values["gpuferry"] / values["pinned"]
             self.assertAlmostEqual(values["vs pinned"] / ratio, 1, places=3)
+
+    def test_a_crowded_target_is_the_worst_of_its_rows(self):
+        report = self.report("--only", "cores", "--quick", "--staging", "4M")
+        rows = [row for row in tables(report)["cores"] if row["case"].startswith("1 core,")]
+        cases = [f"1 core, {size} MiB {way}" for way in ("up", "down") for size in (2, 4)]
+        self.assertEqual([row["case"] for row in rows], cases)
+        self.assertLessEqual(max(row["values"]["workers"] for row in rows), 1)
+        for wait, target in zip(("synchronize", "gfy_wait"), report["targets"], strict=False):
+            worst = min(row["values"][wait] / row["values"]["driver"] for row in rows)
+            self.assertAlmostEqual(target["measured"] / worst, 1, places=3)
+
+    def test_a_refused_capture_has_no_rate_and_misses_its_target(self):
+        report = self.report("--only", "graphs", *SMALL)
+        for row, target in zip(tables(report)["graphs"], report["targets"], strict=True):
+            values = row["values"]
+            refused = values["capture"] == "refused"
+            self.assertEqual(values["replayed"] is None, refused)
+            self.assertEqual("capture was refused" in " ".join(report["notes"]), refused)
+            self.assertEqual(target["measured"], 0 if refused else values["replayed vs queued"])
+            self.assertGreater(values["driver"], 0)
 
     def test_shapes_measures_every_section(self):
         report = self.report("shapes", *SMALL, "--svg", self.chart)

@@ -20,10 +20,20 @@ bool copy_is_cut(const struct bench *bench, size_t wanted_bytes)
            bench_duration_ns(bench, COPY_KERNEL_NS) < COPY_KERNEL_NS;
 }
 
-static const struct bench_section sections[] = {
-    {"sweep", copy_sweep},     {"untouched", copy_untouched}, {"duplex", copy_duplex},
-    {"overlap", copy_overlap}, {"calls", copy_calls},         {"cpu", copy_cpu},
-    {"open", copy_open},       {"huge", copy_huge},           {0}};
+static const struct bench_section sections[] = {{"sweep", copy_sweep},
+                                                {"untouched", copy_untouched},
+                                                {"duplex", copy_duplex},
+                                                {"overlap", copy_overlap},
+                                                {"calls", copy_calls},
+                                                {"cpu", copy_cpu},
+                                                {"open", copy_open},
+                                                {"cores", copy_cores},
+                                                {"neighbours", copy_neighbours},
+                                                {"graphs", copy_graphs},
+                                                {"busy-stream", copy_busy_stream},
+                                                {"queues", copy_queues},
+                                                {"huge", copy_huge},
+                                                {0}};
 
 const struct bench_kind copy_bench = {
     .summary = "pageable memory to and from the GPU", .sections = sections, .on_request = "huge"};

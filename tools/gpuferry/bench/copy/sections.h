@@ -27,6 +27,11 @@ gfy_status copy_overlap(struct bench *bench);
 gfy_status copy_calls(struct bench *bench);
 gfy_status copy_cpu(struct bench *bench);
 gfy_status copy_open(struct bench *bench);
+gfy_status copy_cores(struct bench *bench);
+gfy_status copy_neighbours(struct bench *bench);
+gfy_status copy_graphs(struct bench *bench);
+gfy_status copy_busy_stream(struct bench *bench);
+gfy_status copy_queues(struct bench *bench);
 gfy_status copy_huge(struct bench *bench);
 
 #endif
