@@ -9,10 +9,11 @@ struct capture {
     uint64_t owner; /* the caller that began it */
     CUstreamCaptureMode mode;
     bool spoiled;
-    struct graph graph;
+    struct graph *graph;
+    CUgraph handle;
     /* The first began it. A stream that was destroyed leaves NULL. */
-    struct stream *streams[MAX_CAPTURED_STREAMS];
-    struct capture_point points[MAX_CAPTURED_STREAMS];
+    struct stream *streams[MAX_BRANCHES];
+    struct capture_point points[MAX_BRANCHES];
     size_t stream_count;
 };
 
@@ -100,14 +101,14 @@ CUresult capture_forbid_point(const struct capture_point *point)
     return capture ? capture_spoil(capture, CUDA_ERROR_CAPTURED_EVENT) : CUDA_ERROR_INVALID_VALUE;
 }
 
-CUresult capture_add(struct stream *stream, const struct task *task)
+CUresult capture_add(struct stream *stream, struct node node)
 {
     struct capture *capture = stream->capture;
     REQUIRE(!capture->spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
-    if (!graph_add(&capture->graph, task))
+    node.branch = (uint32_t)position_of(stream);
+    if (!graph_add(capture->graph, &node))
         return capture_spoil(capture, CUDA_ERROR_OUT_OF_MEMORY);
-    size_t at = position_of(stream);
-    capture->points[at].tasks[at]++;
+    capture->points[node.branch].nodes[node.branch] = (uint32_t)capture->graph->count;
     return CUDA_SUCCESS;
 }
 
@@ -125,6 +126,22 @@ static void enlist(struct capture *capture, struct stream *stream)
     stream->capture = capture;
 }
 
+/* An edge is a mark that waits. Being no node to the driver, it does not advance its own branch. */
+static CUresult add_edges(struct capture *capture, uint32_t branch,
+                          const struct capture_point *point)
+{
+    uint32_t *nodes = capture->points[branch].nodes;
+    for (size_t i = 0; i < capture->stream_count; i++) {
+        if (point->nodes[i] <= nodes[i])
+            continue;
+        nodes[i] = point->nodes[i];
+        struct node edge = {.task = task_mark, .branch = branch, .after = nodes[i]};
+        if (!graph_add(capture->graph, &edge))
+            return capture_spoil(capture, CUDA_ERROR_OUT_OF_MEMORY);
+    }
+    return CUDA_SUCCESS;
+}
+
 CUresult capture_join(struct stream *stream, const struct capture_point *point)
 {
     struct capture *capture = capture_of(point);
@@ -137,17 +154,14 @@ CUresult capture_join(struct stream *stream, const struct capture_point *point)
         return capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
     }
     if (!stream->capture) {
-        if (capture->stream_count == MAX_CAPTURED_STREAMS)
+        if (capture->stream_count == MAX_BRANCHES)
             return capture_spoil(capture, CUDA_ERROR_OUT_OF_MEMORY);
         enlist(capture, stream);
     }
-    uint32_t *tasks = capture->points[position_of(stream)].tasks;
-    for (size_t i = 0; i < capture->stream_count; i++)
-        tasks[i] = (uint32_t)size_max(tasks[i], point->tasks[i]);
-    return CUDA_SUCCESS;
+    return add_edges(capture, (uint32_t)position_of(stream), point);
 }
 
-static void end(struct capture *capture)
+static void end(struct capture *capture, bool keep_graph)
 {
     struct capture **link = &captures;
     while (*link != capture)
@@ -156,7 +170,7 @@ static void end(struct capture *capture)
     for (size_t i = 0; i < capture->stream_count; i++)
         if (capture->streams[i])
             capture->streams[i]->capture = NULL;
-    graph_clear(&capture->graph);
+    graph_end_capture(capture->graph, capture->handle, keep_graph);
     free(capture);
 }
 
@@ -166,7 +180,7 @@ void capture_leave(struct stream *stream)
         return;
     size_t at = position_of(stream);
     if (at == 0)
-        end(stream->capture);
+        end(stream->capture, false);
     else
         stream->capture->streams[at] = NULL;
     stream->capture = NULL;
@@ -183,6 +197,11 @@ CUresult emulated_cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode
     REQUIRE(capture, CUDA_ERROR_OUT_OF_MEMORY);
     *capture =
         (struct capture){.next = captures, .id = ++last_id, .owner = caller.id, .mode = mode};
+    capture->graph = graph_begin_capture(stream->context, &capture->handle);
+    if (!capture->graph) {
+        free(capture);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
     captures = capture;
     enlist(capture, stream);
     return CUDA_SUCCESS;
@@ -194,7 +213,7 @@ static CUresult check_complete(const struct capture *capture)
             CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD);
     REQUIRE(!capture->spoiled, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
     for (size_t i = 1; i < capture->stream_count; i++)
-        REQUIRE(capture->points[0].tasks[i] == capture->points[i].tasks[i],
+        REQUIRE(capture->points[0].nodes[i] == capture->points[i].nodes[i],
                 CUDA_ERROR_STREAM_CAPTURE_UNJOINED);
     return CUDA_SUCCESS;
 }
@@ -210,9 +229,10 @@ CUresult emulated_cuStreamEndCapture(CUstream handle, CUgraph *graph)
     if (capture->streams[0] != stream)
         return capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
     CUresult result = check_complete(capture);
-    if (result == CUDA_SUCCESS && graph)
-        result = graph_publish(&capture->graph, graph);
-    end(capture);
+    bool keep_graph = result == CUDA_SUCCESS && graph;
+    if (keep_graph)
+        *graph = capture->handle;
+    end(capture, keep_graph);
     return result;
 }
 
@@ -232,6 +252,34 @@ CUresult emulated_cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *st
     else
         *status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
     return CUDA_SUCCESS;
+}
+
+/* Nodes have no handles here, so the dependencies cannot be given. */
+CUresult
+emulated_cuStreamGetCaptureInfo(CUstream handle, CUstreamCaptureStatus *status, uint64_t *id,
+                                CUgraph *graph, const CUgraphNode **dependencies,
+                                size_t *count) /* NOLINT(readability-non-const-parameter) */
+{
+    struct stream *stream;
+    PASS(emulated_cuStreamIsCapturing(handle, status));
+    PASS(stream_find(handle, &stream));
+    if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+        return CUDA_SUCCESS;
+    REQUIRE(!dependencies && !count, CUDA_ERROR_NOT_SUPPORTED);
+    if (id)
+        *id = stream->capture->id;
+    if (graph)
+        *graph = stream->capture->handle;
+    return CUDA_SUCCESS;
+}
+
+CUresult emulated_cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *status,
+                                            uint64_t *id, CUgraph *graph,
+                                            const CUgraphNode **dependencies, const void **edges,
+                                            size_t *count)
+{
+    REQUIRE_VALID(!edges || dependencies);
+    return emulated_cuStreamGetCaptureInfo(handle, status, id, graph, dependencies, count);
 }
 
 CUresult emulated_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)

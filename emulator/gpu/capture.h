@@ -2,29 +2,16 @@
 #ifndef EMULATOR_CAPTURE_H
 #define EMULATOR_CAPTURE_H
 
-#include "emulator/gpu/stream.h"
+#include "emulator/gpu/graph.h"
 
-#define MAX_CAPTURED_STREAMS 32
-
-/* A place in a capture: how many tasks of each of its streams come before. */
+/* A place in a capture: the last node of each branch that comes before, counted from 1. */
 struct capture_point {
     uint64_t capture_id; /* 0 for none */
-    uint32_t tasks[MAX_CAPTURED_STREAMS];
+    uint32_t nodes[MAX_BRANCHES];
 };
-
-/* Tasks in the order of their capture, which is one of the orders that the graph allows. */
-struct graph {
-    struct task *tasks;
-    size_t count, room;
-};
-
-bool graph_add(struct graph *graph, const struct task *task);
-void graph_clear(struct graph *graph);
-/* Moves the graph's tasks behind a new handle. */
-CUresult graph_publish(struct graph *graph, CUgraph *handle);
 
 /* These three take a stream that is capturing, except that any stream may join. */
-CUresult capture_add(struct stream *stream, const struct task *task);
+CUresult capture_add(struct stream *stream, struct node node);
 CUresult capture_record(struct stream *stream, struct capture_point *point);
 CUresult capture_join(struct stream *stream, const struct capture_point *point);
 /* For a stream that is going away. */

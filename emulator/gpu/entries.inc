@@ -68,6 +68,12 @@ STREAM_CALL(cuStreamBatchMemOp, _v2, _ptsz, 11070, 0, 4,
 STREAM_CALL(cuLaunchHostFunc, , _ptsz, 10000, 0, 3, (CUstream, CUhostFn, void *))
 
 STREAM_CALL(cuStreamIsCapturing, , _ptsz, 10000, 0, 2, (CUstream, CUstreamCaptureStatus *))
+STREAM_CALL(cuStreamGetCaptureInfo, _v2, _ptsz, 11030, 0, 6,
+            (CUstream, CUstreamCaptureStatus *, uint64_t *, CUgraph *, const CUgraphNode **,
+             size_t *))
+LATER_STREAM_CALL(cuStreamGetCaptureInfo, _v3, _ptsz, 12030, 0, 7,
+                  (CUstream, CUstreamCaptureStatus *, uint64_t *, CUgraph *, const CUgraphNode **,
+                   const void **, size_t *))
 STREAM_CALL(cuStreamBeginCapture, _v2, _ptsz, 10010, 0, 2, (CUstream, CUstreamCaptureMode))
 STREAM_CALL(cuStreamEndCapture, , _ptsz, 10000, 0, 2, (CUstream, CUgraph *))
 CALL(cuThreadExchangeStreamCaptureMode, , 10010, NO_REMEDY, 1, (CUstreamCaptureMode *))
@@ -76,10 +82,14 @@ CALL(cuGraphInstantiateWithFlags, , 11040, IN_CONTEXT, 3,
 STREAM_CALL(cuGraphLaunch, , _ptsz, 10000, 0, 2, (CUgraphExec, CUstream))
 CALL(cuGraphExecDestroy, , 10000, NO_REMEDY, 1, (CUgraphExec))
 CALL(cuGraphDestroy, , 10000, NO_REMEDY, 1, (CUgraph))
+CALL(cuUserObjectCreate, , 11030, 0, 5, (CUuserObject *, void *, CUhostFn, unsigned, unsigned))
+CALL(cuUserObjectRelease, , 11030, NO_REMEDY, 2, (CUuserObject, unsigned))
+CALL(cuGraphRetainUserObject, , 11030, 0, 4, (CUgraph, CUuserObject, unsigned, unsigned))
 
 CALL(cuEventCreate, , 2000, IN_CONTEXT, 2, (CUevent *, unsigned))
 CALL(cuEventDestroy, _v2, 4000, NO_REMEDY, 1, (CUevent))
 STREAM_CALL(cuEventRecord, , _ptsz, 2000, 0, 2, (CUevent, CUstream))
+STREAM_CALL(cuEventRecordWithFlags, , _ptsz, 11010, 0, 3, (CUevent, CUstream, unsigned))
 CALL(cuEventQuery, , 2000, 0, 1, (CUevent))
 CALL(cuEventSynchronize, , 2000, 0, 1, (CUevent))
 CALL(cuEventElapsedTime, , 2000, 0, 3, (float *, CUevent, CUevent))

@@ -8,10 +8,13 @@
 
 struct event {
     struct context *context;
+    uint64_t id;
     bool timed;
     struct work *work;             /* its last record; a reference */
     struct capture_point captured; /* or this, if that was in a capture */
 };
+
+static uint64_t last_id;
 
 static void destroy(void *object)
 {
@@ -28,6 +31,7 @@ CUresult emulated_cuEventCreate(CUevent *handle, unsigned flags)
     struct event *event = calloc(1, sizeof *event);
     REQUIRE(event, CUDA_ERROR_OUT_OF_MEMORY);
     event->context = context_current();
+    event->id = ++last_id;
     event->timed = !(flags & CU_EVENT_DISABLE_TIMING);
     *handle = handle_open(&event_type, event, event->context);
     return *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
@@ -40,27 +44,57 @@ CUresult emulated_cuEventDestroy(CUevent handle)
     return CUDA_SUCCESS;
 }
 
-CUresult emulated_cuEventRecord(CUevent handle, CUstream stream_handle)
+struct work **event_last_record(struct event_name name)
+{
+    struct event *event = handle_peek(&event_type, name.handle);
+    return event && event->id == name.id ? &event->work : NULL;
+}
+
+void event_set_record(struct event_name name, struct work *work)
+{
+    struct event *event = handle_peek(&event_type, name.handle);
+    event->captured.capture_id = 0;
+    work_replace(&event->work, work);
+}
+
+static CUresult capture_external(struct stream *stream, struct node node)
+{
+    REQUIRE(stream->capture, CUDA_ERROR_ILLEGAL_STATE);
+    node.task = task_mark;
+    return capture_add(stream, node);
+}
+
+CUresult emulated_cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsigned flags)
 {
     struct stream *stream;
+    REQUIRE_VALID(flags <= CU_EVENT_RECORD_EXTERNAL);
     PASS(stream_enter(stream_handle, &stream));
     struct event *event = handle_peek(&event_type, handle);
     REQUIRE(event && event->context == stream->context, CUDA_ERROR_INVALID_HANDLE);
+    if (flags)
+        return capture_external(stream, (struct node){.records = {handle, event->id}});
     if (stream->capture) {
         work_replace(&event->work, NULL);
         return capture_record(stream, &event->captured);
     }
     event->captured.capture_id = 0;
-    return stream_submit(stream, &(struct task){.kind = TASK_MARK}, &event->work);
+    return stream_submit(stream, &task_mark, &event->work);
+}
+
+CUresult emulated_cuEventRecord(CUevent handle, CUstream stream_handle)
+{
+    return emulated_cuEventRecordWithFlags(handle, stream_handle, 0);
 }
 
 CUresult emulated_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned flags)
 {
     struct stream *stream;
-    REQUIRE(flags == 0, CUDA_ERROR_NOT_SUPPORTED);
+    REQUIRE_VALID(flags <= CU_EVENT_WAIT_EXTERNAL);
     PASS(stream_enter(stream_handle, &stream));
     const struct event *event = handle_peek(&event_type, handle);
     REQUIRE(event, CUDA_ERROR_INVALID_HANDLE);
+    if (flags)
+        return capture_external(stream, (struct node){.awaits = {handle, event->id}});
     if (event->captured.capture_id)
         return capture_join(stream, &event->captured);
     if (!event->work)

@@ -21,6 +21,7 @@
 #define TAKE_4(A, ...) A p4, TAKE_3(__VA_ARGS__)
 #define TAKE_5(A, ...) A p5, TAKE_4(__VA_ARGS__)
 #define TAKE_6(A, ...) A p6, TAKE_5(__VA_ARGS__)
+#define TAKE_7(A, ...) A p7, TAKE_6(__VA_ARGS__)
 #define TAKE_11(A, B, C, D, E, ...) A p11, B p10, C p9, D p8, E p7, TAKE_6(__VA_ARGS__)
 #define GIVE_0
 #define GIVE_1 p1
@@ -29,6 +30,7 @@
 #define GIVE_4 p4, GIVE_3
 #define GIVE_5 p5, GIVE_4
 #define GIVE_6 p6, GIVE_5
+#define GIVE_7 p7, GIVE_6
 #define GIVE_11 p11, p10, p9, p8, p7, GIVE_6
 
 #define EXPORT(symbol, call, function, per_thread, arity, parameters)                              \

@@ -5,6 +5,7 @@
  * may wait for ever: a kernel that polls, or a host function. */
 #include "emulator/gpu/runner.h"
 
+#include "emulator/gpu/graph.h"
 #include "os/clock.h"
 #include "os/thread.h"
 
@@ -206,6 +207,8 @@ static void act(void *argument)
     race_hide();
     race_release(work);
     race_release(turn->context);
+    if (work->instance)
+        user_objects_precede(work->instance->objects);
     if (work->stream->blocking)
         race_release(&turn->context->legacy);
     race_show();
@@ -219,6 +222,7 @@ static void finish(struct stream *stream)
     if (work->task.kind == TASK_COPY)
         stream->context->staged_bytes -= work->task.payload_bytes;
     task_drop(&work->task);
+    graph_release(work->instance);
     work_replace(&work->after, NULL);
     work_replace(&work->before_on_wire, NULL);
     stream->first = work->next;

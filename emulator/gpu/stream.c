@@ -13,7 +13,7 @@ static struct own_stream {
 
 static uint64_t last_id;
 
-struct stream *stream_make(struct context *context, bool blocking)
+static struct stream *make(struct context *context, bool blocking, uint64_t turn)
 {
     struct stream *stream = malloc(sizeof *stream);
     if (!stream)
@@ -21,11 +21,21 @@ struct stream *stream_make(struct context *context, bool blocking)
     *stream = (struct stream){.context = context,
                               .next = context->streams,
                               .id = ++last_id,
-                              .channel = (unsigned)(context->streams_made++ % machine.channels),
+                              .channel = (unsigned)(turn % machine.channels),
                               .blocking = blocking,
                               .references = 1};
     context->streams = stream;
     return stream;
+}
+
+struct stream *stream_make(struct context *context, bool blocking)
+{
+    return make(context, blocking, context->streams_made++);
+}
+
+struct stream *stream_make_branch(const struct stream *trunk, unsigned branch)
+{
+    return make(trunk->context, false, trunk->channel + branch);
 }
 
 void stream_release(struct stream *stream)
@@ -42,22 +52,26 @@ void stream_release(struct stream *stream)
     free(stream);
 }
 
-static void abandon(void *object)
+void stream_abandon(struct stream *stream)
 {
-    struct stream *stream = object;
     capture_leave(stream);
     work_flush(stream->last);
     stream_release(stream);
 }
 
-static const struct handle_type stream_type = {abandon, &counts.streams};
+static void destroy(void *stream)
+{
+    stream_abandon(stream);
+}
+
+static const struct handle_type stream_type = {destroy, &counts.streams};
 
 static void abandon_own(const struct context *context, uint64_t owner)
 {
     for (struct own_stream **link = &own_streams, *own; (own = *link);) {
         if (own->stream->context == context || own->stream->owner == owner) {
             *link = own->next;
-            abandon(own->stream);
+            stream_abandon(own->stream);
             free(own);
         } else {
             link = &own->next;
@@ -68,7 +82,7 @@ static void abandon_own(const struct context *context, uint64_t owner)
 void stream_abandon_all(struct context *context)
 {
     abandon_own(context, 0);
-    abandon(context->legacy);
+    stream_abandon(context->legacy);
     context->legacy = NULL;
 }
 

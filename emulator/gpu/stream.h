@@ -28,10 +28,14 @@ struct stream {
 };
 
 struct stream *stream_make(struct context *context, bool blocking);
+/* Makes a stream for one branch of a graph that is launched on `trunk`. */
+struct stream *stream_make_branch(const struct stream *trunk, unsigned branch);
 /* Makes a stream with a handle. `green` may be NULL. */
 CUresult stream_open(struct context *context, struct context *green, bool blocking,
                      CUstream *handle);
 void stream_release(struct stream *stream);
+/* Gives up the maker's reference. The stream goes once its work is done. */
+void stream_abandon(struct stream *stream);
 void stream_abandon_all(struct context *context);
 /* Ends the calling thread's own streams. Called without the lock. */
 void stream_end_thread(void);
@@ -48,6 +52,10 @@ CUresult stream_submit(struct stream *stream, const struct task *task, struct wo
 CUresult stream_submit_wait(struct stream *stream, struct work *other);
 /* Like stream_submit, for one or more tasks that take one entry together. */
 CUresult stream_submit_batch(struct stream *stream, const struct task *tasks, size_t count);
+
+/* Queues work that takes no entry, at once, and without the rules of capture or the legacy stream.
+ */
+CUresult stream_append(struct stream *stream, const struct task *task, struct work *after);
 
 /* Of a context's streams, or its blocking ones alone. Work queued meanwhile is not awaited. */
 bool stream_any_busy(const struct context *context, bool only_blocking);

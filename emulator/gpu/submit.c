@@ -41,12 +41,17 @@ static CUresult append(struct stream *stream, const struct task *task, struct wo
     return CUDA_SUCCESS;
 }
 
+CUresult stream_append(struct stream *stream, const struct task *task, struct work *after)
+{
+    return append(stream, task, after, 0);
+}
+
 /* Makes `stream` wait for what `other` has queued since the work numbered *awaited. */
 static CUresult follow(struct stream *stream, const struct stream *other, uint64_t *awaited)
 {
     if (!other->last || other->last->serial == *awaited)
         return CUDA_SUCCESS;
-    PASS(append(stream, &(struct task){.kind = TASK_MARK}, other->last, 0));
+    PASS(stream_append(stream, &task_mark, other->last));
     *awaited = other->last->serial;
     return CUDA_SUCCESS;
 }
@@ -97,7 +102,7 @@ static CUresult submit(struct stream *stream, const struct task *tasks, size_t c
         if (queued)
             work_replace(queued, NULL);
         for (size_t i = 0; i < count; i++)
-            PASS(capture_add(stream, &tasks[i]));
+            PASS(capture_add(stream, (struct node){.task = tasks[i]}));
         return CUDA_SUCCESS;
     }
     /* While this waits for room, other threads may let go of what it names. */
@@ -125,7 +130,7 @@ CUresult stream_submit(struct stream *stream, const struct task *task, struct wo
 
 CUresult stream_submit_wait(struct stream *stream, struct work *other)
 {
-    return submit(stream, &(struct task){.kind = TASK_MARK}, 1, other, NULL);
+    return submit(stream, &task_mark, 1, other, NULL);
 }
 
 CUresult stream_submit_batch(struct stream *stream, const struct task *tasks, size_t count)

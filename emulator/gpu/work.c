@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+const struct task task_mark = {.kind = TASK_MARK};
+
 bool task_keep(struct task *kept, const struct task *task)
 {
     void *payload = NULL;

@@ -41,6 +41,9 @@ struct task {
     size_t payload_bytes;
 };
 
+/* Does nothing, in its turn. */
+extern const struct task task_mark;
+
 /* A task that owns its payload and references to its regions. Returns false, owning nothing, if
  * memory runs out. */
 bool task_keep(struct task *kept, const struct task *task);
@@ -55,6 +58,7 @@ struct work {
     struct work *next;
     struct work *after;          /* in another stream; a reference */
     struct work *before_on_wire; /* on its channel: delays it, but promises no order; a reference */
+    struct graph *instance;      /* whose launch it is part of, or NULL; a reference */
     uint64_t serial;             /* rises across all streams */
     uint64_t finished_ns;
     unsigned entries; /* that it takes in its stream's queue */

@@ -20,6 +20,7 @@ LOOSELY_TYPED = {
     ("cuDevSmResourceSplitByCount", 12040),
     ("cuDevResourceGenerateDesc", 12040),
     ("cuGreenCtxCreate", 12040),
+    ("cuStreamGetCaptureInfo", 12030),
 }
 
 

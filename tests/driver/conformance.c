@@ -98,4 +98,5 @@ void count_up(void *counter)
     ++*(atomic_int *)counter;
 }
 
-TEST_MAIN(stream_cases, copy_cases, memory_cases, call_cases, capture_cases, life_cases)
+TEST_MAIN(stream_cases, copy_cases, memory_cases, call_cases, capture_cases, graph_cases,
+          life_cases)
