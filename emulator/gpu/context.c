@@ -167,8 +167,10 @@ static void destroy(struct context *context)
     handle_close_all(context);
     stream_abandon_all(context);
     region_remove_all(context);
-    for (size_t i = 0; i < MAX_CHANNELS; i++)
-        work_replace(&context->channels[i], NULL);
+    for (size_t i = 0; i < MAX_CHANNELS; i++) {
+        work_replace(&context->channels_in[i].last_copy, NULL);
+        work_replace(&context->channels_out[i].last_copy, NULL);
+    }
     forget_everywhere(context);
 }
 

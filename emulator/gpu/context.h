@@ -7,6 +7,24 @@
 
 #define MAX_PEER_CONTEXTS 64
 
+/* The entries of unfinished work in a stream, or in a copy channel. */
+struct queue {
+    uint64_t entries;
+    bool awaited; /* a caller is waiting for room */
+};
+
+/* Each has its own channels. A copy between two GPUs goes out. */
+enum direction {
+    DIRECTION_NONE,
+    DIRECTION_IN,
+    DIRECTION_OUT
+};
+
+struct channel {
+    struct queue queue;
+    struct work *last_copy; /* a reference */
+};
+
 /* Never freed, since any thread may still have it current. */
 struct context {
     struct context *next;
@@ -26,8 +44,8 @@ struct context {
     unsigned running; /* copies and kernels */
     struct stream *streams, *legacy;
     uint64_t streams_made;
-    struct work *channels[MAX_CHANNELS]; /* the last copy queued on each */
-    size_t staged_bytes;                 /* of pageable uploads that have yet to run */
+    struct channel channels_in[MAX_CHANNELS], channels_out[MAX_CHANNELS];
+    size_t staged_bytes; /* of pageable uploads that have yet to run */
     const struct context *peers[MAX_PEER_CONTEXTS];
 };
 

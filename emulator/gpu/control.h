@@ -34,8 +34,8 @@ struct emulator_counts {
     /* So far. */
     uint64_t max_pinned_bytes;
     uint64_t calls;
-    uint64_t queue_entries;    /* a batch of stream operations takes one */
-    uint64_t full_queue_waits; /* calls that blocked on a full stream */
+    uint64_t queue_entries;    /* a batch of stream operations takes one, and events take none */
+    uint64_t full_queue_waits; /* calls that blocked on a full stream or copy channel */
     /* Copies given to the driver with a pageable end or two host ends, except asynchronous uploads
      * of one span of up to 64 KiB, which it never waits for. */
     uint64_t blocking_copies;

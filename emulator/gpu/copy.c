@@ -115,10 +115,11 @@ static CUresult choose_path(struct task *task, const struct context *context, un
 {
     const struct region *dst = task->dst.region;
     const struct region *src = task->src.region;
-    task->uses_channel = on_host(&task->dst) != on_host(&task->src);
+    if (on_host(&task->dst) != on_host(&task->src))
+        task->direction = on_host(&task->src) ? DIRECTION_IN : DIRECTION_OUT;
     if (!dst || !src || !region_is_remote(dst, src->gpu) || !region_is_remote(src, dst->gpu))
         return CUDA_SUCCESS;
-    task->uses_channel = true;
+    task->direction = DIRECTION_OUT;
     task->crosses = is_connected(dst, src, context) || is_connected(src, dst, context);
     REQUIRE_VALID(task->crosses || !(flags & COPY_PITCHED));
     return CUDA_SUCCESS;

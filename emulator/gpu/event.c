@@ -78,7 +78,7 @@ CUresult emulated_cuEventRecordWithFlags(CUevent handle, CUstream stream_handle,
         return capture_record(stream, &event->captured);
     }
     event->captured.capture_id = 0;
-    return stream_submit(stream, &task_mark, &event->work);
+    return stream_submit_mark(stream, NULL, &event->work);
 }
 
 CUresult emulated_cuEventRecord(CUevent handle, CUstream stream_handle)
@@ -101,7 +101,7 @@ CUresult emulated_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsi
         return CUDA_SUCCESS;
     if (stream->capture)
         return capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION);
-    return stream_submit_wait(stream, event->work);
+    return stream_submit_mark(stream, event->work, NULL);
 }
 
 static CUresult find_to_ask(CUevent handle, const struct event **event)

@@ -19,8 +19,8 @@
 struct machine machine = {.gpus = 1,
                           .memory_bytes = (uint64_t)64 << 30,
                           .bar1_bytes = (uint64_t)64 << 30,
-                          .channels = 8,
-                          .queue_entries = 1024,
+                          .channels = 4,
+                          .queue_entries = 1021,
                           .pin_budget_bytes = NO_LIMIT,
                           .register_limit_bytes = NO_LIMIT};
 

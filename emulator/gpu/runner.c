@@ -214,6 +214,14 @@ static void act(void *argument)
     race_show();
 }
 
+static void give_back_entry(struct queue *queue)
+{
+    queue->entries--;
+    if (queue->awaited)
+        state_announce();
+    queue->awaited = false;
+}
+
 static void finish(struct stream *stream)
 {
     struct work *work = stream->first;
@@ -226,7 +234,8 @@ static void finish(struct stream *stream)
     work_replace(&work->after, NULL);
     work_replace(&work->before_on_wire, NULL);
     stream->first = work->next;
-    stream->entries -= work->entries;
+    if (work->queue)
+        give_back_entry(work->queue);
     work->done = true;
     work->finished_ns = progress_ns = os_clock_ns();
     if (work->awaited)

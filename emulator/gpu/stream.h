@@ -17,7 +17,8 @@ struct stream {
 
     struct work *first; /* unfinished work, in order; NULL when idle */
     struct work *last;  /* kept when done; a reference */
-    uint64_t entries;
+    struct queue own_queue;
+    struct queue *last_queue;       /* that took its latest entry: its own, a channel's, or NULL */
     uint64_t flushed_serial;        /* under WDDM, later work is held back */
     uint64_t legacy_serial_awaited; /* the legacy stream's last work that this waits for */
     uint64_t serial_legacy_awaits;  /* this stream's last work that the legacy stream waits for */
@@ -45,11 +46,12 @@ CUresult stream_find(CUstream handle, struct stream **stream);
 /* The same, after waiting for the context's lock. */
 CUresult stream_enter(CUstream handle, struct stream **stream);
 
-/* Queues the task, or captures it. Waits while the stream is full. If `queued` is given, it is
+/* Queues the task, or captures it. Waits while its queue is full. If `queued` is given, it is
  * replaced by the new work, or by NULL for a task that was captured. */
 CUresult stream_submit(struct stream *stream, const struct task *task, struct work **queued);
-/* Makes later work wait for that of another stream. */
-CUresult stream_submit_wait(struct stream *stream, struct work *other);
+/* Queues a mark that takes no entry, as an event's record or wait does. The stream must not be
+ * capturing. `after` is another stream's work to wait for, and both may be NULL. */
+CUresult stream_submit_mark(struct stream *stream, struct work *after, struct work **queued);
 /* Like stream_submit, for one or more tasks that take one entry together. */
 CUresult stream_submit_batch(struct stream *stream, const struct task *tasks, size_t count);
 

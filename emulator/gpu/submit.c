@@ -6,8 +6,14 @@
 
 static uint64_t last_serial;
 
-static CUresult append(struct stream *stream, const struct task *task, struct work *after,
-                       unsigned entries)
+static struct channel *channel_of(const struct stream *stream, enum direction direction)
+{
+    struct context *context = stream->context;
+    return (direction == DIRECTION_IN ? context->channels_in : context->channels_out) +
+           stream->channel;
+}
+
+CUresult stream_append(struct stream *stream, const struct task *task, struct work *after)
 {
     struct work *work = calloc(1, sizeof *work);
     if (!work || !task_keep(&work->task, task)) {
@@ -16,18 +22,15 @@ static CUresult append(struct stream *stream, const struct task *task, struct wo
     }
     work->stream = stream;
     work->serial = ++last_serial;
-    work->entries = entries;
     work->references = 1; /* the queue's */
     work_replace(&work->after, after);
-    if (task->uses_channel) {
-        struct work **channel = &stream->context->channels[stream->channel];
+    if (task->direction != DIRECTION_NONE) {
+        struct work **channel = &channel_of(stream, task->direction)->last_copy;
         work_replace(&work->before_on_wire, *channel);
         work_replace(channel, work);
     }
     if (task->kind == TASK_COPY)
         stream->context->staged_bytes += task->payload_bytes;
-    stream->entries += entries;
-    counts.queue_entries += entries;
     counts.launches += task->kind == TASK_KERNEL;
     race_release(work);
 
@@ -39,11 +42,6 @@ static CUresult append(struct stream *stream, const struct task *task, struct wo
     }
     work_replace(&stream->last, work);
     return CUDA_SUCCESS;
-}
-
-CUresult stream_append(struct stream *stream, const struct task *task, struct work *after)
-{
-    return append(stream, task, after, 0);
 }
 
 /* Makes `stream` wait for what `other` has queued since the work numbered *awaited. */
@@ -69,33 +67,55 @@ static CUresult obey_legacy_rules(struct stream *stream)
     return CUDA_SUCCESS;
 }
 
-static void await_room(struct stream *stream)
+/* A copy's entry is in its channel, and so are those of the stream operations that follow it. */
+static struct queue *queue_for(struct stream *stream, const struct task *task)
 {
-    counts.full_queue_waits += stream->entries >= machine.queue_entries;
-    while (stream->entries >= machine.queue_entries) {
-        struct work *first = NULL;
+    if (task->direction != DIRECTION_NONE)
+        return &channel_of(stream, task->direction)->queue;
+    bool is_operation = task->kind == TASK_WAIT_VALUE || task->kind == TASK_WRITE_VALUE;
+    return is_operation && stream->last_queue ? stream->last_queue : &stream->own_queue;
+}
+
+static void flush_users(const struct stream *stream, const struct queue *queue)
+{
+    if (queue == &stream->own_queue) {
         work_flush(stream->last);
-        work_replace(&first, stream->first);
-        work_await(first);
-        work_replace(&first, NULL);
+        return;
+    }
+    for (const struct stream *each = stream->context->streams; each; each = each->next)
+        if (each->channel == stream->channel)
+            work_flush(each->last);
+}
+
+static void await_room(const struct stream *stream, struct queue *queue)
+{
+    counts.full_queue_waits += queue->entries >= machine.queue_entries;
+    while (queue->entries >= machine.queue_entries) {
+        flush_users(stream, queue);
+        queue->awaited = true;
+        state_await();
     }
 }
 
-static CUresult queue(struct stream *stream, const struct task *tasks, size_t count,
-                      struct work *after, struct work **queued)
+static CUresult enqueue(struct stream *stream, const struct task *tasks, size_t count,
+                        struct work **queued)
 {
-    await_room(stream);
+    struct queue *queue = queue_for(stream, tasks);
+    await_room(stream, queue);
     PASS(context_health(stream->context));
     PASS(obey_legacy_rules(stream));
     for (size_t i = 0; i < count; i++)
-        PASS(append(stream, &tasks[i], after, i + 1 == count));
+        PASS(stream_append(stream, &tasks[i], NULL));
+    stream->last->queue = stream->last_queue = queue;
+    queue->entries++;
+    counts.queue_entries++;
     if (queued)
         work_replace(queued, stream->last);
     return CUDA_SUCCESS;
 }
 
 static CUresult submit(struct stream *stream, const struct task *tasks, size_t count,
-                       struct work *after, struct work **queued)
+                       struct work **queued)
 {
     PASS(capture_check_legacy(stream));
     if (stream->capture) {
@@ -106,16 +126,13 @@ static CUresult submit(struct stream *stream, const struct task *tasks, size_t c
         return CUDA_SUCCESS;
     }
     /* While this waits for room, other threads may let go of what it names. */
-    struct work *held = NULL;
     for (size_t i = 0; i < count; i++) {
         region_retain(tasks[i].dst.region);
         region_retain(tasks[i].src.region);
     }
-    work_replace(&held, after);
     stream->references++;
-    CUresult result = queue(stream, tasks, count, after, queued);
+    CUresult result = enqueue(stream, tasks, count, queued);
     stream_release(stream);
-    work_replace(&held, NULL);
     for (size_t i = 0; i < count; i++) {
         region_release(tasks[i].dst.region);
         region_release(tasks[i].src.region);
@@ -125,15 +142,20 @@ static CUresult submit(struct stream *stream, const struct task *tasks, size_t c
 
 CUresult stream_submit(struct stream *stream, const struct task *task, struct work **queued)
 {
-    return submit(stream, task, 1, NULL, queued);
-}
-
-CUresult stream_submit_wait(struct stream *stream, struct work *other)
-{
-    return submit(stream, &task_mark, 1, other, NULL);
+    return submit(stream, task, 1, queued);
 }
 
 CUresult stream_submit_batch(struct stream *stream, const struct task *tasks, size_t count)
 {
-    return submit(stream, tasks, count, NULL, NULL);
+    return submit(stream, tasks, count, NULL);
+}
+
+CUresult stream_submit_mark(struct stream *stream, struct work *after, struct work **queued)
+{
+    PASS(capture_check_legacy(stream));
+    PASS(obey_legacy_rules(stream));
+    PASS(stream_append(stream, &task_mark, after));
+    if (queued)
+        work_replace(queued, stream->last);
+    return CUDA_SUCCESS;
 }

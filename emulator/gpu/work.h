@@ -28,8 +28,8 @@ struct task {
     enum task_kind kind;
     struct end dst, src;
     size_t width_bytes, rows, slices;
-    bool uses_channel;
-    bool crosses; /* goes straight to another GPU */
+    enum direction direction; /* of a copy that needs a channel */
+    bool crosses;             /* goes straight to another GPU */
     uint32_t value;
     unsigned flags;
     const struct kernel_twin *twin;
@@ -61,7 +61,7 @@ struct work {
     struct graph *instance;      /* whose launch it is part of, or NULL; a reference */
     uint64_t serial;             /* rises across all streams */
     uint64_t finished_ns;
-    unsigned entries; /* that it takes in its stream's queue */
+    struct queue *queue; /* in which it takes an entry, or NULL */
     unsigned references;
     bool done, awaited;
 };

@@ -48,6 +48,6 @@ CUarray new_array(size_t width, size_t height, size_t depth); /* of floats */
 void count_up(void *counter);
 
 extern const struct test_case call_cases[], capture_cases[], copy_cases[], graph_cases[],
-    life_cases[], memory_cases[], stream_cases[];
+    life_cases[], memory_cases[], queue_cases[], stream_cases[];
 
 #endif

@@ -1,8 +1,5 @@
 /* The order of work, in and between streams. */
 #include "driver/conformance.h"
-#include "os/clock.h"
-
-#define QUEUE_ENTRIES 1024
 
 static CUresult synchronize(void *stream)
 {
@@ -124,50 +121,6 @@ CONFORMANCE(a_value_must_be_aligned_and_reachable)
     gpu_synchronize();
 }
 
-struct flood {
-    CUstream stream;
-    CUdeviceptr word;
-    unsigned batch;
-    atomic_int calls;
-};
-
-static CUresult flood_stream(void *argument)
-{
-    struct flood *flood = argument;
-    CUstreamBatchMemOpParams writes[3];
-    for (size_t i = 0; i < COUNT_OF(writes); i++)
-        writes[i] = (CUstreamBatchMemOpParams){
-            .writeValue = {.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32, .address = flood->word}};
-    for (; flood->calls < 4 * QUEUE_ENTRIES; flood->calls++)
-        CU(cuStreamBatchMemOp, flood->stream, flood->batch, writes, 0);
-    return synchronize(flood->stream);
-}
-
-/* How many entries each call must take, to the nearest whole one, for the caller to block when it
- * does. */
-static int entries_a_call(unsigned batch)
-{
-    struct flood flood = {.stream = gpu_stream(), .word = gate_make().device_word, .batch = batch};
-    struct errand errand;
-    struct gate gate = gate_close(flood.stream);
-    uint64_t waits = test_on_real_gpu() ? 0 : gpu_counts().full_queue_waits;
-    errand_start(&errand, flood_stream, &flood);
-    if (test_on_real_gpu())
-        os_clock_sleep_ns(300 * OS_MILLISECOND);
-    else
-        AWAIT(gpu_counts().full_queue_waits > waits);
-    int calls = flood.calls;
-    gate_open(gate);
-    EXPECT(errand_finish(&errand), CUDA_SUCCESS);
-    return calls ? (QUEUE_ENTRIES + calls / 2) / calls : -1;
-}
-
-CONFORMANCE(a_full_stream_blocks_its_caller)
-{
-    EXPECT(entries_a_call(1), 1);
-    EXPECT(entries_a_call(3), 1);
-}
-
 static void wait_on_host(void *argument)
 {
     struct gate *gates = argument;
@@ -213,7 +166,6 @@ const struct test_case stream_cases[] = {
     TEST(a_wait_is_for_the_record_before_it),
     TEST(a_value_wait_is_signed_and_wraps),
     TEST(a_value_must_be_aligned_and_reachable),
-    TEST(a_full_stream_blocks_its_caller),
     TEST(host_functions_run_one_at_a_time),
     TEST(a_host_function_may_not_call_the_driver),
     TEST_END,
