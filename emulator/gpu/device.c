@@ -52,9 +52,9 @@ static int attribute_of(CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_MAX_PITCH:
         return INT_MAX;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        return 4;
+        return MULTIPROCESSORS;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
-        return 2048;
+        return THREADS_PER_MULTIPROCESSOR;
     case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT:
         return (int)machine.has_watchdog;
     case CU_DEVICE_ATTRIBUTE_TCC_DRIVER:

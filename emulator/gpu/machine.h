@@ -8,6 +8,9 @@
 
 #define MAX_GPUS 16
 #define MAX_CHANNELS 64
+/* Enough that the few blocks which saturate a link do not fill the GPU. */
+#define MULTIPROCESSORS 16
+#define THREADS_PER_MULTIPROCESSOR 2048
 
 /* A key that takes words holds the word's position, and the default is 0. */
 enum {

@@ -126,6 +126,7 @@ CUresult emulated_cuLaunchKernel(CUfunction function_handle, unsigned grid_x, un
                         .twin = function->twin,
                         .kernel = function_handle,
                         .blocks = grid_x * grid_y * grid_z,
+                        .block_threads = block_x * block_y * block_z,
                         .payload = parameters[0],
                         .payload_bytes = function->twin->task_bytes};
     /* As under the CUDA runtime, which loads a kernel when it is first launched. */

@@ -25,6 +25,7 @@ static unsigned idle_runners; /* asleep, or starting */
 static unsigned busy_runners;
 static bool has_poller;
 static bool in_host_function;
+static bool gpu_is_full[MAX_GPUS]; /* a running kernel holds all of its multiprocessors */
 static uint64_t progress_ns;
 
 static void run(void *unused);
@@ -148,6 +149,8 @@ static bool can_start(const struct work *work, bool *must_poll)
         *must_poll = true;
         return false;
     }
+    if (task->kind == TASK_KERNEL && gpu_is_full[work->stream->context->gpu])
+        return false;
     if (task->kind == TASK_HOST_FUNCTION)
         return !in_host_function;
     return task->kind < TASK_COPY || busy_runners < MAX_BUSY_RUNNERS;
@@ -278,11 +281,19 @@ static struct stream *choose(bool *must_poll)
     return NULL;
 }
 
+static bool fills_gpu(const struct task *task)
+{
+    return task->kind == TASK_KERNEL &&
+           task->blocks >= MULTIPROCESSORS * (THREADS_PER_MULTIPROCESSOR / task->block_threads);
+}
+
 static void take_turn(struct stream *stream)
 {
     struct turn turn = {.work = stream->first, .context = stream->context};
     const struct task *task = &turn.work->task;
     bool on_host = task->kind == TASK_HOST_FUNCTION;
+    bool fills = fills_gpu(task);
+    gpu_is_full[turn.context->gpu] |= fills;
     turn.waiting = caller.in_host_function = on_host;
     in_host_function |= on_host;
     turn.context->running += !on_host;
@@ -300,6 +311,7 @@ static void take_turn(struct stream *stream)
     busy_runners -= !turn.waiting;
     turn.context->running -= !on_host;
     in_host_function &= !on_host;
+    gpu_is_full[turn.context->gpu] &= !fills;
     if (turn.fault && !turn.context->failing)
         turn.context->failing = turn.fault;
     context_settle(turn.context);

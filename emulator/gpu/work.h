@@ -34,7 +34,7 @@ struct task {
     unsigned flags;
     const struct kernel_twin *twin;
     CUfunction kernel; /* its handle, which a graph may outlast */
-    uint32_t blocks;
+    uint32_t blocks, block_threads;
     CUhostFn function;
     void *argument;
     void *payload; /* a kernel's parameters, or a copy's staged source */

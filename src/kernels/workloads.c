@@ -3,6 +3,9 @@
 
 #include "kernels/dialect.h"
 
+/* Hundreds of blocks that polled host memory without a rest would slow the copies beside them. */
+#define OCCUPY_POLL_NS 100000
+
 KERNEL_FUNCTION uint64_t grid_thread(void)
 {
     return (uint64_t)kernel_block() * kernel_threads() + kernel_thread();
@@ -19,23 +22,46 @@ KERNEL_FUNCTION uint64_t whole_words(const struct workload_bytes_task *task)
     return task->address % 8 ? 0 : task->bytes / 8;
 }
 
-KERNEL(workload_delay, struct workload_delay_task)
+KERNEL_FUNCTION void spin(uint64_t duration_ns)
 {
     uint64_t start = kernel_clock_ns();
-    while (kernel_clock_ns() - start < task.duration_ns)
+    while (kernel_clock_ns() - start < duration_ns)
         kernel_pause();
+}
+
+KERNEL_FUNCTION void await_gate(struct workload_gate_task gate, uint64_t poll_ns)
+{
+    uint32_t *word = (uint32_t *)kernel_memory(gate.word, sizeof *word);
+    uint64_t start = kernel_clock_ns();
+    while (kernel_thread() == 0 && kernel_load_flag(word) == 0) {
+        if (kernel_clock_ns() - start > gate.timeout_ns)
+            kernel_trap();
+        kernel_pause();
+        if (poll_ns)
+            spin(poll_ns);
+    }
+    kernel_barrier();
+}
+
+KERNEL(workload_delay, struct workload_delay_task)
+{
+    spin(task.duration_ns);
 }
 
 KERNEL(workload_gate, struct workload_gate_task)
 {
-    uint32_t *word = (uint32_t *)kernel_memory(task.word, sizeof *word);
-    uint64_t start = kernel_clock_ns();
-    while (kernel_thread() == 0 && kernel_load_flag(word) == 0) {
-        if (kernel_clock_ns() - start > task.timeout_ns)
-            kernel_trap();
-        kernel_pause();
+    await_gate(task, 0);
+}
+
+KERNEL(workload_occupy, struct workload_occupy_task)
+{
+    uint32_t *arrivals = (uint32_t *)kernel_memory(task.arrivals, sizeof *arrivals);
+    uint32_t *running = (uint32_t *)kernel_memory(task.running, sizeof *running);
+    if (kernel_thread() == 0 && kernel_add(arrivals, 1) + 1 == task.last_arrival) {
+        kernel_store_flag(running, 1);
+        kernel_fence();
     }
-    kernel_barrier();
+    await_gate(task.gate, OCCUPY_POLL_NS);
 }
 
 KERNEL(workload_fill, struct workload_bytes_task)

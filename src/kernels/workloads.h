@@ -17,6 +17,15 @@ struct workload_gate_task {
     uint64_t timeout_ns;
 };
 
+/* workload_occupy: a gate whose blocks each add one to the word of device memory at `arrivals`.
+ * The block that brings it to `last_arrival` sets the word at `running`. */
+struct workload_occupy_task {
+    struct workload_gate_task gate;
+    uint64_t arrivals;
+    uint64_t running;
+    uint32_t last_arrival;
+};
+
 /* workload_fill writes the pattern. workload_check adds the number of bytes that differ from it to
  * the 32-bit word of device memory at `mismatches`. workload_mix turns byte b into 3b + pattern. */
 struct workload_bytes_task {

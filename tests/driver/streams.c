@@ -121,6 +121,30 @@ CONFORMANCE(a_value_must_be_aligned_and_reachable)
     gpu_synchronize();
 }
 
+CONFORMANCE(a_kernel_that_fills_the_gpu_holds_up_only_other_kernels)
+{
+    struct buffer host = buffer_filled(BUFFER_PINNED, MIB, 4);
+    struct buffer back = buffer_make(BUFFER_PINNED, MIB, 0);
+    struct buffer device = buffer_make(BUFFER_DEVICE, MIB, 0);
+    struct gate flag = gate_make();
+    CUstream filling = gpu_stream();
+    CUstream stream = gpu_stream();
+    atomic_int runs = 0;
+    for (int round = 1; round <= 2; round++) {
+        struct gate gate = gate_fill_gpu(filling);
+        CU(cuMemcpyHtoDAsync, cuda_address(device.data), host.data, MIB, stream);
+        CU(cuStreamWriteValue32, stream, flag.device_word, 1, 0);
+        CU(cuStreamWaitValue32, stream, flag.device_word, 1, CU_STREAM_WAIT_VALUE_GEQ);
+        CU(cuMemcpyDtoHAsync, back.data, cuda_address(device.data), MIB, stream);
+        CU(cuLaunchHostFunc, stream, count_up, &runs);
+        CU(cuStreamSynchronize, stream);
+        EXPECT(runs, round);
+        EXPECT(waits_for_gate(mark_and_synchronize, stream, gate, true), true);
+        gpu_synchronize();
+    }
+    CHECK_BUFFER(&back, 4);
+}
+
 static void wait_on_host(void *argument)
 {
     struct gate *gates = argument;
@@ -166,6 +190,7 @@ const struct test_case stream_cases[] = {
     TEST(a_wait_is_for_the_record_before_it),
     TEST(a_value_wait_is_signed_and_wraps),
     TEST(a_value_must_be_aligned_and_reachable),
+    TEST(a_kernel_that_fills_the_gpu_holds_up_only_other_kernels),
     TEST(host_functions_run_one_at_a_time),
     TEST(a_host_function_may_not_call_the_driver),
     TEST_END,

@@ -11,10 +11,13 @@
 #define LINGER_NS (200 * OS_MICROSECOND)
 #define KERNEL_THREADS 256
 #define MAX_KERNEL_BLOCKS 64
+/* Divides every GPU's threads per multiprocessor, into fewer blocks than one can hold. */
+#define OCCUPY_THREADS 512
 
 enum kernel {
     DELAY,
     GATE,
+    OCCUPY,
     FILL,
     COMPARE,
     MIX,
@@ -27,6 +30,8 @@ struct kit {
     CUstream stream;
     CUfunction kernels[KERNELS];
     CUdeviceptr mismatches;
+    CUdeviceptr arrivals; /* counts workload_occupy's blocks, and is never reset */
+    _Atomic uint32_t blocks_launched;
     struct gate gates;
     _Atomic size_t gates_made;
 };
@@ -82,11 +87,27 @@ static void launch(const struct kit *kit, enum kernel kernel, void *task, size_t
     CU(cuLaunchKernel, kit->kernels[kernel], blocks, 1, 1, threads, 1, 1, 0, stream, &task, NULL);
 }
 
+/* Emulated blocks run one after another, so there the first stands for all. */
+static void occupy(struct kit *kit, unsigned blocks, struct gate gate, struct gate running,
+                   CUstream stream)
+{
+    CHECK(kit->kernels[OCCUPY]);
+    uint32_t earlier = atomic_fetch_add(&kit->blocks_launched, blocks);
+    struct workload_occupy_task task = {.gate = {gate.device_word, GATE_TIMEOUT_NS},
+                                        .arrivals = kit->arrivals,
+                                        .running = running.device_word,
+                                        .last_arrival =
+                                            earlier + (test_on_real_gpu() ? blocks : 1)};
+    CU(cuLaunchKernel, kit->kernels[OCCUPY], blocks, 1, 1, OCCUPY_THREADS, 1, 1, 0, stream,
+       (void *[]){&task}, NULL);
+}
+
 /* Each kernel runs once here, because a first launch waits for every stalled stream. */
 static void load_kernels(struct kit *kit)
 {
-    static const char *const names[KERNELS] = {"workload_delay", "workload_gate", "workload_fill",
-                                               "workload_check", "workload_mix"};
+    static const char *const names[KERNELS] = {"workload_delay",  "workload_gate",
+                                               "workload_occupy", "workload_fill",
+                                               "workload_check",  "workload_mix"};
     CUmodule module = NULL;
     CUresult result = gpu_driver()->cuModuleLoadData(&module, workloads_ptx);
     if (result != CUDA_SUCCESS && test_machine_has("kernels=no"))
@@ -98,6 +119,7 @@ static void load_kernels(struct kit *kit)
     gate_open(kit->gates);
     launch(kit, GATE, &(struct workload_gate_task){kit->gates.device_word, GATE_TIMEOUT_NS}, 0,
            kit->stream);
+    occupy(kit, 1, kit->gates, kit->gates, kit->stream);
     struct workload_bytes_task task = {kit->mismatches + 8, 8, 0, kit->mismatches};
     for (enum kernel kernel = FILL; kernel < KERNELS; kernel++)
         launch(kit, kernel, &task, task.bytes, kit->stream);
@@ -111,8 +133,9 @@ static void make_kit(struct kit *kit)
     CU(cuMemHostGetDevicePointer, &kit->gates.device_word, words, 0);
     kit->gates.word = words;
     CU(cuStreamCreate, &kit->stream, CU_STREAM_NON_BLOCKING);
-    CU(cuMemAlloc, &kit->mismatches, 16);
-    CU(cuMemsetD8Async, kit->mismatches, 0, 16, kit->stream);
+    CU(cuMemAlloc, &kit->mismatches, 20);
+    kit->arrivals = kit->mismatches + 16;
+    CU(cuMemsetD8Async, kit->mismatches, 0, 20, kit->stream);
     load_kernels(kit);
     CU(cuStreamSynchronize, kit->stream);
 }
@@ -272,5 +295,29 @@ struct gate gate_close(CUstream stream)
 {
     struct gate gate = gate_make();
     gate_hold(gate, stream);
+    return gate;
+}
+
+static unsigned blocks_that_fill_gpu(void)
+{
+    CUdevice gpu = 0;
+    int multiprocessors = 0;
+    int threads = 0;
+    CU(cuCtxGetDevice, &gpu);
+    CU(cuDeviceGetAttribute, &multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, gpu);
+    CU(cuDeviceGetAttribute, &threads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, gpu);
+    return (unsigned)(multiprocessors * (threads / OCCUPY_THREADS));
+}
+
+struct gate gate_fill_gpu(CUstream stream)
+{
+    struct gate gate = gate_make();
+    struct gate running = gate_make();
+    occupy(current_kit(), blocks_that_fill_gpu(), gate, running, stream);
+    /* The query starts the kernel where work is batched, and fails once the kernel gives up. */
+    while (!*running.word) {
+        CHECK_CUDA(gpu_driver()->cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
+        os_clock_sleep_ns(LINGER_NS);
+    }
     return gate;
 }

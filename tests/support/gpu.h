@@ -63,5 +63,9 @@ void gate_hold(struct gate gate, CUstream stream);
 void gate_open(struct gate gate);
 /* Makes a gate that holds one stream. */
 struct gate gate_close(CUstream stream);
+/* The same, by a kernel that holds every multiprocessor, so that no other kernel starts: those of
+ * these fixtures neither. Returns once it is running. It traps after 20 seconds, and needs a
+ * machine with kernels and no watchdog. */
+struct gate gate_fill_gpu(CUstream stream);
 
 #endif
