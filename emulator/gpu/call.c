@@ -16,6 +16,7 @@ struct emulator_counts counts;
 
 static os_mutex lock;
 static os_condition news;
+static _Atomic uint32_t announcements; /* for callers that spin */
 
 static bool start_tried;
 static CUresult start_result = CUDA_ERROR_NOT_INITIALIZED;
@@ -42,13 +43,26 @@ void state_unlock(void)
     race_show();
 }
 
+static void spin_for_news(void)
+{
+    uint32_t seen = announcements;
+    os_mutex_unlock(&lock);
+    while (announcements == seen)
+        os_thread_relax();
+    os_mutex_lock(&lock);
+}
+
 void state_await(void)
 {
-    os_condition_wait(&news, &lock, OS_FOREVER);
+    if (caller.spins)
+        spin_for_news();
+    else
+        os_condition_wait(&news, &lock, OS_FOREVER);
 }
 
 void state_announce(void)
 {
+    announcements++;
     os_condition_broadcast(&news);
 }
 
@@ -103,6 +117,7 @@ CUresult call_enter(struct call *call, bool per_thread)
 
 CUresult call_leave(CUresult result)
 {
+    caller.spins = false;
     state_unlock();
     return result;
 }

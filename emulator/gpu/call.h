@@ -43,6 +43,7 @@ struct caller {
     unsigned depth;
     CUstreamCaptureMode capture_mode;
     bool per_thread; /* in this call, the NULL stream is the thread's own */
+    bool spins;      /* in this call, state_await keeps the core */
     bool in_host_function;
 };
 

@@ -121,7 +121,8 @@ static CUresult bring_to_life(struct context *context)
                                 .gpu = context->gpu,
                                 .primary = context->primary,
                                 .retains = context->retains,
-                                .id = ++last_id};
+                                .id = ++last_id,
+                                .spins = machine.synchronize_spins};
     context->legacy = stream_make(context, true);
     REQUIRE(context->legacy, CUDA_ERROR_OUT_OF_MEMORY);
     context->alive = true;
@@ -221,6 +222,7 @@ CUresult emulated_cuCtxCreate(CUcontext *handle, unsigned flags, CUdevice gpu)
     REQUIRE(caller.depth < MAX_PUSHED_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY);
     struct context *context = make(gpu, false);
     PASS(bring_to_life(context));
+    context->spins &= !(flags & CU_CTX_SCHED_BLOCKING_SYNC);
     counts.contexts++;
     caller.contexts[caller.depth++] = context;
     *handle = (CUcontext)context;
@@ -322,6 +324,7 @@ CUresult emulated_cuCtxSynchronize_v2(CUcontext handle)
     PASS(context_enter(context));
     REQUIRE(!capture_spoil_all(context, false), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     const struct context *named = handle ? context_find(handle) : top_of_stack();
+    caller.spins = context->spins;
     if (named->parent)
         stream_await_green(named);
     else

@@ -38,6 +38,7 @@ struct context {
     /* The rest starts afresh when a primary context comes back to life. */
     bool alive;
     uint64_t id;
+    bool spins; /* synchronising with it keeps the caller's core busy */
     bool locked;
     CUresult failing; /* work is being dropped */
     CUresult fault;   /* the same, once no copy or kernel runs any more: calls return this */

@@ -9,7 +9,7 @@
 struct event {
     struct context *context;
     uint64_t id;
-    bool timed;
+    bool timed, sleeps;
     struct work *work;             /* its last record; a reference */
     struct capture_point captured; /* or this, if that was in a capture */
 };
@@ -32,6 +32,7 @@ CUresult emulated_cuEventCreate(CUevent *handle, unsigned flags)
     REQUIRE(event, CUDA_ERROR_OUT_OF_MEMORY);
     event->context = context_current();
     event->id = ++last_id;
+    event->sleeps = flags & CU_EVENT_BLOCKING_SYNC;
     event->timed = !(flags & CU_EVENT_DISABLE_TIMING);
     *handle = handle_open(&event_type, event, event->context);
     return *handle ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
@@ -124,6 +125,7 @@ CUresult emulated_cuEventSynchronize(CUevent handle)
 {
     const struct event *event;
     PASS(find_to_ask(handle, &event));
+    caller.spins = event->context->spins && !event->sleeps;
     return work_synchronize(event->work, event->context);
 }
 

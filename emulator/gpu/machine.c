@@ -114,6 +114,7 @@ static const struct key keys[] = {
     {"stream-waits", read_word, &machine.lacks_stream_waits, "yes|no", 0, 0},
     {"kernels", read_word, &machine.lacks_kernels, "yes|no", 0, 0},
     {"watchdog", read_word, &machine.has_watchdog, "no|yes", 0, 0},
+    {"synchronize", read_word, &machine.synchronize_spins, "sleep|spin", 0, 0},
     {"channels", read_number, &machine.channels, "1 to 64", 1, MAX_CHANNELS},
     {"queue", read_number, &machine.queue_entries, "8 or more", 8, NO_LIMIT},
     {"pin-budget", read_size, &machine.pin_budget_bytes, A_SIZE, 0, 0},

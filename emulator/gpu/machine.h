@@ -42,7 +42,7 @@ struct machine {
     uint64_t pin_budget_bytes, register_limit_bytes, fail_call;
     uint64_t peer_writes, registration, dma_buf, exports_udmabuf, rdma;
     uint64_t peers_on_pcie, claims_all_peers, lacks_stream_waits, lacks_kernels, has_watchdog;
-    uint64_t host_address_differs, reaches_pageable;
+    uint64_t host_address_differs, reaches_pageable, synchronize_spins;
     uint64_t is_wddm; /* work is held back until something flushes it */
     bool linked[MAX_GPUS][MAX_GPUS];
 };

@@ -298,6 +298,7 @@ CUresult emulated_cuStreamSynchronize(CUstream handle)
     PASS(stream_find(handle, &stream));
     PASS(capture_forbid(stream));
     struct context *context = stream->context;
+    caller.spins = context->spins;
     if (stream != context->legacy)
         return work_synchronize(stream->last, context);
     stream_await_all(context, true);

@@ -1,5 +1,6 @@
 /* The order of work, in and between streams. */
 #include "driver/conformance.h"
+#include "os/clock.h"
 
 static CUresult synchronize(void *stream)
 {
@@ -145,6 +146,58 @@ CONFORMANCE(a_kernel_that_fills_the_gpu_holds_up_only_other_kernels)
     CHECK_BUFFER(&back, 4);
 }
 
+static CUresult synchronize_event(void *event)
+{
+    return DRIVER(cuEventSynchronize, event);
+}
+
+static CUresult synchronize_context(void *unused)
+{
+    (void)unused;
+    return gpu_driver()->cuCtxSynchronize();
+}
+
+/* Whether the process uses a tenth of a core while the call waits. On a crowded machine, a call
+ * that is `expected` to spin gets several tries at that. */
+static bool spins(CUresult (*call)(void *), CUevent event, bool expected)
+{
+    const uint64_t span_ns = 200 * OS_MILLISECOND;
+    CUstream stream = gpu_stream();
+    struct gate gate = gate_close(stream);
+    struct errand errand;
+    if (event)
+        CU(cuEventRecord, event, stream);
+    errand_start(&errand, call, event ? (void *)event : stream);
+    bool busy = !expected;
+    for (int tries = 0; tries < 10 && busy != expected; tries++) {
+        uint64_t before_ns = os_clock_cpu_ns();
+        os_clock_sleep_ns(span_ns);
+        busy = os_clock_cpu_ns() - before_ns > span_ns / 10;
+    }
+    gate_open(gate);
+    EXPECT(errand_finish(&errand), CUDA_SUCCESS);
+    return busy;
+}
+
+CONFORMANCE(a_synchronize_spins_unless_it_is_told_to_block)
+{
+    CUevent blocking = NULL;
+    CUcontext context = NULL;
+    CU(cuEventCreate, &blocking, CU_EVENT_BLOCKING_SYNC);
+    EXPECT(spins(synchronize, NULL, true), true);
+    EXPECT(spins(synchronize_context, NULL, true), true);
+    EXPECT(spins(synchronize_event, new_event(), true), true);
+    EXPECT(spins(synchronize_event, blocking, false), false);
+    CU(cuCtxCreate, &context, CU_CTX_SCHED_BLOCKING_SYNC, 0);
+    EXPECT(spins(synchronize, NULL, false), false);
+    CU(cuCtxDestroy, context);
+}
+
+CONFORMANCE(an_emulated_synchronize_sleeps_by_default)
+{
+    EXPECT(spins(synchronize, NULL, false), false);
+}
+
 static void wait_on_host(void *argument)
 {
     struct gate *gates = argument;
@@ -191,6 +244,9 @@ const struct test_case stream_cases[] = {
     TEST(a_value_wait_is_signed_and_wraps),
     TEST(a_value_must_be_aligned_and_reachable),
     TEST(a_kernel_that_fills_the_gpu_holds_up_only_other_kernels),
+    TEST_WITH(a_synchronize_spins_unless_it_is_told_to_block, .real_only = true),
+    TEST_WITH(a_synchronize_spins_unless_it_is_told_to_block, .machine = "synchronize=spin"),
+    TEST_WITH(an_emulated_synchronize_sleeps_by_default, .machine = "gpus=1"),
     TEST(host_functions_run_one_at_a_time),
     TEST(a_host_function_may_not_call_the_driver),
     TEST_END,
