@@ -3,6 +3,7 @@
 #define ENGINE_WORKERS_H
 
 #include "base/pool.h"
+#include "os/cpus.h"
 
 struct node_workers {
     struct node_workers *next;
@@ -13,12 +14,21 @@ struct node_workers {
 
 /* Not thread-safe. Zeroed may be destroyed. */
 struct workers {
-    size_t wanted; /* for each node; 0 for the default */
+    size_t wanted;           /* for each node; 0 for the default */
+    const char *wanted_from; /* for the log, as is cpus_from */
+    struct os_cpus cpus;     /* the workers', on all nodes */
+    const char *cpus_from;
+    struct os_cpus process_cpus; /* the calling threads' */
+    size_t quota;                /* in whole cores; SIZE_MAX if there is none */
+    struct pool_budget budget;
     struct node_workers *first;
 };
 
-/* `option` is gfy_options.workers. */
+/* Reads GPUFERRY_WORKERS, GPUFERRY_CPUS, the affinity mask and the quota, and starts no worker.
+ * `option` is gfy_options.workers. */
 gfy_status workers_init(struct workers *workers, size_t option);
+/* Whether the workers and the calling threads have only one core between them. */
+bool workers_have_one_core(const struct workers *workers);
 /* Gives a node's pools, and starts its copying threads at the first call. */
 gfy_status workers_on_node(struct workers *workers, int numa_node,
                            const struct node_workers **found);

@@ -1,65 +1,66 @@
 /* Affinity masks, NUMA nodes and cgroup quotas on Linux. */
 #include "os/cpus.h"
 
+#include "os/posix/affinity.h"
 #include "os/posix/cgroup.h"
 #include "os/process.h"
+#include "os/thread.h"
 
-#include <ctype.h>
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
-/* Room for 8,192 processors, the most that Linux supports. */
-struct cpus {
-    cpu_set_t sets[8];
-};
+void affinity_read(pid_t thread, struct os_cpus *cpus)
+{
+    *cpus = (struct os_cpus){0};
+    sched_getaffinity(thread, sizeof *cpus, (cpu_set_t *)cpus);
+}
 
-/* Reads a list such as "0-15,32-47". */
-static void read_node(int node, struct cpus *cpus)
+void os_cpus_of_process(struct os_cpus *cpus)
+{
+    struct os_cpus own;
+    affinity_read(getpid(), cpus);
+    affinity_read(0, &own);
+    os_cpus_unite(cpus, &own);
+}
+
+void os_cpus_prefer_node(struct os_cpus *cpus, int numa_node)
 {
     char path[OS_PATH_BYTES];
     char list[4096];
-    snprintf(path, sizeof path, "/sys/devices/system/node/node%d/cpulist", node);
-    if (node < 0 || !sysfs_read_line(path, list, sizeof list))
+    struct os_cpus near;
+    snprintf(path, sizeof path, "/sys/devices/system/node/node%d/cpulist", numa_node);
+    if (numa_node < 0 || !sysfs_read_line(path, list, sizeof list) || !os_cpus_parse(list, &near))
         return;
-    for (char *next = list; isdigit((unsigned char)*next); next += *next == ',') {
-        size_t first = strtoul(next, &next, 10);
-        size_t last = *next == '-' ? strtoul(next + 1, &next, 10) : first;
-        for (size_t cpu = first; cpu <= last && cpu < 8 * sizeof *cpus; cpu++)
-            CPU_SET_S(cpu, sizeof *cpus, cpus->sets);
-    }
+    os_cpus_intersect(&near, cpus);
+    if (os_cpus_count(&near) > 0)
+        *cpus = near;
 }
 
-/* The process's mask is its main thread's: the caller may have tied itself to one processor. */
-static size_t find_usable(int node, struct cpus *usable)
+static void try_mask(void *argument)
 {
-    struct cpus near = {0};
-    struct cpus own = {0};
-    *usable = near;
-    sched_getaffinity(getpid(), sizeof *usable, usable->sets);
-    sched_getaffinity(0, sizeof own, own.sets);
-    CPU_OR_S(sizeof own, usable->sets, usable->sets, own.sets);
-    read_node(node, &near);
-    CPU_AND_S(sizeof near, near.sets, near.sets, usable->sets);
-    if (CPU_COUNT_S(sizeof near, near.sets) > 0)
-        *usable = near;
-    return (size_t)CPU_COUNT_S(sizeof *usable, usable->sets);
+    struct os_cpus *cpus = argument;
+    if (sched_setaffinity(0, sizeof *cpus, (cpu_set_t *)cpus) == 0)
+        affinity_read(0, cpus);
+    else
+        *cpus = (struct os_cpus){0};
 }
 
-size_t os_cpus_usable(int numa_node)
+/* The kernel trims a mask as it sets it. A thread of our own asks, so the caller's stays as it is.
+ */
+void os_cpus_keep_permitted(struct os_cpus *cpus)
 {
-    struct cpus usable;
-    size_t count = find_usable(numa_node, &usable);
-    size_t quota = cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
-    if (count > quota)
-        count = quota;
-    return count ? count : 1;
+    os_thread *thread = os_thread_start("gpuferry-cpus", try_mask, cpus);
+    if (thread)
+        os_thread_join(thread);
 }
 
-void os_cpus_stay_on(int numa_node)
+size_t os_cpus_quota(void)
 {
-    struct cpus usable;
-    if (find_usable(numa_node, &usable) > 0)
-        sched_setaffinity(0, sizeof usable, usable.sets);
+    return cgroup_cpu_quota("/proc/self/cgroup", "/sys/fs/cgroup");
+}
+
+size_t os_cpus_current(void)
+{
+    return (size_t)sched_getcpu();
 }

@@ -9,41 +9,56 @@
 #define WHOLE_RATE 10000
 
 /* A process that spans several groups of processors has no mask. */
-static size_t count_in_mask(size_t all)
+void os_cpus_of_process(struct os_cpus *cpus)
 {
     DWORD_PTR own = 0;
     DWORD_PTR of_system = 0;
-    size_t count = 0;
+    GROUP_AFFINITY thread = {0};
+    *cpus = (struct os_cpus){0};
     GetProcessAffinityMask(GetCurrentProcess(), &own, &of_system);
-    for (; own; own &= own - 1)
-        count++;
-    return count ? count : all;
+    GetThreadGroupAffinity(GetCurrentThread(), &thread);
+    cpus->words[thread.Group] = own;
+    for (WORD group = 0; !own && group < GetActiveProcessorGroupCount(); group++)
+        for (DWORD i = 0; i < GetActiveProcessorCount(group); i++)
+            os_cpus_add(cpus, (size_t)64 * group + i);
+}
+
+/* OpenMP binds threads, which leaves the process's mask whole. */
+bool os_cpus_add_openmp_places(struct os_cpus *cpus)
+{
+    (void)cpus;
+    return false;
+}
+
+void os_cpus_prefer_node(struct os_cpus *cpus, int numa_node)
+{
+    (void)cpus;
+    (void)numa_node;
+}
+
+/* A thread cannot leave its process's mask. */
+void os_cpus_keep_permitted(struct os_cpus *cpus)
+{
+    struct os_cpus permitted;
+    os_cpus_of_process(&permitted);
+    os_cpus_intersect(cpus, &permitted);
 }
 
 /* Containers limit their processors in this way. */
-static size_t count_in_quota(size_t all)
+size_t os_cpus_quota(void)
 {
     JOBOBJECT_CPU_RATE_CONTROL_INFORMATION rate = {0};
     DWORD capped = JOB_OBJECT_CPU_RATE_CONTROL_ENABLE | JOB_OBJECT_CPU_RATE_CONTROL_HARD_CAP;
     QueryInformationJobObject(NULL, JobObjectCpuRateControlInformation, &rate, sizeof rate, NULL);
     if ((rate.ControlFlags & capped) != capped)
         return SIZE_MAX;
+    size_t all = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
     return (all * rate.CpuRate + WHOLE_RATE - 1) / WHOLE_RATE;
 }
 
-size_t os_cpus_usable(int numa_node)
+size_t os_cpus_current(void)
 {
-    (void)numa_node;
-    size_t all = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS);
-    size_t count = count_in_mask(all);
-    size_t quota = count_in_quota(all);
-    if (count > quota)
-        count = quota;
-    return count ? count : 1;
-}
-
-/* A new thread has its process's mask, whatever its creator's. */
-void os_cpus_stay_on(int numa_node)
-{
-    (void)numa_node;
+    PROCESSOR_NUMBER processor;
+    GetCurrentProcessorNumberEx(&processor);
+    return (size_t)64 * processor.Group + processor.Number;
 }

@@ -2,6 +2,7 @@
 #include "os/thread.h"
 
 #include "os/clock.h"
+#include "os/cpus.h"
 #include "os/process.h"
 #include "os/windows/win32.h"
 
@@ -86,9 +87,62 @@ void os_thread_yield(void)
     SwitchToThread();
 }
 
+void os_thread_nap(void)
+{
+    SwitchToThread();
+}
+
 void os_thread_relax(void)
 {
     YieldProcessor();
+}
+
+/* Windows has no cancellation. */
+int os_thread_defer_cancel(void)
+{
+    return 0;
+}
+
+void os_thread_restore_cancel(int state)
+{
+    (void)state;
+}
+
+/* A new thread has its process's mask and priority, whatever its creator's. A narrower mask lies in
+ * one group of processors, so the first is taken. */
+void os_thread_place(os_thread *thread, const struct os_cpus *cpus)
+{
+    struct os_cpus all;
+    os_cpus_of_process(&all);
+    if (os_cpus_equal(cpus, &all))
+        return;
+    for (WORD group = 0; group < OS_MAX_CPUS / 64; group++) {
+        GROUP_AFFINITY affinity = {.Mask = (KAFFINITY)cpus->words[group], .Group = group};
+        if (affinity.Mask && SetThreadGroupAffinity(thread->handle, &affinity, NULL))
+            return;
+    }
+}
+
+void os_thread_become_worker(void)
+{
+}
+
+int os_thread_real_time_priority(void)
+{
+    int priority = GetThreadPriority(GetCurrentThread());
+    return priority > THREAD_PRIORITY_NORMAL ? priority : 0;
+}
+
+/* Threads of one priority take turns, so the same is enough. */
+bool os_thread_outrank(os_thread *thread, int priority)
+{
+    return SetThreadPriority(thread->handle, priority);
+}
+
+/* Windows keeps no such count, so every stretch of time may have held a sleep. */
+uint64_t os_thread_count_sleeps(void)
+{
+    return os_clock_ns();
 }
 
 static void WINAPI free_text(void *text)
