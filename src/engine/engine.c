@@ -142,7 +142,7 @@ static gfy_status start(gfy_engine *engine, const gfy_options *options)
     return status;
 }
 
-gfy_status gfy_open(const gfy_options *options, gfy_engine **engine)
+static gfy_status open_engine(const gfy_options *options, gfy_engine **engine)
 {
     if (!engine)
         return error_set(GFY_ERROR_ARGUMENT, "engine is NULL");
@@ -170,6 +170,14 @@ gfy_status gfy_open(const gfy_options *options, gfy_engine **engine)
         destroy(opened);
     }
     return error_raise(&failure);
+}
+
+gfy_status gfy_open(const gfy_options *options, gfy_engine **engine)
+{
+    int cancel_state = os_thread_defer_cancel();
+    gfy_status status = open_engine(options, engine);
+    os_thread_restore_cancel(cancel_state);
+    return status;
 }
 
 gfy_status gfy_close(gfy_engine *engine)

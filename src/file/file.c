@@ -186,7 +186,9 @@ static gfy_status open_file(gfy_engine *engine, const char *path, intptr_t descr
     gfy_file *file = calloc(1, sizeof *file);
     if (!file)
         return error_no_memory("a file");
+    int cancel_state = os_thread_defer_cancel();
     gfy_status status = open_os_file(path, descriptor, flags, &file->os);
+    os_thread_restore_cancel(cancel_state);
     if (status != GFY_OK) {
         free(file);
         return status;
