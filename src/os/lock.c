@@ -34,14 +34,26 @@ void os_mutex_unlock(os_mutex *mutex)
         os_word_wake(&mutex->state, 1);
 }
 
-void os_condition_wait(os_condition *condition, os_mutex *mutex, uint64_t timeout_ns)
+static void wait_with(void (*wait)(_Atomic uint32_t *, uint32_t, uint64_t), os_condition *condition,
+                      os_mutex *mutex, uint64_t timeout_ns)
 {
     atomic_fetch_add(&condition->waiters, 1);
     uint32_t signals = atomic_load(&condition->signals);
     os_mutex_unlock(mutex);
-    os_word_wait(&condition->signals, signals, timeout_ns);
+    wait(&condition->signals, signals, timeout_ns);
     atomic_fetch_sub(&condition->waiters, 1);
     os_mutex_lock(mutex);
+}
+
+void os_condition_wait(os_condition *condition, os_mutex *mutex, uint64_t timeout_ns)
+{
+    wait_with(os_word_wait, condition, mutex, timeout_ns);
+}
+
+/* A cancelled thread stays counted as a waiter, which only costs each broadcast a system call. */
+void os_condition_wait_cancellable(os_condition *condition, os_mutex *mutex, uint64_t timeout_ns)
+{
+    wait_with(os_word_wait_cancellable, condition, mutex, timeout_ns);
 }
 
 void os_condition_broadcast(os_condition *condition)

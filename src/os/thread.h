@@ -47,6 +47,8 @@ char *os_thread_text(void);
 
 /* Sleeps while *word holds `expected`, for at most timeout_ns. May return early. */
 void os_word_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns);
+/* The same, and a cancellation point. */
+void os_word_wait_cancellable(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns);
 void os_word_wake(_Atomic uint32_t *word, unsigned threads);
 void os_word_wake_all(_Atomic uint32_t *word);
 
@@ -65,6 +67,8 @@ typedef struct {
 } os_condition;
 
 void os_condition_wait(os_condition *condition, os_mutex *mutex, uint64_t timeout_ns);
+/* The same, and a cancellation point. A cancelled thread leaves the mutex unlocked. */
+void os_condition_wait_cancellable(os_condition *condition, os_mutex *mutex, uint64_t timeout_ns);
 void os_condition_broadcast(os_condition *condition);
 
 #endif

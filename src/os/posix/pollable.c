@@ -1,6 +1,8 @@
 /* A pollable flag on Linux: an eventfd. */
 #include "os/pollable.h"
 
+#include "os/thread.h"
+
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -23,9 +25,11 @@ void os_pollable_set(os_pollable *flag, bool raised)
     if (!flag->open || flag->raised == raised)
         return;
     eventfd_t ignored;
+    int cancel_state = os_thread_defer_cancel(); /* the caller holds a lock */
     if (raised)
         eventfd_write((int)flag->handle, 1);
     else
         eventfd_read((int)flag->handle, &ignored);
     flag->raised = raised;
+    os_thread_restore_cancel(cancel_state);
 }

@@ -180,6 +180,17 @@ void os_word_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns
             timeout_ns == OS_FOREVER ? NULL : &timeout, NULL, 0);
 }
 
+/* The C library has no futex call that is a cancellation point. This one holds nothing, so it may
+ * be cancelled at any instruction. */
+void os_word_wait_cancellable(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns)
+{
+    int type;
+    /* NOLINTNEXTLINE(cert-pos47-c,concurrency-thread-canceltype-asynchronous) */
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+    os_word_wait(word, expected, timeout_ns);
+    pthread_setcanceltype(type, &type);
+}
+
 void os_word_wake(_Atomic uint32_t *word, unsigned threads)
 {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, threads, NULL, NULL, 0);

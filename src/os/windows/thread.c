@@ -186,6 +186,11 @@ void os_word_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns
         os_clock_sleep_ns(timeout_ns < SLICE_NS ? timeout_ns : SLICE_NS);
 }
 
+void os_word_wait_cancellable(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns)
+{
+    os_word_wait(word, expected, timeout_ns);
+}
+
 void os_word_wake(_Atomic uint32_t *word, unsigned threads)
 {
     for (unsigned i = 0; i < threads; i++)
