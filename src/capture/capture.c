@@ -142,7 +142,9 @@ static gfy_status start(gfy_capture *capture, const char *text, const gfy_captur
 gfy_status capture_check_destination(gfy_capture *capture)
 {
     struct destination *destination = capture->destination;
+    int cancel_state = os_thread_defer_cancel();
     gfy_status status = destination->kind->check ? destination->kind->check(destination) : GFY_OK;
+    os_thread_restore_cancel(cancel_state);
     if (status != GFY_OK)
         ring_fault(&capture->ring, status);
     return status;
@@ -214,11 +216,12 @@ gfy_status capture_open(struct destination *destination, const char *source,
     capture->destination = destination;
     capture->process_id = os_process_id();
     struct error failure = {0};
+    int cancel_state = os_thread_defer_cancel();
     error_keep(&failure, start(capture, source, options));
-    if (failure.status != GFY_OK) {
+    if (failure.status != GFY_OK)
         destroy(capture);
-        return error_raise(&failure);
-    }
+    os_thread_restore_cancel(cancel_state);
+    TRY(error_raise(&failure));
     if (destination->kind->vanishes_at_exit)
         exit_watch(capture);
     log_opened(capture);
@@ -279,9 +282,11 @@ gfy_status gfy_capture_close(gfy_capture *capture)
     if (capture->destination->kind->vanishes_at_exit)
         exit_forget(capture);
     struct error failure = {0};
+    int cancel_state = os_thread_defer_cancel();
     if (capture->max_sent_bytes)
         error_keep(&failure, capture->kind->finish(capture));
     destroy(capture);
+    os_thread_restore_cancel(cancel_state);
     return error_raise(&failure);
 }
 

@@ -11,8 +11,10 @@
 gfy_status capture_check_stream(gfy_capture *capture, void *order)
 {
     struct destination *destination = capture->destination;
+    int cancel_state = os_thread_defer_cancel();
     gfy_status status =
         destination->kind->admit ? destination->kind->admit(destination, order) : GFY_OK;
+    os_thread_restore_cancel(cancel_state);
     if (status == GFY_ERROR_GPU_FAULT)
         ring_fault(&capture->ring, status);
     return status;
@@ -22,7 +24,9 @@ static void collect(gfy_capture *capture)
 {
     if (!capture->kind->collect || !ring_take_collect_request(&capture->ring))
         return;
+    int cancel_state = os_thread_defer_cancel();
     gfy_status status = capture->kind->collect(capture);
+    os_thread_restore_cancel(cancel_state);
     if (status != GFY_OK)
         ring_fault(&capture->ring, status);
 }
@@ -40,6 +44,7 @@ static gfy_status take(gfy_capture *capture, uint64_t deadline_ns, void *order,
             TRY(capture_check_destination(capture));
     } while (status == GFY_PENDING);
     TRY(status);
+    int cancel_state = os_thread_defer_cancel();
     status = capture->destination->kind->deliver(capture->destination, slot, order, busy);
     if (status == GFY_OK) {
         *frame = slot->frame;
@@ -51,6 +56,7 @@ static gfy_status take(gfy_capture *capture, uint64_t deadline_ns, void *order,
         ring_fault(&capture->ring, status);
     }
     ring_finish_take(&capture->ring, slot, status == GFY_OK);
+    os_thread_restore_cancel(cancel_state);
     return status;
 }
 
@@ -91,6 +97,7 @@ gfy_status gfy_capture_release(gfy_capture *capture, const gfy_frame *frame, gfy
     TRY(ring_begin_release(&capture->ring, frame, &slot));
     trace_begin("gfy_capture_release");
     struct destination *destination = capture->destination;
+    int cancel_state = os_thread_defer_cancel();
     gfy_status status = capture_check_stream(capture, stream);
     if (status == GFY_OK && capture->kind->release)
         status = capture->kind->release(capture, slot, stream);
@@ -101,6 +108,7 @@ gfy_status gfy_capture_release(gfy_capture *capture, const gfy_frame *frame, gfy
         ring_fault(&capture->ring, status);
     ring_finish_release(&capture->ring, slot, status == GFY_OK || faulted);
     trace_end();
+    os_thread_restore_cancel(cancel_state);
     return status;
 }
 

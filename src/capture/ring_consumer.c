@@ -34,8 +34,9 @@ static gfy_status wait_for_frame(struct ring *ring, uint64_t deadline_ns)
             return GFY_ERROR_TIMEOUT;
         if (ring->collect_requested)
             return GFY_PENDING;
-        os_condition_wait(&ring->for_consumer, &ring->lock,
-                          deadline_ns == OS_FOREVER ? OS_FOREVER : deadline_ns - now_ns);
+        os_condition_wait_cancellable(&ring->for_consumer, &ring->lock,
+                                      deadline_ns == OS_FOREVER ? OS_FOREVER
+                                                                : deadline_ns - now_ns);
     }
     return GFY_ERROR_CANCELLED;
 }

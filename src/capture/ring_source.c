@@ -55,7 +55,8 @@ static gfy_status wait_for_free_slot(struct ring *ring, uint64_t deadline_ns)
             return GFY_ERROR_TIMEOUT;
         uint64_t left_ns = time_left_ns(deadline_ns, now_ns);
         uint64_t sleep_ns = backoff_ns(ring, now_ns);
-        os_condition_wait(&ring->for_source, &ring->lock, sleep_ns < left_ns ? sleep_ns : left_ns);
+        os_condition_wait_cancellable(&ring->for_source, &ring->lock,
+                                      sleep_ns < left_ns ? sleep_ns : left_ns);
     }
     return GFY_ERROR_CANCELLED;
 }

@@ -125,7 +125,9 @@ gfy_status gfy_recorder_open(gfy_capture *capture, const char *name, unsigned fl
     if (!opened)
         return error_no_memory("a recorder");
     opened->capture = capture;
+    int cancel_state = os_thread_defer_cancel();
     gfy_status status = start(opened, name, flags & GFY_RECORD_OVERWRITE);
+    os_thread_restore_cancel(cancel_state);
     if (status != GFY_OK) {
         free(opened);
         return status;
@@ -150,7 +152,9 @@ gfy_status gfy_record(gfy_recorder *recorder, const gfy_frame *frame, gfy_stream
     /* A failed recorder may have left this frame's download in progress. Reuse that download, since
      * a second one in another stream could overtake it. */
     bool needs_copy = !frame->host && destination->kind->mirrored(destination, slot);
+    int cancel_state = os_thread_defer_cancel();
     gfy_status status = needs_copy ? destination->kind->mirror(destination, slot, stream) : GFY_OK;
+    os_thread_restore_cancel(cancel_state);
     if (status != GFY_OK) {
         ring_return(&capture->ring, slot, false);
         return status;
@@ -178,12 +182,14 @@ gfy_status gfy_recorder_close(gfy_recorder *recorder)
         return GFY_OK;
     gfy_capture *capture = recorder->capture;
     TRY(capture_check(capture));
+    int cancel_state = os_thread_defer_cancel();
     /* The writer makes no driver call, so only this thread can detect a GPU fault that stops a
      * download. */
     if (capture->info.route == GFY_CAPTURE_DIRECT)
         note(recorder, capture_await(capture, is_idle, recorder));
     stop_writer(recorder);
     note(recorder, recording_close(&recorder->recording));
+    os_thread_restore_cancel(cancel_state);
     gfy_status status = report(recorder);
     atomic_fetch_sub(&capture->recorders, 1);
     free(recorder);

@@ -179,7 +179,11 @@ gfy_status gfy_feed_commit(gfy_capture *capture, const gfy_commit *commit)
     TRY(describe_frame(capture, &known, &frame));
     TRY(ring_check_running(&capture->ring));
     const struct feed *feed = capture->source;
-    return feed->own ? commit_own(capture, &known, &frame) : commit_ours(capture, &known, &frame);
+    int cancel_state = os_thread_defer_cancel();
+    gfy_status status =
+        feed->own ? commit_own(capture, &known, &frame) : commit_ours(capture, &known, &frame);
+    os_thread_restore_cancel(cancel_state);
+    return status;
 }
 
 gfy_status gfy_feed_end(gfy_capture *capture, const char *failure)

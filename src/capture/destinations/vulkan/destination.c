@@ -60,10 +60,13 @@ gfy_status gfy_capture_open_vulkan(const gfy_vulkan_device *device, const char *
     if (!gpu)
         return error_no_memory("a capture");
     gpu->base = (struct destination){.kind = &vulkan_kind, .remark = gpu->remark};
+    int cancel_state = os_thread_defer_cancel();
     gfy_status status = attach(gpu, device);
     if (status == GFY_OK)
-        return capture_open(&gpu->base, source, options, capture);
-    close_vulkan(&gpu->base);
+        status = capture_open(&gpu->base, source, options, capture);
+    else
+        close_vulkan(&gpu->base);
+    os_thread_restore_cancel(cancel_state);
     return status;
 }
 
@@ -101,9 +104,11 @@ gfy_status gfy_vulkan_release(gfy_capture *capture, const gfy_frame *frame, VkSe
         return error_set(GFY_ERROR_ARGUMENT, "`ready` cannot say that a frame is released. Pass a "
                                              "timeline semaphore that your own work signals");
     TRY(ring_begin_release(&capture->ring, frame, &slot));
+    int cancel_state = os_thread_defer_cancel();
     trace_begin("gfy_vulkan_release");
     vulkan_release_place(gpu, slot, (struct vulkan_point){released, value});
     ring_finish_release(&capture->ring, slot, true);
     trace_end();
+    os_thread_restore_cancel(cancel_state);
     return GFY_OK;
 }

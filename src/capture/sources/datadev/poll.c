@@ -13,6 +13,7 @@
 #define BACKOFF_SHARE 32
 /* A small copy takes 10 us, or as long as a large one that is ahead of it. */
 #define COPY_NS (200 * OS_MICROSECOND)
+#define SPIN_NS (20 * OS_MICROSECOND)
 #define CHECK_PERIOD_NS (10 * OS_MILLISECOND)
 
 gfy_status header_read_open(struct datadev *datadev, struct header_read *header_read,
@@ -98,12 +99,15 @@ gfy_status datadev_poll(struct datadev *datadev, uint64_t deadline_ns,
     for (;;) {
         if (ring_sleep(ring, 0) != GFY_OK)
             return ring_explain_stop(ring);
+        int cancel_state = os_thread_defer_cancel();
         gfy_status status = datadev_call(datadev, step, argument);
+        os_thread_restore_cancel(cancel_state);
         if (status != GFY_PENDING)
             return status;
         uint64_t now_ns = os_clock_ns();
         if (now_ns - start_ns < COPY_NS) {
-            os_thread_yield();
+            if (now_ns - start_ns > SPIN_NS)
+                os_thread_nap();
             continue;
         }
         if (now_ns >= deadline_ns)
