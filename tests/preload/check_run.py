@@ -17,6 +17,11 @@ GPUFERRY = BUILD / "bin/gpuferry"
 LIBRARY = BUILD / "lib/gpuferry/libgpuferry-preload.so"
 LINKED = BUILD / "bin/preload_linked"
 LARGE = 5 << 20
+CORES = sorted(os.sched_getaffinity(0))
+ON_ONE_CORE = "taskset", "--cpu-list", str(CORES[0])
+if len(CORES) < 2:
+    print("on one core, gpuferry run leaves every copy to the driver")
+    sys.exit(77)
 
 
 def start(*words, cwd=None, feed="", **variables):
@@ -108,6 +113,37 @@ class Copies(Case):
         self.assert_taken(start(*words, GPUFERRY_DRIVER=LIBRARY.parent / "libgpuferry-emulated.so"))
         shutil.rmtree(prefix / "lib")
         self.assertIn("cannot find the library to preload", start(*words).stderr)
+
+
+class Cores(Case):
+    def assert_left_to_the_driver(self, result):
+        self.assertEqual(result.stdout, "right\nno workers\n")
+        passed = tally(result.stderr, "passed through, only one core was usable")
+        self.assertEqual(passed, (2 * LARGE, 2))
+        self.assertIn("engine: not opened", result.stderr)
+
+    def test_one_core_leaves_every_copy_to_the_driver(self):
+        self.assert_left_to_the_driver(run("--report", *ON_ONE_CORE, LINKED, "large", "workers"))
+
+    def test_a_second_core_may_come_from_the_variable(self):
+        self.assert_taken(run("--report", *ON_ONE_CORE, LINKED, "large", GPUFERRY_CPUS=CORES[1]))
+
+    def test_openmp_gives_back_the_jobs_cores_and_no_more(self):
+        bound = f"LD_PRELOAD=libgomp.so.1:{LIBRARY}", "OMP_PROC_BIND=close", "OMP_PLACES=threads"
+        command = "env", *bound, LINKED, "large", "workers"
+        result = start(*command, GPUFERRY_REPORT=1, GPUFERRY_LOG="info")
+        self.assert_taken(result)
+        self.assertIn("from OpenMP's places", result.stderr)
+        self.assert_left_to_the_driver(start(*ON_ONE_CORE, *command, GPUFERRY_REPORT=1))
+
+    def test_the_number_of_workers_may_be_given(self):
+        result = run(LINKED, "large", GPUFERRY_WORKERS=5, GPUFERRY_LOG="info")
+        self.assertIn("5 workers, as GPUFERRY_WORKERS asks", result.stderr)
+
+    def test_a_bad_variable_gets_a_warning_and_the_program_runs(self):
+        result = run(LINKED, "large", GPUFERRY_CPUS="fast")
+        self.assertEqual((result.returncode, result.stdout), (0, "right\n"))
+        self.assertIn("GPUFERRY_CPUS is 'fast'", result.stderr)
 
 
 class Neighbours(Case):

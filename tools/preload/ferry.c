@@ -4,6 +4,7 @@
  * engine is never closed: at exit, other threads may still be copying. */
 #include "ferry.h"
 
+#include "engine/workers.h"
 #include "judge.h"
 #include "os/clock.h"
 #include "report.h"
@@ -20,6 +21,8 @@
 #define MAX_SHORTAGES 3
 /* Any more share their limits. */
 #define MAX_GPUS 64
+/* Counting the cores reads several files, so an answer of one is kept for this long. */
+#define RECOUNT_CORES_NS OS_SECOND
 
 struct gpu {
     atomic_uint callers;
@@ -41,6 +44,7 @@ static struct cuda_driver driver;
 static _Atomic enum stage engine_stage;
 static gfy_engine *engine;
 static struct gpu gpus[MAX_GPUS];
+static _Atomic uint64_t one_core_until_ns;
 
 struct ferry_visit ferry_enter(void)
 {
@@ -174,11 +178,26 @@ static enum verdict carry_if_room(const struct request *request)
     return verdict;
 }
 
+/* On one core, staging is the same memcpy as the driver's. Two are already faster than the driver.
+ * An open engine keeps its cores, and a bad variable is left for gfy_open to report. */
+static bool has_one_core(void)
+{
+    if (engine_stage != STAGE_UNTRIED)
+        return false;
+    if (os_clock_ns() < one_core_until_ns)
+        return true;
+    struct workers workers = {0};
+    if (workers_init(&workers, 0) != GFY_OK || !workers_have_one_core(&workers))
+        return false;
+    one_core_until_ns = os_clock_ns() + RECOUNT_CORES_NS;
+    return true;
+}
+
 static enum verdict judge_and_carry(struct request *request)
 {
     enum verdict verdict = judge_request(&driver, request);
     if (verdict == VERDICT_TAKE)
-        verdict = start_once(&engine_stage, open_engine);
+        verdict = has_one_core() ? VERDICT_ONE_CORE : start_once(&engine_stage, open_engine);
     return verdict == VERDICT_TAKE ? carry_if_room(request) : verdict;
 }
 

@@ -55,6 +55,7 @@ struct request {
     X(CROWDED, "too many threads were copying")                                                    \
     X(CAPTURING, "a graph was being captured")                                                     \
     X(COHERENT, "this GPU reaches pageable memory itself")                                         \
+    X(ONE_CORE, "only one core was usable")                                                        \
     X(NO_CONTEXT, "no working context")                                                            \
     X(OTHER_CONTEXT, "another context's memory or stream")                                         \
     X(DOUBTFUL, "doubtful arguments")                                                              \

@@ -1,6 +1,8 @@
 /* Finds entry points with and without the hooks. */
 #include "fixture.h"
 
+#include "os/cpus.h"
+
 #include <dlfcn.h>
 #include <string.h>
 
@@ -40,6 +42,8 @@ os_function hooked(const char *symbol)
 
 void fixture_start(void)
 {
+    if (os_cpus_usable(-1) < 2)
+        test_skip("on one core, every copy goes to the driver");
     struct cuda_driver *witness = (struct cuda_driver *)gpu_driver();
     witness->cuMemcpyAsync = (span_call *)plain("cuMemcpyAsync");
     witness->cuMemcpy3DAsync =

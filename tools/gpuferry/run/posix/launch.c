@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "command.h"
+#include "engine/workers.h"
 #include "run/posix/program.h"
 
 #include <errno.h>
@@ -92,6 +93,14 @@ static gfy_status prepare_environment(bool report)
     return set_variable("GPUFERRY_REPORT_PROCESS", process);
 }
 
+/* The preloaded library prints nothing, so a slip would otherwise only show as lost speed. */
+static void check_worker_variables(void)
+{
+    struct workers workers = {0};
+    if (workers_init(&workers, 0) != GFY_OK)
+        command_note("%s. No copy will be sped up", gfy_last_error());
+}
+
 static bool is_text(const char *path)
 {
     char start[128];
@@ -110,6 +119,7 @@ gfy_status launch_program(char **arguments, bool report)
     program_inspect(path, &obstacle);
     if (obstacle.words)
         command_note("'%s' %s. Running it all the same", obstacle.path, obstacle.words);
+    check_worker_variables();
     if (!obstacle.refuses_library)
         TRY(prepare_environment(report));
     /* execvp gives whatever the kernel refuses to the shell, which suits only a script. */
