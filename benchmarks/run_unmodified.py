@@ -21,6 +21,7 @@ from typing import NamedTuple
 from measure import GIB, MIB, Comparison, print_comparisons
 
 HERE = Path(__file__).resolve().parent
+PARTS = ("torch", "openmp", "runtime")
 
 
 class Case(NamedTuple):
@@ -34,6 +35,11 @@ class Case(NamedTuple):
 TORCH_CASES = [
     Case("PyTorch tensor.cuda(), 1 GiB", "upload", GIB, 5, 6),
     Case("PyTorch tensor.cpu(), 1 GiB", "download", GIB, 3, 4),
+]
+# Here "without" is also under gpuferry run, and lacks only the binding.
+BOUND_CASES = [
+    Case("tensor.cuda(), unbound and OMP_PROC_BIND=close", "upload", GIB, 7, 0.9),
+    Case("tensor.cpu(), unbound and OMP_PROC_BIND=close", "download", GIB, 5, 0.9),
 ]
 SMALL_CASE = Case("Small copies and launches", "small", 4096, 7, 1 / 1.03)
 SMALL_PAIRS = 9
@@ -63,12 +69,23 @@ def compare_case(processes: Sequence[subprocess.Popen[str]], case: Case) -> Comp
     return Comparison(case.title, without, within, size, case.target)
 
 
-def compare(prefix: list[str], program: list[str], cases: Sequence[Case]) -> list[Comparison]:
+def compare_commands(base: list[str], other: list[str], cases: Sequence[Case]) -> list[Comparison]:
     def start(words: list[str]) -> subprocess.Popen[str]:
         return subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
-    with start(program) as without, start(prefix + program) as within:
+    with start(base) as without, start(other) as within:
         return [compare_case((without, within), case) for case in cases]
+
+
+def compare(prefix: list[str], program: list[str], cases: Sequence[Case]) -> list[Comparison]:
+    return compare_commands(program, prefix + program, cases)
+
+
+def compare_bound(prefix: list[str], program: list[str]) -> list[Comparison]:
+    """OpenMP ties PyTorch's main thread to one core, but the workers should get all the job's."""
+    unbound = ["env", "-u", "OMP_PROC_BIND", "-u", "OMP_PLACES", *prefix, *program]
+    bound = ["env", "OMP_PROC_BIND=close", *prefix, *program]
+    return compare_commands(unbound, bound, BOUND_CASES)
 
 
 def compare_small(prefix: list[str], program: list[str]) -> Comparison:
@@ -91,22 +108,26 @@ def compare_runtime(prefix: list[str], nvcc: str) -> list[Comparison]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gpuferry", default="gpuferry", help="the command (default: in PATH)")
-    parser.add_argument("--only", choices=("torch", "runtime"), help="time only this program")
+    parser.add_argument("--only", choices=PARTS, help="time only this part")
     parser.add_argument("--report", action="store_true", help="pass --report to gpuferry run")
     options = parser.parse_args()
+    parts = [options.only] if options.only else PARTS
     nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
     if not shutil.which(options.gpuferry):
         parser.error(f"there is no program {options.gpuferry!r}: name it with --gpuferry")
     if options.only != "runtime" and not importlib.util.find_spec("torch"):
         parser.error("PyTorch is not installed: install it, or give --only runtime")
-    if options.only != "torch" and not nvcc:
+    if "runtime" in parts and not nvcc:
         parser.error("nvcc is not in PATH: install the CUDA toolkit, or give --only torch")
 
     prefix = [options.gpuferry, "run", *(["--report"] if options.report else []), "--"]
+    torch_program = [sys.executable, str(HERE / "run_torch.py")]
     comparisons = []
-    if options.only != "runtime":
-        comparisons += compare(prefix, [sys.executable, str(HERE / "run_torch.py")], TORCH_CASES)
-    if options.only != "torch" and nvcc:
+    if "torch" in parts:
+        comparisons += compare(prefix, torch_program, TORCH_CASES)
+    if "openmp" in parts:
+        comparisons += compare_bound(prefix, torch_program)
+    if "runtime" in parts and nvcc:
         comparisons += compare_runtime(prefix, nvcc)
     return 0 if print_comparisons(comparisons) else 1
 
