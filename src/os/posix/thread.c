@@ -185,7 +185,7 @@ void os_word_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns
 void os_word_wait_cancellable(_Atomic uint32_t *word, uint32_t expected, uint64_t timeout_ns)
 {
     int type;
-    /* NOLINTNEXTLINE(cert-pos47-c,concurrency-thread-canceltype-asynchronous) */
+    /* NOLINTNEXTLINE(cert-pos47-c) */
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
     os_word_wait(word, expected, timeout_ns);
     pthread_setcanceltype(type, &type);
