@@ -218,15 +218,16 @@ gfy_status capture_open(struct destination *destination, const char *source,
     struct error failure = {0};
     int cancel_state = os_thread_defer_cancel();
     error_keep(&failure, start(capture, source, options));
-    if (failure.status != GFY_OK)
+    if (failure.status == GFY_OK) {
+        if (destination->kind->vanishes_at_exit)
+            exit_watch(capture);
+        log_opened(capture);
+        *opened = capture;
+    } else {
         destroy(capture);
+    }
     os_thread_restore_cancel(cancel_state);
-    TRY(error_raise(&failure));
-    if (destination->kind->vanishes_at_exit)
-        exit_watch(capture);
-    log_opened(capture);
-    *opened = capture;
-    return GFY_OK;
+    return error_raise(&failure);
 }
 
 gfy_status capture_check_opening(const char *source, gfy_capture **capture)
