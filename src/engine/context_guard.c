@@ -16,6 +16,8 @@ static CUcontext see_through_green(const gfy_engine *engine, CUcontext current)
 gfy_status context_guard_enter(struct context_guard *guard, gfy_engine *engine)
 {
     *guard = (struct context_guard){.callers_mode = CU_STREAM_CAPTURE_MODE_RELAXED};
+    guard->callers_cancel_state = os_thread_defer_cancel();
+    guard->defers_cancel = true;
     TRY(engine_check(engine));
     guard->engine = engine;
     guard->cuda = &engine->cuda;
@@ -40,6 +42,9 @@ void context_guard_leave(struct context_guard *guard)
     if (guard->relaxed)
         guard->cuda->cuThreadExchangeStreamCaptureMode(&guard->callers_mode);
     guard->relaxed = false;
+    if (guard->defers_cancel)
+        os_thread_restore_cancel(guard->callers_cancel_state);
+    guard->defers_cancel = false;
 }
 
 gfy_status context_guard_switch(struct context_guard *guard, CUcontext handle)

@@ -1,5 +1,6 @@
-/* What a public call changes in its thread, and puts back: the current context, and the capture
- * mode that would otherwise let our driver calls spoil another thread's graph capture. */
+/* What a public call changes in its thread, and puts back: the current context, whether it
+ * can be cancelled, and the capture mode that would otherwise let our driver calls invalidate
+ * another thread's graph capture. */
 #ifndef ENGINE_CONTEXT_GUARD_H
 #define ENGINE_CONTEXT_GUARD_H
 
@@ -13,7 +14,8 @@ struct context_guard {
      * place, so that NULL is still its own default stream. */
     CUcontext callers, current;
     CUstreamCaptureMode callers_mode;
-    bool relaxed, pushed;
+    int callers_cancel_state;
+    bool relaxed, pushed, defers_cancel;
 };
 
 /* Checks the engine. Call context_guard_leave whatever the result. */

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 
 /* What is left is another worker's last step: brief in memory, and long on a disk. */
-#define YIELDS_BEFORE_SLEEP 200
-#define SLEEP_NS (20 * OS_MICROSECOND)
+#define NAPS_BEFORE_SLEEP 200
+#define SLEEP_NS (100 * OS_MICROSECOND)
 
 struct handshake {
     struct handshake *next, *before;
@@ -47,8 +47,8 @@ static void shake_hands(void *argument)
     for (int turns = 0; handshake->waits && !lane_has_reached(lane, handshake->awaited); turns++) {
         if (lane_help(lane, NULL))
             turns = 0;
-        else if (turns < YIELDS_BEFORE_SLEEP)
-            os_thread_yield();
+        else if (turns < NAPS_BEFORE_SLEEP)
+            os_thread_nap();
         else
             os_clock_sleep_ns(SLEEP_NS);
     }

@@ -5,7 +5,7 @@
 
 /* This outlasts the link's time for a chunk, so the thread stays awake within a running job. */
 #define SPIN_NS (300 * OS_MICROSECOND)
-#define SPIN_BEFORE_YIELD_NS (10 * OS_MICROSECOND)
+#define SPIN_BEFORE_NAP_NS (10 * OS_MICROSECOND)
 /* A failed context brings no news, so the driver is asked this often. */
 #define FAULT_POLL_NS (10 * OS_MILLISECOND)
 
@@ -28,10 +28,10 @@ void gpu_context_help(struct gpu_context *context, struct stream_state *state, C
         }
         uint64_t now = os_clock_ns();
         idle_since = idle_since ? idle_since : now;
-        if (now - idle_since < SPIN_BEFORE_YIELD_NS) {
+        if (now - idle_since < SPIN_BEFORE_NAP_NS) {
             os_thread_relax();
         } else if (now - idle_since < SPIN_NS) {
-            os_thread_yield();
+            os_thread_nap();
         } else {
             if (context->cuda->cuStreamQuery(stream) != CUDA_ERROR_NOT_READY)
                 return;

@@ -87,6 +87,7 @@ struct run {
     uint32_t limit;        /* `steps`, unless the run was cut short */
     uint32_t claimed;      /* steps that have begun */
     unsigned stripes_left; /* of the last of those steps, that no worker has claimed */
+    unsigned pool_steps;   /* that the pool's threads are in now */
     _Atomic uint32_t done;
     size_t demand;    /* the workers that the pool has been asked for */
     unsigned entries; /* that the run's chain takes in the driver's queue */

@@ -21,6 +21,7 @@ struct claim {
     uint32_t step;
     unsigned stripe;
     bool skipped; /* the run is cancelled, so this claim covers all the step's stripes */
+    bool by_pool; /* and not by a caller that helps */
 };
 
 static uint32_t gpu_count(const struct lane *lane)
@@ -173,7 +174,7 @@ static struct claim claim_stripe(struct run *run)
         run->stripes_left = stripes;
     }
     ASSERT(run->claimed <= run->limit && run->claimed - run->done <= run->window);
-    struct claim claim = {run, run->claimed - 1, stripes - run->stripes_left, skipped};
+    struct claim claim = {run, run->claimed - 1, stripes - run->stripes_left, .skipped = skipped};
     run->stripes_left = skipped ? 0 : run->stripes_left - 1;
     return claim;
 }
@@ -219,6 +220,7 @@ static void run_claim(struct lane *lane, const struct claim *claim)
     unsigned stripes = run->job->stripes;
     move_bytes_of(lane, claim);
     os_mutex_lock(&lane->lock);
+    run->pool_steps -= claim->by_pool;
     uint8_t *stripes_done = &lane->stripes_done[claim->step % LANE_MAX_WINDOW];
     ASSERT(run->listed && *stripes_done < stripes);
     *stripes_done = (uint8_t)(claim->skipped ? stripes : *stripes_done + 1U);
@@ -253,8 +255,12 @@ static bool take_step(struct lane_source *source, const struct stream_state *onl
         arrived_in = run->arrived ? NULL : run->stream;
         run->arrived = true;
         update_demand(run, count);
-        if (can_step(run, count))
+        /* The cap keeps the pool's spare thread free for other runs if this one stalls. */
+        if (can_step(run, count) && (only || run->pool_steps < pool_workers(run->pool))) {
             claim = claim_stripe(run);
+            claim.by_pool = !only;
+            run->pool_steps += claim.by_pool;
+        }
         pool = run->workers > 1 || source->blocking ? run->pool : NULL;
     }
     if (!run || !can_step(run, count))

@@ -113,7 +113,8 @@ static void a_pin_that_is_split_or_staged_is_warned_of(void)
     CHECK_OK(gfy_pin(engine, memory, 3000, 0, &whole));
     CHECK_OK(gfy_close(engine));
     free(memory);
-    CHECK_EQUAL(log_end(), 2);
+    CHECK_EQUAL(log_end(), 3);
+    CHECK_CONTAINS(log_text, "staging is cut back");
     CHECK_CONTAINS(log_text, "falls back to registrations of 2097152 bytes");
     CHECK_CONTAINS(log_text, "falls back to staging for 2000 bytes");
 }

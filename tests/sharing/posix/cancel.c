@@ -62,6 +62,26 @@ static void opening_an_engine_or_a_file_finishes_first(void)
     CHECK_OK(gfy_close(opening.engine));
 }
 
+static void read_and_close(void *argument)
+{
+    struct opening *opening = argument;
+    void *device = NULL;
+    CHECK_OK(gfy_alloc(opening->engine, GFY_MEMORY_DEVICE, 0, 64 * KIB, &device));
+    for (int round = 0; round < 20; round++) {
+        CHECK_OK(gfy_read(opening->file, device, 64 * KIB, 0, NULL));
+        CHECK_OK(gfy_wait(opening->engine, NULL));
+    }
+    CHECK_OK(gfy_close(opening->engine));
+}
+
+/* A thread in gfy_wait runs the read's steps, and pread is a cancellation point. */
+static void waiting_and_closing_finish_first(void)
+{
+    struct opening opening = {.engine = engine_open()};
+    open_file(&opening);
+    check_defers_cancellation(read_and_close, &opening);
+}
+
 static const gfy_frame *pass_a_frame(gfy_capture *capture)
 {
     const gfy_frame *frame = NULL;
@@ -150,6 +170,7 @@ static void an_endless_wait_for_a_frame_or_a_buffer_can_be_cancelled(void)
 
 const struct test_case cancel_cases[] = {
     TEST(opening_an_engine_or_a_file_finishes_first),
+    TEST(waiting_and_closing_finish_first),
     TEST(capture_calls_that_do_not_wait_finish_first),
     TEST(an_endless_wait_for_a_frame_or_a_buffer_can_be_cancelled),
     TEST_END,

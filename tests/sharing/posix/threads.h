@@ -13,6 +13,6 @@ pid_t thread_named(const char *name);
 /* Sets the calling thread's affinity mask. */
 void run_only_on(size_t cpu);
 
-extern const struct test_case core_cases[], priority_cases[], cancel_cases[];
+extern const struct test_case core_cases[], priority_cases[], cancel_cases[], stall_cases[];
 
 #endif
