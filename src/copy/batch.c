@@ -63,10 +63,12 @@ static gfy_status add_to_list(struct batch *batch, const struct route *route,
                                .sender = by_host ? batch->src.owner : NULL,
                                .over_peer_link =
                                    !by_host && route->job.name == GFY_ROUTE_PEER_DIRECT};
+    key.large =
+        item.bytes >= SORTER_MIN_LARGE_BYTES && item.way != WAY_ON_GPU && !way_is_on_host(item.way);
     struct list *list;
     TRY(sorter_list_for(&batch->sorter, key, &list));
     if (!batch->own_list && key.runner == batch->call->submission.context && !key.sender &&
-        !key.over_peer_link) {
+        !key.over_peer_link && !key.large) {
         TRY(list_reserve(list, batch->sorter.count));
         batch->own_list = list;
     }
@@ -77,16 +79,26 @@ gfy_status batch_add(struct batch *batch, uint64_t dst, uint64_t src, size_t byt
 {
     struct list_item piece = {dst, src, .bytes = bytes};
     struct route route;
-    bool capturing = !batch->call->submission.state;
     TRY(locate_piece(batch, piece));
-    if (!capturing && sorter_wants_single(&batch->sorter, bytes))
+    /* Under capture, what the GPU can copy alone stays a plain node, which needs no lane. */
+    if (!batch->call->submission.state) {
+        TRY(dispatch_route(batch->call, &batch->dst, &batch->src, false, &route));
+        if (route.method != METHOD_JOB)
+            return list_add(&batch->sorter.singles, piece);
+        batch->captured_bytes += bytes;
+    }
+    if (sorter_wants_single(&batch->sorter, bytes))
         return list_add(&batch->sorter.singles, piece);
-    TRY(dispatch_route(batch->call, &batch->dst, &batch->src, !capturing, &route));
-    return capturing ? list_add(&batch->sorter.singles, piece) : add_to_list(batch, &route, piece);
+    TRY(dispatch_route(batch->call, &batch->dst, &batch->src, true, &route));
+    return add_to_list(batch, &route, piece);
 }
 
 gfy_status batch_submit(struct batch *batch)
 {
+    if (batch->captured_bytes)
+        TRY(submission_make_room(&batch->call->submission,
+                                 batch->captured_bytes +
+                                     (batch->own_list ? batch->own_list->bytes : 0)));
     for (struct sorter_group *group = batch->sorter.groups; group; group = group->next)
         TRY(dispatch_group(batch->call, group, batch->store));
     for (size_t i = 0; i < batch->sorter.singles.count; i++) {
@@ -111,7 +123,7 @@ static inline void widen(struct hull *hull, const struct cached_region *in, uint
 static inline bool is_small_and_apart(const gfy_piece *piece)
 {
     uintptr_t distance = (uintptr_t)piece->dst - (uintptr_t)piece->src;
-    return piece->bytes && piece->bytes < SORTER_MIN_SINGLE_BYTES && distance >= piece->bytes &&
+    return piece->bytes && piece->bytes < SORTER_MIN_LARGE_BYTES && distance >= piece->bytes &&
            0 - distance >= piece->bytes;
 }
 

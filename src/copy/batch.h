@@ -12,6 +12,7 @@ struct batch {
     struct operand dst, src; /* of the piece in hand */
     struct address_cache cache;
     struct sorter sorter;
+    size_t captured_bytes; /* that batch_add has found a graph to need the workers for */
     struct list
         *own_list; /* of the group that runs in the stream's own context, once there is one */
 };

@@ -24,6 +24,8 @@ static struct route_facts facts_of(const struct call *call, bool listed)
 {
     return (struct route_facts){.context = call->submission.context,
                                 .capturing = !call->submission.state,
+                                .one_core =
+                                    pool_has_one_core(call->submission.context->pools[false]),
                                 .listed = listed};
 }
 
@@ -203,7 +205,8 @@ gfy_status dispatch_group(struct call *call, struct sorter_group *group, struct 
         route.runner->gpu, bytes[WAY_UP], bytes[WAY_DOWN], list_host_bytes(&group->list),
         bytes[WAY_OVER_LINK] + bytes[WAY_ON_GPU], gfy_route_name(route.job.name), route.reason);
     if (route.method == METHOD_PEER_RING)
-        return peer_batch_copy(call, group->runner, group->sender, &group->list);
+        return peer_batch_copy(call, group->runner, group->sender, &group->list,
+                               route.job.by_kernel);
     struct submission *submission;
     TRY(call_enter(call, route.runner, &submission));
     return list_job_submit(submission, &group->list, store, route.job);

@@ -13,6 +13,9 @@
 /* The driver puts an upload this small into the stream's queue itself, and so never waits. */
 #define MAX_INLINE_BYTES (16 * KIB)
 
+/* On one core no worker could run beside the caller, but a longer call would hold it up. */
+#define MAX_ONE_CORE_BYTES (64 * MIB)
+
 #define OTHER_CONTEXT_IN_GRAPH                                                                     \
     "the stream is capturing a graph, which cannot replay a transfer in another context's "        \
     "memory. Transfer outside the capture"
@@ -50,21 +53,23 @@ static struct route between_contexts(const struct operand *dst, const struct rou
                   facts->peers.reason);
 }
 
+/* Whether the calling thread had better do the CPU's half itself, if the stream is idle. */
+static bool suits_caller(size_t bytes, size_t cost, const struct route_facts *facts)
+{
+    return tuning_is_brief(cost) || (facts->one_core && bytes <= MAX_ONE_CORE_BYTES);
+}
+
 /* The route of a job. `kernel_reason` says why the copy engine would be slow for it, or is NULL. */
-static struct route through_workers(struct route route, bool brief, const char *kernel_reason,
+static struct route through_workers(struct route route, bool for_caller, const char *kernel_reason,
                                     const struct route_facts *facts)
 {
-    if (facts->capturing)
-        return refuse(
-            "the stream is capturing a graph, and a transfer that must be staged cannot "
-            "be replayed. Pin the host memory (gfy_pin), or transfer outside the capture");
-    if (brief && route.runner == facts->context) {
+    if (for_caller && !facts->capturing && route.runner == facts->context) {
         NEED(FACT_IDLE);
         route.job.in_call = facts->idle;
     }
     if (way_is_on_host(route.way))
         return answer(route, METHOD_JOB, GFY_ROUTE_HOST, "the GPU has no part in it");
-    route.job.by_kernel = kernel_reason && route.runner->mover;
+    route.job.by_kernel = kernel_reason && route.runner->move_slots;
     if (route.job.in_call)
         return answer(route, METHOD_JOB, GFY_ROUTE_SHORTCUT,
                       "the stream is idle, and the caller stages it sooner than a worker would");
@@ -109,10 +114,11 @@ static struct route beyond_dma(struct route route, const struct operand *dst,
             return answer(route, METHOD_INLINE, GFY_ROUTE_SHORTCUT,
                           "the stream is idle, and the driver takes so small an upload at once");
     }
-    bool brief = !to.store && !from.store && tuning_is_brief(tuning_box_cost(host));
+    bool for_caller =
+        !to.store && !from.store && suits_caller(box_bytes(host), tuning_box_cost(host), facts);
     return through_workers(
-        route, brief, has_narrow_rows(gpu) ? "its rows are too narrow for the copy engine" : NULL,
-        facts);
+        route, for_caller,
+        has_narrow_rows(gpu) ? "its rows are too narrow for the copy engine" : NULL, facts);
 }
 
 struct route router_choose(const struct operand *dst, const struct operand *src,
@@ -142,8 +148,11 @@ struct route router_choose_for_group(const struct sorter_group *group, bool of_f
     struct route route = {.way = list_host_bytes(list) == list->bytes ? WAY_LOAD : WAY_UP,
                           .runner = group->runner};
     bool peers = group->sender || group->over_peer_link;
-    bool brief = !of_file && !peers && tuning_is_brief(tuning_list_cost(list));
-    route = through_workers(route, brief, "its pieces are too small for the copy engine", facts);
+    bool for_caller =
+        !of_file && !peers && suits_caller(list->bytes, tuning_list_cost(list), facts);
+    route = through_workers(route, for_caller,
+                            group->large ? NULL : "its pieces are too small for the copy engine",
+                            facts);
     if (route.method != METHOD_JOB || !peers)
         return route;
     return group->sender ? answer(route, METHOD_PEER_RING, GFY_ROUTE_PEER_STAGED,

@@ -22,7 +22,8 @@ enum fact {
 struct route_facts {
     struct gpu_context *context; /* the stream's */
     bool capturing;
-    bool listed; /* the copy is to be an item of a list, so only its runner and its way matter */
+    bool one_core; /* the workers and the caller have only one between them */
+    bool listed;   /* the copy is to be an item of a list, so only its runner and its way matter */
 
     unsigned known; /* the facts below that have been filled in */
     struct peer_verdict peers;

@@ -15,6 +15,16 @@ gfy_status gfy_route_bytes(gfy_engine *engine, gfy_route route, uint64_t *bytes)
     return GFY_OK;
 }
 
+/* Written only when it has changed, since another thread may be reading an earlier answer. */
+static const gfy_gpu_info *describe(struct gpu_context *context)
+{
+    os_mutex_lock(&context->lock);
+    if (context->info.staging_bytes != context->pinned_bytes)
+        context->info.staging_bytes = context->pinned_bytes;
+    os_mutex_unlock(&context->lock);
+    return &context->info;
+}
+
 gfy_status gfy_describe_gpu(gfy_engine *engine, int gpu, const gfy_gpu_info **info)
 {
     if (!info)
@@ -25,7 +35,7 @@ gfy_status gfy_describe_gpu(gfy_engine *engine, int gpu, const gfy_gpu_info **in
         status = engine_check_gpu(engine, "gpu", gpu);
     if (status == GFY_OK)
         status = context_guard_use_gpu(&guard, gpu);
-    *info = status == GFY_OK ? &guard.context->info : NULL;
+    *info = status == GFY_OK ? describe(guard.context) : NULL;
     context_guard_leave(&guard);
     return status;
 }

@@ -5,14 +5,20 @@
 #include "base/trace.h"
 #include "engine/context_guard.h"
 #include "engine/options.h"
+#include "os/clock.h"
 #include "os/process.h"
 
 #include <stdlib.h>
+
+/* The driver tells of a graph's end from a thread of its own, some 250 us after the last call. */
+#define GRAPH_NEWS_TRIES 20
+#define GRAPH_NEWS_POLL_NS (500 * OS_MICROSECOND)
 
 static struct {
     os_mutex lock; /* a leaf */
     os_condition visit_ended;
     gfy_engine *first;
+    gfy_engine *first_kept; /* closed, but kept for the sake of a graph */
 } engines;
 
 gfy_status engine_check(const gfy_engine *engine)
@@ -54,15 +60,18 @@ void engine_detach(gfy_engine *engine, struct engine_member *member)
     os_mutex_unlock(&engine->members_lock);
 }
 
-static gfy_status await_users_in(gfy_engine *engine, const void *address, size_t bytes, bool await_calls)
+static gfy_status await_users_in(gfy_engine *engine, const void *address, size_t bytes,
+                                 bool await_calls)
 {
-    for (struct gpu_context *context = engine->contexts.first; context && await_calls; context = context->next)
+    for (struct gpu_context *context = engine->contexts.first; context && await_calls;
+         context = context->next)
         stream_states_await_calls(&context->streams);
     return gpu_contexts_finish(&engine->contexts, address, bytes);
 }
 
 /* Another engine's failure is left for that one to report. Its gfy_close waits meanwhile. */
-gfy_status engine_await_users(gfy_engine *engine, const void *address, size_t bytes, bool await_calls)
+gfy_status engine_await_users(gfy_engine *engine, const void *address, size_t bytes,
+                              bool await_calls)
 {
     os_mutex_lock(&engines.lock);
     for (gfy_engine *other = engines.first; other; other = other->next_open) {
@@ -101,6 +110,38 @@ static void unlist(gfy_engine *engine)
     os_mutex_unlock(&engines.lock);
 }
 
+/* Frees a closed engine, unless a graph still needs its workers. */
+static void free_or_keep(gfy_engine *engine, int tries)
+{
+    while (gpu_contexts_keep_for_graphs(&engine->contexts)) {
+        if (--tries > 0) {
+            os_clock_sleep_ns(GRAPH_NEWS_POLL_NS);
+            continue;
+        }
+        os_mutex_lock(&engines.lock);
+        engine->next_open = engines.first_kept;
+        engines.first_kept = engine;
+        os_mutex_unlock(&engines.lock);
+        return;
+    }
+    gpu_contexts_destroy(&engine->contexts);
+    free(engine->peers_listed);
+    free(engine);
+}
+
+/* Unpinning waits for the GPU, so only gfy_close, which may wait anyway, can do this. */
+static void free_kept_engines(void)
+{
+    os_mutex_lock(&engines.lock);
+    gfy_engine *kept = engines.first_kept;
+    engines.first_kept = NULL;
+    os_mutex_unlock(&engines.lock);
+    for (gfy_engine *next; kept; kept = next) {
+        next = kept->next_open;
+        free_or_keep(kept, 1);
+    }
+}
+
 static gfy_status destroy(gfy_engine *engine)
 {
     struct error first = {0};
@@ -113,10 +154,11 @@ static gfy_status destroy(gfy_engine *engine)
     error_keep(&first, gpu_contexts_report(&engine->contexts));
     allocations_destroy(engine);
     watchdog_stop(engine);
-    gpu_contexts_destroy(&engine->contexts);
+    struct cuda_driver cuda = engine->cuda;
+    guard.cuda = &cuda;
+    free_kept_engines();
+    free_or_keep(engine, GRAPH_NEWS_TRIES);
     context_guard_leave(&guard);
-    free(engine->peers_listed);
-    free(engine);
     return error_raise(&first);
 }
 
@@ -159,7 +201,7 @@ static gfy_status open_engine(const gfy_options *options, gfy_engine **engine)
     opened->process = os_process_id();
 
     struct error failure = {0};
-    trace_begin(__func__);
+    trace_begin("gfy_open");
     error_keep(&failure, start(opened, &chosen));
     trace_end();
     if (failure.status == GFY_OK) {

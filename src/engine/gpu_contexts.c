@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "os/pci.h"
+#include "staging/graph.h"
 
 #include <stdlib.h>
 
@@ -10,10 +11,11 @@ gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_dr
                              const gfy_options *options)
 {
     contexts->cuda = cuda;
-    contexts->staging_bytes = options->staging_bytes;
     TRY(workers_init(&contexts->workers, options->workers));
     contexts->no_kernels = options->no_kernels;
     contexts->gpus = calloc((size_t)cuda->gpus, sizeof *contexts->gpus);
+    for (int i = 0; contexts->gpus && i < cuda->gpus; i++)
+        contexts->gpus[i].cap.bytes = options->staging_bytes;
     return contexts->gpus ? GFY_OK : error_no_memory("the list of GPUs");
 }
 
@@ -32,6 +34,16 @@ void gpu_contexts_destroy(struct gpu_contexts *contexts)
         for (; contexts->gpus[i].retains; contexts->gpus[i].retains--)
             contexts->cuda->cuDevicePrimaryCtxRelease(i);
     free(contexts->gpus);
+}
+
+bool gpu_contexts_keep_for_graphs(struct gpu_contexts *contexts)
+{
+    bool needed = false;
+    for (struct gpu_context *context = contexts->first; context; context = context->next)
+        needed |= graphs_are_alive(context);
+    for (struct gpu_context *context = contexts->first; needed && context; context = context->next)
+        gpu_context_close_to_streams(context);
+    return needed;
 }
 
 /* A handle is no identity: a reset keeps it, and a new context may get an old one's. */
@@ -59,13 +71,11 @@ static gfy_status find_workers(struct gpu_contexts *contexts, int gpu,
 /* The cap is for a GPU, so each of its contexts leaves some for those that may follow. */
 static size_t share_of_staging(struct gpu_contexts *contexts, int gpu)
 {
-    size_t used = 0;
-    for (struct gpu_context *context = contexts->first; context; context = context->next) {
+    for (struct gpu_context *context = contexts->first; context; context = context->next)
         gpu_context_close_if_gone(context);
-        if (context->gpu == gpu && !context->closed)
-            used += context->info.staging_bytes;
-    }
-    size_t third = (contexts->staging_bytes - used) / 3;
+    const struct staging_cap *cap = &contexts->gpus[gpu].cap;
+    size_t used = size_min(cap->used, cap->bytes);
+    size_t third = (cap->bytes - used) / 3;
     return used ? third : 2 * third;
 }
 
@@ -79,6 +89,7 @@ static gfy_status add_context(struct gpu_contexts *contexts, CUcontext handle,
     struct gpu_context_options plan = {.handle = handle,
                                        .pools = {workers->copying, workers->blocking},
                                        .numa_node = workers->numa_node,
+                                       .cap = &contexts->gpus[gpu].cap,
                                        .staging_bytes = share_of_staging(contexts, gpu),
                                        .no_kernels = contexts->no_kernels};
     TRY(gpu_context_create(contexts->cuda, &plan, added));

@@ -7,12 +7,12 @@
 
 struct gpu_resources {
     CUcontext primary;
+    struct staging_cap cap;
     unsigned retains; /* of the primary context; a reset calls for another */
 };
 
 struct gpu_contexts {
     const struct cuda_driver *cuda;
-    size_t staging_bytes;
     bool no_kernels;
 
     /* The list only grows, so it can be walked without the lock. */
@@ -28,6 +28,8 @@ gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_dr
                              const gfy_options *options);
 /* Call gpu_contexts_finish_all first. Zeroed is fine. */
 void gpu_contexts_destroy(struct gpu_contexts *contexts);
+/* Whether a graph still needs the workers. If so, gives back all pinned memory but the graphs'. */
+bool gpu_contexts_keep_for_graphs(struct gpu_contexts *contexts);
 
 /* The record of a live context, or NULL if it has none yet. */
 gfy_status gpu_contexts_find(struct gpu_contexts *contexts, CUcontext handle,

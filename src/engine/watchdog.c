@@ -3,15 +3,18 @@
 #include "base/log.h"
 #include "engine/engine.h"
 #include "os/clock.h"
+#include "staging/graph.h"
 
 #define PATIENCE_NS (10 * OS_SECOND)
 #define LOOK_EVERY_NS (OS_SECOND / 2)
 
 void watchdog_look(gfy_engine *engine, uint64_t now_ns)
 {
-    for (struct gpu_context *context = engine->contexts.first; context; context = context->next)
-        for (size_t i = 0; i < CONTEXT_LANES; i++)
+    for (struct gpu_context *context = engine->contexts.first; context; context = context->next) {
+        for (size_t i = 0; i < context->lane_count; i++)
             lane_report_stall(&context->lanes[i], context->gpu, now_ns, PATIENCE_NS);
+        graphs_report_stalls(context, now_ns, PATIENCE_NS);
+    }
 }
 
 static void watch(void *argument)

@@ -203,11 +203,11 @@ KERNEL_FUNCTION void run_move(struct wide move, uint32_t lane, uint32_t lanes)
 }
 
 /* The header crosses the link once, since reads of one host line would go one after another. */
-KERNEL_FUNCTION void run_list(const kernel_vector *slot, uint32_t header_vectors)
+KERNEL_FUNCTION void run_list(const kernel_vector *moves, uint32_t header_vectors)
 {
     KERNEL_SHARED kernel_vector header[PUMP_MAX_HEADER_BYTES / VECTOR_BYTES];
     for (uint32_t i = kernel_thread(); i < header_vectors; i += kernel_threads())
-        header[i] = kernel_load_fresh(slot + i);
+        header[i] = kernel_load_fresh(moves + i);
     kernel_barrier();
     uint32_t lanes = kernel_threads() < WARP_THREADS ? kernel_threads() : WARP_THREADS;
     /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no header is empty */

@@ -54,27 +54,41 @@ static gfy_status register_block(const struct cuda_driver *cuda, struct pinned_b
                          "out of pinned host memory: the driver would not pin %zu more bytes. Free "
                          "some pinned memory; Windows and WSL limit it well below the size of RAM",
                          block->bytes);
-    TRY(cuda_check(cuda, result, "cuMemHostRegister"));
-    gfy_status status = CUDA_CALL(cuda, cuMemHostGetDevicePointer, &block->device, block->host, 0);
-    if (status != GFY_OK)
-        cuda->cuMemHostUnregister(block->host);
+    return cuda_check(cuda, result, "cuMemHostRegister");
+}
+
+static gfy_status map_and_register(const struct cuda_driver *cuda, size_t bytes, int numa_node,
+                                   struct pinned_block *block)
+{
+    unsigned flags = OS_PAGES_UNFORKED | (bytes >= OS_HUGE_PAGE_BYTES ? OS_PAGES_HUGE : 0);
+    struct pinned_block made = {.host = os_pages_map(bytes, flags, numa_node), .bytes = bytes};
+    if (!made.host)
+        return error_set(GFY_ERROR_NO_MEMORY, "out of host memory: cannot map %zu bytes to pin",
+                         bytes);
+    touch_in_parallel(&made);
+    gfy_status status = register_block(cuda, &made);
+    if (status == GFY_OK)
+        *block = made;
+    else
+        os_pages_unmap(made.host, bytes);
     return status;
+}
+
+gfy_status pinned_complete(const struct cuda_driver *cuda, size_t bytes, int numa_node,
+                           struct pinned_block *block)
+{
+    if (!block->host)
+        TRY(map_and_register(cuda, bytes, numa_node, block));
+    return CUDA_CALL(cuda, cuMemHostGetDevicePointer, &block->device, block->host, 0);
 }
 
 gfy_status pinned_create(const struct cuda_driver *cuda, size_t bytes, int numa_node,
                          struct pinned_block *block)
 {
-    unsigned flags = OS_PAGES_UNFORKED | (bytes >= OS_HUGE_PAGE_BYTES ? OS_PAGES_HUGE : 0);
-    *block = (struct pinned_block){.host = os_pages_map(bytes, flags, numa_node), .bytes = bytes};
-    if (!block->host)
-        return error_set(GFY_ERROR_NO_MEMORY, "out of host memory: cannot map %zu bytes to pin",
-                         bytes);
-    touch_in_parallel(block);
-    gfy_status status = register_block(cuda, block);
-    if (status != GFY_OK) {
-        os_pages_unmap(block->host, bytes);
-        *block = (struct pinned_block){0};
-    }
+    *block = (struct pinned_block){0};
+    gfy_status status = pinned_complete(cuda, bytes, numa_node, block);
+    if (status != GFY_OK)
+        pinned_destroy(cuda, block);
     return status;
 }
 

@@ -16,6 +16,10 @@ struct pinned_block {
  * registered in the current context for all contexts. */
 gfy_status pinned_create(const struct cuda_driver *cuda, size_t bytes, int numa_node,
                          struct pinned_block *block);
+/* The same for a call that must not wait for the GPU, as undoing a registration would. The block is
+ * zeroed, or as an earlier try left it. After a failure, try again or destroy it. */
+gfy_status pinned_complete(const struct cuda_driver *cuda, size_t bytes, int numa_node,
+                           struct pinned_block *block);
 
 /* False once the context that registered the block was reset or destroyed. Needs no context, and
  * is the safe way to learn whether that context's handles may still be used. */

@@ -110,7 +110,8 @@ static size_t in_whole_rows(size_t fragment_bytes, const struct box *box)
                                                      : fragment_bytes - fragment_bytes % unit;
 }
 
-static void plan_gpu_end(struct linear_job *linear, const struct box *gpu, const struct box *host)
+static void plan_gpu_end(struct linear_job *linear, const struct submission *submission,
+                         const struct box *gpu, const struct box *host)
 {
     struct job *job = &linear->job;
     job->type = gpu == &linear->dst ? &upload : &download;
@@ -120,11 +121,11 @@ static void plan_gpu_end(struct linear_job *linear, const struct box *gpu, const
     }
     /* A kernel's blocks move several fragments at once, and need them small. */
     if (!linear->store && !job->route.by_kernel && stripe_suits(host))
-        tuning_stripes(job, linear->context);
+        tuning_stripes(job, submission);
     job->fragment_bytes = in_whole_rows(job->fragment_bytes, gpu);
 }
 
-static gfy_status plan(struct linear_job *linear)
+static gfy_status plan(struct linear_job *linear, const struct submission *submission)
 {
     struct job *job = &linear->job;
     box_collapse_for_job(&linear->dst, &linear->src);
@@ -133,20 +134,21 @@ static gfy_status plan(struct linear_job *linear)
     const struct box *other = from_host ? &linear->dst : &linear->src;
     job->bytes = box_bytes(host);
     size_t cost = tuning_box_cost(host);
-    job->fragment_bytes = tuning_fragment_bytes(linear->context, job->bytes, cost);
+    job->fragment_bytes = tuning_fragment_bytes(submission, job->bytes, cost);
     tuning_workers(job, cost, !from_host);
     if (linear->store)
-        tuning_file(job, linear->context, 1);
+        tuning_file(job, submission, 1);
     if (box_on_host(other))
         job->type = &on_host;
     else
-        plan_gpu_end(linear, other, host);
+        plan_gpu_end(linear, submission, other, host);
     return job_set_fragments(job, size_divide_up(job->bytes, job->fragment_bytes));
 }
 
 static gfy_status submit(struct submission *submission, const struct box *dst,
                          const struct box *src, struct job_route route)
 {
+    TRY(submission_make_room(submission, box_bytes(dst)));
     struct linear_job *linear = create(submission->context);
     if (!linear)
         return error_no_memory("a transfer");
@@ -155,7 +157,7 @@ static gfy_status submit(struct submission *submission, const struct box *dst,
                                   *dst,
                                   *src,
                                   store_retain(dst->store ? dst->store : src->store)};
-    gfy_status status = plan(linear);
+    gfy_status status = plan(linear, submission);
     if (status == GFY_OK)
         return submit_job(submission, &linear->job);
     destroy(&linear->job);

@@ -30,7 +30,7 @@ static struct slot_packer packer_of(const struct job *job, uint32_t fragment)
 
 static void *room_of(const struct slot_segment *segment, struct slot slot)
 {
-    return segment->room_at ? slot.host + segment->room_at : NULL;
+    return segment->has_room ? slot.host + segment->room_at : NULL;
 }
 
 static void load(const struct list_job *job, const struct slot_segment *segment, struct slot slot,
@@ -83,7 +83,7 @@ static void fill(const struct job *job, const struct step *step)
     struct slot slot = step->slot;
     struct slot_packer packer = packer_of(job, step->fragment);
     enum move_style style = tuning_fill_style(step->run);
-    struct pump_move *header = (struct pump_move *)slot.host;
+    struct pump_move *header = (struct pump_move *)step->header.host;
     struct pump_move *move = header + 1;
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
         const struct list_item *item = &segment.item;
@@ -109,28 +109,39 @@ static void drain(const struct job *job, const struct step *step)
     move_finish();
 }
 
-static gfy_status queue_segment(struct submission *submission, const struct slot_segment *segment,
-                                struct slot slot)
+/* `move` is the GPU's part of some segments, which begin in `slot` or after it. */
+static gfy_status queue_move(struct submission *submission, struct list_item move, struct slot slot)
 {
-    struct list_item item = on_gpu(segment, slot);
-    char *staged = way_is_staged(item.way) ? slot.host + segment->staged_at : NULL;
-    struct slot dst = {item.way == WAY_DOWN ? staged : NULL, item.dst};
-    struct slot src = {item.way == WAY_UP ? staged : NULL, item.src};
-    return dma_copy(submission, box_span(dst, item.bytes), box_span(src, item.bytes));
+    struct slot dst = move.way == WAY_DOWN ? slot_after(slot, move.dst - slot.device)
+                                           : (struct slot){.device = move.dst};
+    struct slot src = move.way == WAY_UP ? slot_after(slot, move.src - slot.device)
+                                         : (struct slot){.device = move.src};
+    return move.bytes ? dma_copy(submission, box_span(dst, move.bytes), box_span(src, move.bytes))
+                      : GFY_OK;
 }
 
-/* Where there is no kernel, each segment takes a call of its own. */
+/* For the copy engine. An item that runs on through adjacent slots takes one copy. Two items never
+ * share one, since they may lie in different allocations. */
 static gfy_status queue_segments(const struct job *job, struct submission *submission,
-                                 uint32_t first, uint32_t count, struct slot slot)
+                                 uint32_t first, uint32_t count, struct slot start)
 {
-    for (uint32_t fragment = first; fragment < first + count; fragment++) {
-        struct slot_packer packer = packer_of(job, fragment);
-        for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
-            if (!way_is_on_host(segment.item.way))
-                TRY(queue_segment(submission, &segment, slot));
-        slot = slot_after(slot, job->fragment_bytes);
+    struct list_item move = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        struct slot_packer packer = packer_of(job, first + i);
+        bool goes_on = packer.next.offset;
+        for (struct slot_segment segment; slot_packer_next(&packer, &segment); goes_on = false) {
+            if (way_is_on_host(segment.item.way))
+                continue;
+            struct list_item next = on_gpu(&segment, slot_after(start, i * job->fragment_bytes));
+            if (goes_on && next.dst == move.dst + move.bytes && next.src == move.src + move.bytes) {
+                move.bytes += next.bytes;
+            } else {
+                TRY(queue_move(submission, move, start));
+                move = next;
+            }
+        }
     }
-    return GFY_OK;
+    return queue_move(submission, move, start);
 }
 
 static void destroy(struct job *job)
@@ -169,24 +180,27 @@ static gfy_status find_starts(struct list_job *job)
     return job_set_fragments(&job->job, fragments);
 }
 
-static gfy_status plan(struct list_job *list, const struct gpu_context *context)
+static gfy_status plan(struct list_job *list, struct submission *submission)
 {
     struct job *job = &list->job;
     const size_t *bytes_by_way = list->list.bytes_by_way;
 
     job->bytes = list->list.bytes;
-    job->fragment_bytes = tuning_fragment_bytes(context, job->bytes, job->bytes);
+    TRY(submission_make_room(submission, job->bytes));
+    job->fragment_bytes = tuning_fragment_bytes(submission, job->bytes, job->bytes);
     tuning_workers(job, tuning_list_cost(&list->list), false);
     if (list->store && list->store->blocking)
-        tuning_file(job, context, list->list.count);
+        tuning_file(job, submission, list->list.count);
+    job->header_bytes = size_min(job->fragment_bytes / PUMP_HEADER_FRACTION, PUMP_MAX_HEADER_BYTES);
     list->style = tuning_store_style(list_cpu_bytes(&list->list));
     if (list_host_bytes(&list->list) == job->bytes) {
         job->type = &on_host;
     } else {
         job->type = bytes_by_way[WAY_DOWN] ? &both_ways : &one_way;
         job->pump_kind = PUMP_LIST;
-        job->pump_blocks =
-            bytes_by_way[WAY_ON_GPU] > job->bytes / 2 ? context->multiprocessors : LINK_BLOCKS;
+        job->pump_blocks = bytes_by_way[WAY_ON_GPU] > job->bytes / 2
+                               ? submission->context->multiprocessors
+                               : LINK_BLOCKS;
     }
     /* Refuses an absurd size before laying it out would take minutes over it. */
     TRY(job_set_fragments(job, job->bytes / SLOT_ON_GPU_FRACTION / job->fragment_bytes));
@@ -203,7 +217,7 @@ gfy_status list_job_submit(struct submission *submission, struct list *list, str
     }
     *job = (struct list_job){{.route = route, .stripes = 1}, *list, .store = store_retain(store)};
     *list = (struct list){0};
-    gfy_status status = plan(job, submission->context);
+    gfy_status status = plan(job, submission);
     if (status == GFY_OK)
         return submit_job(submission, &job->job);
     destroy(&job->job);

@@ -22,9 +22,10 @@ static void stage(const struct slot_packer *packer, struct slot_segment *segment
     size_t unit = aligned ? packer->alignment : SLOT_VECTOR_BYTES;
     uint64_t like = loads == aligned ? item->src : item->dst;
     segment->staged_at = packer->used + (like - packer->used) % unit;
-    segment->room_at = aligned ? segment->staged_at : 0;
-    /* The GPU would fetch skewed bytes over the link twice. */
-    if (aligned && item->way == WAY_UP)
+    segment->room_at = segment->staged_at;
+    segment->has_room = aligned;
+    /* A kernel would fetch skewed bytes over the link twice. */
+    if (aligned && item->way == WAY_UP && packer->for_kernel)
         segment->staged_at += (item->dst - segment->room_at) % LINK_LINE_BYTES;
     room = size_min(room, packer->slot_bytes - size_min(segment->staged_at, packer->slot_bytes));
     if (aligned && room < item->bytes)

@@ -1,5 +1,5 @@
-/* Lays a list out in slots. A slot begins with the moves that the pump is to make, and the staged
- * bytes follow. Everyone who uses a slot lays it out anew, so only its first item is kept.
+/* Lays a list out in slots. A slot holds the staged bytes, and its header the moves that a kernel
+ * would make of them. Everyone who uses a slot lays it out anew, so only its first item is kept.
  */
 #ifndef MOVE_SLOT_PACKER_H
 #define MOVE_SLOT_PACKER_H
@@ -24,6 +24,7 @@ struct slot_packer {
     size_t count;
     size_t slot_bytes;
     size_t alignment; /* the store's, or 0 */
+    bool for_kernel;
 
     struct list_cursor next;
     size_t moves_left;
@@ -35,21 +36,21 @@ struct slot_packer {
 struct slot_segment {
     struct list_item item;
     size_t staged_at;
-    size_t
-        room_at; /* if not 0, it has room there that is aligned as its position in the store is */
+    /* If `has_room`, it has room at `room_at` that is aligned as its position in the store is. */
+    size_t room_at;
+    bool has_room;
 };
 
 static inline struct slot_packer slot_packer_at(const struct job *job, const struct list *list,
                                                 size_t alignment, struct list_cursor start)
 {
-    size_t header = job_header_bytes(job);
     return (struct slot_packer){.items = list->items,
                                 .count = list->count,
                                 .slot_bytes = job->fragment_bytes,
                                 .alignment = alignment,
                                 .next = start,
-                                .moves_left = header / SLOT_VECTOR_BYTES - 1,
-                                .used = header};
+                                .moves_left = job->header_bytes / SLOT_VECTOR_BYTES - 1,
+                                .for_kernel = job->route.by_kernel};
 }
 
 /* slot_packer_next, for an item that may have to be cut or aligned. */

@@ -6,24 +6,25 @@
 /* A linear job is faster than a list, but the link idles between two jobs, and each takes room in
  * the driver's queue. A disk idles for longer. */
 #define FEW_PIECES 4
+#define MIN_SINGLE_BYTES (8 * MIB)
 #define MIN_FILE_SINGLE_BYTES (32 * MIB)
 #define MAX_SINGLES 32
 #define FIRST_ROOM 64
 
 bool sorter_wants_single(const struct sorter *sorter, size_t bytes)
 {
-    if (sorter->singles.count == MAX_SINGLES)
+    if (sorter->singles.count >= MAX_SINGLES)
         return false;
     if (sorter->of_file)
         return sorter->count == 1 || bytes >= MIN_FILE_SINGLE_BYTES;
-    return sorter->count <= FEW_PIECES || bytes >= SORTER_MIN_SINGLE_BYTES;
+    return sorter->count <= FEW_PIECES || bytes >= MIN_SINGLE_BYTES;
 }
 
 gfy_status sorter_list_for(struct sorter *sorter, struct sorter_group key, struct list **list)
 {
     struct sorter_group *group = sorter->groups;
     while (group && (group->runner != key.runner || group->sender != key.sender ||
-                     group->over_peer_link != key.over_peer_link))
+                     group->over_peer_link != key.over_peer_link || group->large != key.large))
         group = group->next;
     if (!group) {
         group = malloc(sizeof *group);
@@ -60,7 +61,8 @@ gfy_status list_reserve(struct list *list, size_t room)
 gfy_status list_add(struct list *list, struct list_item item)
 {
     if (list->bytes > PTRDIFF_MAX || item.bytes > PTRDIFF_MAX - list->bytes)
-        return error_set(GFY_ERROR_ARGUMENT, "the sum of the pieces' bytes overflows. Is the size right?");
+        return error_set(GFY_ERROR_ARGUMENT,
+                         "the sum of the pieces' bytes overflows. Is the size right?");
     if (list->count == list->room)
         TRY(list_reserve(list, size_max(2 * list->room, FIRST_ROOM)));
     list_put(list, item);

@@ -11,6 +11,7 @@ struct sorter_group {
     struct gpu_context *runner; /* the context whose GPU moves them */
     struct gpu_context *sender; /* if not NULL, they come from there by way of the host */
     bool over_peer_link;
+    bool large; /* they are worth a copy each */
     struct list list;
 };
 
@@ -28,7 +29,8 @@ bool sorter_wants_single(const struct sorter *sorter, size_t bytes);
 gfy_status sorter_list_for(struct sorter *sorter, struct sorter_group key, struct list **list);
 void sorter_clear(struct sorter *sorter);
 
-/* No smaller piece of a long batch is ever a single. */
-#define SORTER_MIN_SINGLE_BYTES (8 * MIB)
+/* The copy engine pauses between two copies, which for smaller pieces makes a kernel faster. No
+ * smaller piece of a long batch is ever a single. */
+#define SORTER_MIN_LARGE_BYTES (512 * KIB)
 
 #endif

@@ -60,14 +60,14 @@ bool tuning_is_brief(size_t cost)
     return cost <= BRIEF_BYTES;
 }
 
-size_t tuning_fragment_bytes(const struct gpu_context *context, size_t bytes, size_t cost)
+size_t tuning_fragment_bytes(const struct submission *submission, size_t bytes, size_t cost)
 {
     if (cost <= ONE_FRAGMENT_BYTES)
-        return size_min(ONE_FRAGMENT_BYTES, context->max_fragment_bytes);
+        return size_min(ONE_FRAGMENT_BYTES, submission->max_fragment_bytes);
     size_t fragment_cost =
         size_clamp(cost / AIM_OF_FRAGMENTS, MIN_FRAGMENT_COST, MAX_FRAGMENT_COST);
     return size_clamp(size_floor_power_of_two(fragment_cost / (cost / bytes)), MIN_FRAGMENT_BYTES,
-                      context->max_fragment_bytes);
+                      submission->max_fragment_bytes);
 }
 
 void tuning_workers(struct job *job, size_t cost, bool drains)
@@ -79,27 +79,27 @@ void tuning_workers(struct job *job, size_t cost, bool drains)
     job->brief = tuning_is_brief(cost);
 }
 
-void tuning_stripes(struct job *job, const struct gpu_context *context)
+void tuning_stripes(struct job *job, const struct submission *submission)
 {
     if (job->bytes <= job->fragment_bytes)
         return;
-    size_t workers = size_min(job->workers, pool_workers(context->pools[false]));
-    size_t most = size_clamp(context->max_fragment_bytes / MIN_STRIPE_BYTES, 1, MAX_STRIPES);
+    size_t workers = size_min(job->workers, pool_workers(submission->context->pools[false]));
+    size_t most = size_clamp(submission->max_fragment_bytes / MIN_STRIPE_BYTES, 1, MAX_STRIPES);
     size_t stripes = size_floor_power_of_two(size_min(workers, most));
     size_t stripe_bytes = size_clamp(size_floor_power_of_two(job->bytes) / AIM_OF_STRIPES,
                                      MIN_STRIPE_BYTES, MAX_STRIPE_BYTES);
     job->stripes = (unsigned)stripes;
-    job->fragment_bytes =
-        size_min(workers == 1 ? WORKER_COST : stripes * stripe_bytes, context->max_fragment_bytes);
+    job->fragment_bytes = size_min(workers == 1 ? WORKER_COST : stripes * stripe_bytes,
+                                   submission->max_fragment_bytes);
 }
 
-void tuning_file(struct job *job, const struct gpu_context *context, size_t ranges)
+void tuning_file(struct job *job, const struct submission *submission, size_t ranges)
 {
     size_t cost = job->bytes + (ranges - 1) * FILE_CALL_COST_BYTES;
     size_t fragment_cost =
         size_clamp(cost / AIM_OF_FRAGMENTS, MIN_FILE_FRAGMENT_COST, MAX_FILE_FRAGMENT_COST);
     size_t bytes = size_max(fragment_cost / (cost / job->bytes), MIN_FRAGMENT_BYTES);
-    job->fragment_bytes = size_min(size_floor_power_of_two(bytes), context->max_fragment_bytes);
+    job->fragment_bytes = size_min(size_floor_power_of_two(bytes), submission->max_fragment_bytes);
     job->workers = SIZE_MAX;
     job->brief = false;
     job->blocking = true;

@@ -4,7 +4,7 @@
 
 #include "move/box.h"
 #include "move/list.h"
-#include "staging/gpu_context.h"
+#include "staging/submission.h"
 
 /* A job's cost: the CPU's work for it, as a number of contiguous bytes. */
 size_t tuning_box_cost(const struct box *host);
@@ -13,14 +13,14 @@ size_t tuning_list_cost(const struct list *list);
 bool tuning_is_brief(size_t cost);
 
 /* The size of a fragment, for a job of that cost. */
-size_t tuning_fragment_bytes(const struct gpu_context *context, size_t bytes, size_t cost);
+size_t tuning_fragment_bytes(const struct submission *submission, size_t bytes, size_t cost);
 /* Sets who runs the steps of a job whose `bytes` are known. */
 void tuning_workers(struct job *job, size_t cost, bool drains);
 /* Then joins fragments into larger ones of several stripes, where there are workers for them. */
-void tuning_stripes(struct job *job, const struct gpu_context *context);
+void tuning_stripes(struct job *job, const struct submission *submission);
 /* Sets `fragment_bytes` and who runs the steps, for a job whose `bytes` are that many `ranges` of a
  * file. */
-void tuning_file(struct job *job, const struct gpu_context *context, size_t ranges);
+void tuning_file(struct job *job, const struct submission *submission, size_t ranges);
 /* How to store a fragment in its slot. */
 enum move_style tuning_fill_style(const struct run *run);
 /* How to store that many bytes in the caller's memory. */

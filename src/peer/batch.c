@@ -20,6 +20,7 @@ struct buffer {
 
 struct round {
     struct list down, up;
+    bool by_kernel;
 };
 
 static void load(struct store *store, void *to, uint64_t position, size_t bytes, void *room)
@@ -55,11 +56,11 @@ static gfy_status create_buffer(size_t bytes, struct buffer **created)
 }
 
 static gfy_status queue_half(struct call *call, struct gpu_context *context, struct list *list,
-                             struct buffer *buffer)
+                             struct buffer *buffer, bool by_kernel)
 {
     struct helper *helper;
     TRY(call_fork(call, context, &helper));
-    struct job_route route = {GFY_ROUTE_PEER_STAGED, .by_kernel = context->mover,
+    struct job_route route = {GFY_ROUTE_PEER_STAGED, .by_kernel = by_kernel && context->move_slots,
                               .uncounted = list->bytes_by_way[WAY_DOWN]};
     TRY(list_job_submit(&helper->submission, list, &buffer->store, route));
     return call_join(call);
@@ -79,17 +80,17 @@ static gfy_status queue_rounds(struct call *call, struct gpu_context *to, struct
         i += !done;
         if (used + bytes < buffer->bytes && i < list->count)
             continue;
-        TRY(queue_half(call, from, &round->down, buffer));
-        TRY(queue_half(call, to, &round->up, buffer));
+        TRY(queue_half(call, from, &round->down, buffer, round->by_kernel));
+        TRY(queue_half(call, to, &round->up, buffer, round->by_kernel));
     }
     return GFY_OK;
 }
 
 gfy_status peer_batch_copy(struct call *call, struct gpu_context *to, struct gpu_context *from,
-                           const struct list *list)
+                           const struct list *list, bool by_kernel)
 {
     struct buffer *buffer;
-    struct round round = {0};
+    struct round round = {.by_kernel = by_kernel};
     TRY(create_buffer(size_min(list->bytes, MAX_ROUND_BYTES), &buffer));
     gfy_status status = queue_rounds(call, to, from, list, buffer, &round);
     list_clear(&round.down);

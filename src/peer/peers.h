@@ -24,6 +24,6 @@ gfy_status peer_pipeline_copy(struct call *call, const struct operand *dst,
 /* The same for a list of device addresses, through a buffer on the host. Leaves the list as it is.
  */
 gfy_status peer_batch_copy(struct call *call, struct gpu_context *to, struct gpu_context *from,
-                           const struct list *list);
+                           const struct list *list, bool by_kernel);
 
 #endif

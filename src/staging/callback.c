@@ -1,6 +1,6 @@
 /* Host functions run one at a time, so each waits only for steps that can run now, and runs them
- * itself. A lane's host functions come in the order queued, and take their orders from a list that
- * the lane owns, since after a fault they are skipped and could free nothing. */
+ * itself. The lane owns their arguments, since after a fault they are skipped and could free
+ * nothing, and since a graph's run again at each launch. */
 #include "staging/launch.h"
 
 #include "os/clock.h"
@@ -13,6 +13,7 @@
 
 struct handshake {
     struct handshake *next, *before;
+    struct lane *lane;
     uint32_t mark, awaited;
     bool waits;
 };
@@ -26,23 +27,20 @@ static void append(struct lane *lane, struct handshake *handshake)
     os_mutex_unlock(&lane->lock);
 }
 
-static struct handshake *take(struct lane *lane, struct handshake **end)
+static void discard(struct lane *lane, struct handshake *handshake)
 {
     os_mutex_lock(&lane->lock);
-    struct handshake *handshake = *end;
-    if (handshake) {
-        *(handshake->before ? &handshake->before->next : &lane->first_handshake) = handshake->next;
-        *(handshake->next ? &handshake->next->before : &lane->last_handshake) = handshake->before;
-    }
+    *(handshake->before ? &handshake->before->next : &lane->first_handshake) = handshake->next;
+    *(handshake->next ? &handshake->next->before : &lane->last_handshake) = handshake->before;
     os_mutex_unlock(&lane->lock);
-    return handshake;
+    free(handshake);
 }
 
 static void shake_hands(void *argument)
 {
-    struct lane *lane = argument;
+    struct handshake *handshake = argument;
+    struct lane *lane = handshake->lane;
     lane->callbacks_running++;
-    struct handshake *handshake = take(lane, &lane->first_handshake);
     lane_mark(lane, handshake->mark);
     for (int turns = 0; handshake->waits && !lane_has_reached(lane, handshake->awaited); turns++) {
         if (lane_help(lane, NULL))
@@ -52,7 +50,8 @@ static void shake_hands(void *argument)
         else
             os_clock_sleep_ns(SLEEP_NS);
     }
-    free(handshake);
+    if (lane->kind != LANE_GRAPH)
+        discard(lane, handshake);
     lane->callbacks_running--;
 }
 
@@ -62,17 +61,20 @@ gfy_status callback_queue(struct lane *lane, const struct cuda_driver *cuda, CUs
     struct handshake *handshake = malloc(sizeof *handshake);
     if (!handshake)
         return error_no_memory("a transfer");
-    *handshake =
-        (struct handshake){.mark = mark, .awaited = awaited ? *awaited : 0, .waits = awaited};
+    *handshake = (struct handshake){
+        .lane = lane, .mark = mark, .awaited = awaited ? *awaited : 0, .waits = awaited};
     append(lane, handshake);
-    gfy_status status = CUDA_CALL(cuda, cuLaunchHostFunc, stream, shake_hands, lane);
+    gfy_status status = CUDA_CALL(cuda, cuLaunchHostFunc, stream, shake_hands, handshake);
     if (status != GFY_OK)
-        free(take(lane, &lane->last_handshake));
+        discard(lane, handshake);
     return status;
 }
 
 void callback_forget(struct lane *lane)
 {
-    for (struct handshake *handshake; (handshake = take(lane, &lane->first_handshake));)
-        free(handshake);
+    for (struct handshake *each = lane->first_handshake, *next; each; each = next) {
+        next = each->next;
+        free(each);
+    }
+    lane->first_handshake = lane->last_handshake = NULL;
 }

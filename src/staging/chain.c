@@ -4,8 +4,6 @@
 #include "os/clock.h"
 #include "staging/launch.h"
 
-/* A stream holds about 1,024 entries before its caller blocks. The rest is the application's. */
-#define BUDGET_ENTRIES 624
 /* What the link could have moved in the pause and the driver's calls that a chunk costs. */
 #define PAUSE_BYTES MIB
 /* What the link moves in the time that the workers take to wake. */
@@ -19,6 +17,10 @@
 /* The calling thread leaves a job to the workers once it has waited this long for the GPU, as when
  * the copy is stuck behind another stream's in a shared copy channel. */
 #define PATIENCE_NS (40 * OS_MICROSECOND)
+/* On one core a worker could only take the core away, so the caller stays for longer. */
+#define LONG_PATIENCE_NS (2 * OS_MILLISECOND)
+/* A smaller download has too few steps to gain from waking the workers ahead of its copy. */
+#define MIN_ANNOUNCED_BYTES (128 * KIB)
 
 static CUstreamBatchMemOpParams operation(CUstreamBatchMemOpType type, CUdeviceptr address,
                                           uint32_t value)
@@ -42,10 +44,8 @@ static gfy_status queue_operations(struct launch *launch, uint32_t before, uint3
         operations[count++] = operation(CU_STREAM_MEM_OP_WAIT_VALUE_32, cpu, base + steps);
     if (after)
         operations[count++] = operation(CU_STREAM_MEM_OP_WRITE_VALUE_32, gpu, base + after);
-    struct submission *submission = launch->submission;
-    TRY(CUDA_CALL(submission->cuda, cuStreamBatchMemOp, submission->stream, count, operations, 0));
-    submission->entries += count;
-    return GFY_OK;
+    return SUBMIT(launch->submission, cuStreamBatchMemOp, launch->submission->stream, count,
+                  operations, 0);
 }
 
 static gfy_status queue_callback(struct launch *launch, uint32_t mark, uint32_t steps)
@@ -54,7 +54,7 @@ static gfy_status queue_callback(struct launch *launch, uint32_t mark, uint32_t 
     uint32_t awaited = launch->run->base + steps;
     TRY(callback_queue(launch->lane, submission->cuda, submission->stream, launch->run->base + mark,
                        steps ? &awaited : NULL));
-    submission->entries += 2; /* the driver's own mark and wait */
+    submission->entries++;
     launch->marked = mark;
     launch->awaited = steps ? steps : launch->awaited;
     return GFY_OK;
@@ -103,7 +103,8 @@ static gfy_status run_in_call(struct launch *launch, uint32_t steps)
             continue;
         }
         uint64_t now = os_clock_ns();
-        deadline = deadline ? deadline : now + PATIENCE_NS;
+        deadline =
+            deadline ? deadline : now + (launch->run->job->brief ? PATIENCE_NS : LONG_PATIENCE_NS);
         launch->in_call = now < deadline;
     }
     return GFY_OK;
@@ -135,8 +136,12 @@ static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
     /* A kernel is slower to start than a copy, and a short job is best left to one. */
     if (job->route.by_kernel && job->brief)
         least = job->fragments;
-    if (run->window < job->fragments)
-        least = size_min(least, run->window / CHUNKS_IN_RING);
+    size_t affordable = overflow_min_chunk_bytes(launch) / job->fragment_bytes;
+    if (run->window < job->fragments) {
+        least = size_clamp(run->window / CHUNKS_IN_RING, 1, least);
+        affordable = size_min(affordable, run->window / 2);
+    }
+    least = size_max(least, affordable);
     size_t growing =
         first + (job->type->fill || launch->in_call ? 0 : WAKING_BYTES / job->fragment_bytes);
     size_t shrinking = job->type->drain ? left / 2 : left;
@@ -153,8 +158,10 @@ static gfy_status queue_chunk(struct launch *launch, uint32_t count)
     uint32_t first = launch->fragments;
     uint32_t steps = run_steps_before(launch->run, first + count);
     TRY(run_in_call(launch, steps));
-    /* A download's first mark only wakes the workers early, which is needless on the shortcut. */
-    uint32_t mark = first == 0 && launch->in_call ? 0 : new_mark(launch);
+    /* A download's first mark only wakes the workers early, and costs an entry. */
+    bool is_needless = launch->queue != CALLERS_QUEUE || job->bytes < MIN_ANNOUNCED_BYTES;
+    uint32_t mark =
+        first == 0 && (launch->in_call || (!steps && is_needless)) ? 0 : new_mark(launch);
     TRY(queue_signals(launch, mark, steps_to_await(launch, steps), 0));
     if (job->route.by_kernel)
         TRY(pump_launch_chunk(launch, count));
@@ -162,6 +169,17 @@ static gfy_status queue_chunk(struct launch *launch, uint32_t count)
         TRY(job->type->queue(job, launch->submission, first, count,
                              lane_slot(launch->lane, launch->run, first)));
     launch->fragments += count;
+    return GFY_OK;
+}
+
+/* Behind other work, an upload saves the entry of its last mark, since an event takes none. */
+static gfy_status end_without_mark(struct launch *launch)
+{
+    struct submission *submission = launch->submission;
+    if (launch->lane->kind == LANE_PRIVATE)
+        TRY(CUDA_CALL(submission->cuda, cuEventRecord, launch->lane->event, submission->stream));
+    launch->marked = launch->run->end - launch->run->base;
+    launch->end_unmarked = true;
     return GFY_OK;
 }
 
@@ -173,6 +191,8 @@ static gfy_status queue_ending(struct launch *launch)
     TRY(run_in_call(launch, steps));
     if (steps_to_await(launch, steps))
         return queue_signals(launch, new_mark(launch), steps, end);
+    if (!steps && !launch->on_idle_stream && launch->submission->context->has_waits)
+        return end_without_mark(launch);
     if (!steps || launch->awaited || launch->marked <= launch->fragments)
         return queue_signals(launch, 0, 0, end);
     /* This thread has run the last step, which needed the last mark. So the stream has nothing of
@@ -184,25 +204,45 @@ static gfy_status queue_ending(struct launch *launch)
     return GFY_OK;
 }
 
-static bool leaves_rest_to_pump(const struct launch *launch)
+/* With no room and no pump the chain goes on all the same, and the call may wait for the driver. */
+static gfy_status leaves_rest_to_pump(struct launch *launch, bool *leaves)
 {
-    const struct submission *submission = launch->submission;
-    return submission->context->has_pump && job_suits_pump(launch->run->job) &&
-           launch->lane->entries + submission->entries - launch->entries >= BUDGET_ENTRIES;
+    bool has_room = true;
+    if (!launch->in_call && launch->lane->kind == LANE_PRIVATE)
+        TRY(overflow_find_room(launch, &has_room));
+    *leaves =
+        !has_room && launch->submission->context->has_pump && job_suits_pump(launch->run->job);
+    return GFY_OK;
 }
 
 gfy_status chain_launch(struct launch *launch)
 {
+    const struct job *job = launch->run->job;
+    uint32_t largest = largest_chunk(launch->run);
+    do {
+        bool leaves;
+        TRY(leaves_rest_to_pump(launch, &leaves));
+        /* The pump marks only what it moves itself. */
+        if (leaves)
+            return launch->fragments ? queue_signals(launch, new_mark(launch), 0, 0) : GFY_OK;
+        if (!job_on_host(job))
+            TRY(queue_chunk(launch, next_chunk(launch, largest)));
+    } while (launch->fragments < job->fragments && !job_on_host(job));
+    return queue_ending(launch);
+}
+
+gfy_status chain_launch_rewind(struct launch *launch)
+{
     const struct run *run = launch->run;
-    const struct job *job = run->job;
-    uint32_t largest = largest_chunk(run);
-    while (!leaves_rest_to_pump(launch)) {
-        if (launch->fragments == job->fragments || job_on_host(job))
-            return queue_ending(launch);
-        TRY(queue_chunk(launch, next_chunk(launch, largest)));
-    }
-    /* The pump marks only what it moves itself. */
-    return launch->fragments ? queue_signals(launch, new_mark(launch), 0, 0) : GFY_OK;
+    CUdeviceptr counters = launch->lane->device_counters;
+    CUstreamBatchMemOpType write = CU_STREAM_MEM_OP_WRITE_VALUE_32;
+    CUstreamBatchMemOpParams operations[] = {
+        operation(write, counters + offsetof(struct pump_counters, cpu), run->base),
+        operation(write, counters + offsetof(struct pump_counters, gpu), run->base + 1),
+        operation(write, counters + offsetof(struct pump_counters, launched),
+                  run->number_in_graph)};
+    return SUBMIT(launch->submission, cuStreamBatchMemOp, launch->submission->stream,
+                  COUNT_OF(operations), operations, 0);
 }
 
 gfy_status chain_launch_end(struct launch *launch)

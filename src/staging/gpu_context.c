@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "os/clock.h"
-#include "staging/launch.h"
+#include "staging/graph.h"
 
 #include <stdlib.h>
 
@@ -29,6 +29,50 @@ void gpu_context_flush(const struct gpu_context *context, CUstream stream)
     }
 }
 
+size_t gpu_context_unpinned_bytes(const struct gpu_context *context)
+{
+    return context->cap->bytes - size_min(context->cap->used, context->cap->bytes);
+}
+
+/* Several threads may each have seen room, so the cap is checked again here. */
+gfy_status gpu_context_pin(struct gpu_context *context, size_t bytes, struct pinned_block *block)
+{
+    size_t added = block->host ? 0 : bytes;
+    gfy_status status;
+    if (atomic_fetch_add(&context->cap->used, added) + added <= context->cap->bytes)
+        status = pinned_complete(context->cuda, bytes, context->info.numa_node, block);
+    else
+        status =
+            error_set(GFY_ERROR_NO_MEMORY,
+                      "GPU %d's pinned staging memory is used up. Raise the option staging_bytes",
+                      context->gpu);
+    if (block->host)
+        context->pinned_bytes += added;
+    else
+        context->cap->used -= added;
+    return status;
+}
+
+void gpu_context_unpin(struct gpu_context *context, struct pinned_block *block)
+{
+    context->cap->used -= block->bytes;
+    context->pinned_bytes -= block->bytes;
+    pinned_destroy(context->cuda, block);
+}
+
+gfy_status gpu_context_pin_ring(struct gpu_context *context, struct lane *lane, size_t bytes)
+{
+    TRY(gpu_context_pin(context, bytes, &lane->block));
+    lane->ring = (struct slot){lane->block.host, lane->block.device};
+    lane->ring_bytes = lane->block.bytes;
+    return GFY_OK;
+}
+
+void gpu_context_free_ring(struct gpu_context *context, struct lane *lane)
+{
+    gpu_context_unpin(context, &lane->block);
+}
+
 bool gpu_context_is_alive(const struct gpu_context *context)
 {
     return pinned_is_registered(context->cuda, &context->counters);
@@ -37,8 +81,9 @@ bool gpu_context_is_alive(const struct gpu_context *context)
 static bool abandon_lanes(struct gpu_context *context)
 {
     bool any = false;
-    for (size_t i = 0; i < CONTEXT_LANES; i++)
+    for (size_t i = 0; i < context->lane_count; i++)
         any |= lane_abandon(&context->lanes[i]);
+    graphs_abandon(context);
     return any;
 }
 
@@ -50,7 +95,7 @@ void gpu_context_abandon(struct gpu_context *context)
 void gpu_context_cancel(struct gpu_context *context, const struct stream_state *state,
                         uint32_t first_number)
 {
-    for (size_t i = 0; i < CONTEXT_LANES; i++)
+    for (size_t i = 0; i < context->lane_count; i++)
         lane_cancel(&context->lanes[i], state, first_number);
 }
 
@@ -63,14 +108,33 @@ static bool abandon_if_gone(struct gpu_context *context)
     return true;
 }
 
+static void free_rings(struct gpu_context *context)
+{
+    for (size_t i = CONTEXT_FIRST_LANES; i < CONTEXT_MAX_LANES; i++)
+        gpu_context_free_ring(context, &context->lanes[i]);
+    gpu_context_unpin(context, &context->rings);
+}
+
+void gpu_context_close_to_streams(struct gpu_context *context)
+{
+    if (context->closed)
+        return;
+    context->closed = true;
+    for (size_t i = 0; i < context->lane_count; i++) {
+        lane_abandon(&context->lanes[i]);
+        lane_leave_pools(&context->lanes[i], context->pools);
+    }
+    free_rings(context);
+}
+
+/* The counters stay mapped, since a worker may be reading them, but they are no longer pinned. */
 void gpu_context_close_if_gone(struct gpu_context *context)
 {
     if (context->closed || !abandon_if_gone(context))
         return;
-    context->closed = true;
-    for (size_t i = 0; i < CONTEXT_LANES; i++)
-        lane_leave_pools(&context->lanes[i], context->pools);
-    pinned_destroy(context->cuda, &context->rings);
+    gpu_context_close_to_streams(context);
+    graphs_free_rings(context);
+    context->cap->used -= atomic_exchange(&context->pinned_bytes, 0);
 }
 
 static gfy_status finish_by_driver(struct gpu_context *context, uintptr_t low, uintptr_t high)
@@ -127,16 +191,23 @@ void gpu_context_destroy(struct gpu_context *context)
     bool pushed = alive && cuda->cuCtxPushCurrent(context->handle) == CUDA_SUCCESS;
     stream_states_destroy(&context->streams, alive ? cuda : NULL);
     helper_streams_destroy(&context->helpers, alive ? cuda : NULL);
+    graphs_destroy(context, alive ? cuda : NULL);
+    for (size_t i = 0; alive && i < CONTEXT_MAX_LANES; i++)
+        if (context->lanes[i].event)
+            cuda->cuEventDestroy(context->lanes[i].event);
+    for (size_t i = 0; alive && i < QUEUES; i++)
+        if (context->overflow[i].stream)
+            cuda->cuStreamDestroy(context->overflow[i].stream);
     if (alive && context->pump_states)
         cuda->cuMemFree(context->pump_states);
     if (alive && context->module && !context->module_in_graph)
         cuda->cuModuleUnload(context->module);
     if (pushed)
         cuda->cuCtxPopCurrent(&context->handle);
-    pinned_destroy(cuda, &context->rings);
-    pinned_destroy(cuda, &context->counters);
+    free_rings(context);
+    gpu_context_unpin(context, &context->counters);
     /* Last, since the frees above wait for any host function that can still run. */
-    for (size_t i = 0; i < CONTEXT_LANES; i++)
+    for (size_t i = 0; i < context->lane_count; i++)
         callback_forget(&context->lanes[i]);
     for (size_t i = 0; i < CONTEXT_SPARE_JOBS; i++)
         free(context->spare_jobs[i]);

@@ -7,11 +7,19 @@
 #include "staging/helper_stream.h"
 #include "staging/lane.h"
 
-/* A private lane belongs to one stream while that has jobs queued. Further streams share a lane. */
-#define CONTEXT_PRIVATE_LANES 8
-#define CONTEXT_LANES (CONTEXT_PRIVATE_LANES + 1)
+/* A context begins with 8 private lanes and the shared one, and adds private ones as it needs them.
+ */
+#define CONTEXT_SHARED_LANE 8
+#define CONTEXT_FIRST_LANES (CONTEXT_SHARED_LANE + 1)
+#define CONTEXT_MAX_LANES 48
 #define CONTEXT_SPARE_JOBS 64
 #define CONTEXT_ROUTES (GFY_ROUTE_PEER_STAGED + 1)
+
+/* The option staging_bytes, which all of a GPU's contexts share. */
+struct staging_cap {
+    size_t bytes;
+    _Atomic size_t used;
+};
 
 struct gpu_context {
     _Atomic(struct gpu_context *) next;
@@ -30,22 +38,37 @@ struct gpu_context {
     CUmodule module;
     _Atomic bool
         module_in_graph; /* the graph may outlive the engine, so the module is never unloaded */
-    CUfunction move_box, mover; /* NULL if our kernels are not loaded */
-    bool has_pump; /* `mover` may wait for the workers: no display watchdog would end it */
+    CUfunction move_box, move_slots, pump; /* NULL if our kernels are not loaded */
+    bool has_pump;                         /* it may be used: no display watchdog would end it */
 
     struct pool *pools[2]; /* its NUMA node's, indexed by a job's `blocking` */
 
+    struct staging_cap *cap;
+    _Atomic size_t pinned_bytes; /* its part of the cap's `used` */
     struct pinned_block counters;
     struct pinned_block rings;
     CUdeviceptr
         pump_states; /* always allocated, since peer/ tests who has this context mapped with it */
     size_t max_fragment_bytes;
 
-    /* Guards who has which lane. Workers never take it, and it is held across no CUDA call. */
+    /* Guards who has which lane and overflow stream. Workers never take it, and the only CUDA call
+     * made under it is cuEventQuery, which never waits. */
     os_mutex lock;
     os_condition lane_released;
     struct lane *last_taken_over;
-    struct lane lanes[CONTEXT_LANES];
+    struct lane lanes[CONTEXT_MAX_LANES];
+    _Atomic size_t lane_count;
+    os_mutex growing; /* held to add a lane */
+    struct {
+        CUstream stream; /* NULL for CALLERS_QUEUE, and where there are none */
+        const struct lane *user;
+    } overflow[QUEUES];
+    _Atomic unsigned entries[QUEUES];
+
+    os_mutex capturing; /* held by a call from choosing a graph's lane until it ends */
+    _Atomic(struct graph_lane *) graph_lanes; /* the list only grows */
+    struct graph_lane *next_graph_lane;       /* not yet equipped */
+
     struct stream_states streams;
     struct helper_streams helpers;
 
@@ -55,7 +78,7 @@ struct gpu_context {
     _Atomic uint64_t route_bytes[CONTEXT_ROUTES];
     _Atomic bool fault_reported;
     _Atomic bool lost_transfers; /* the context went away with some queued */
-    bool closed;                 /* by gpu_context_close_if_gone */
+    bool closed;                 /* its streams have no rings any more */
     gfy_gpu_info info;
     char name[128];
     char reason[512];
@@ -65,7 +88,8 @@ struct gpu_context_options {
     CUcontext handle; /* the current one, or the primary context that it stands for */
     struct pool *pools[2];
     int numa_node;
-    size_t staging_bytes; /* the most pinned memory */
+    struct staging_cap *cap;
+    size_t staging_bytes; /* of the cap, for its first rings */
     bool no_kernels;
 };
 
@@ -75,6 +99,14 @@ gfy_status gpu_context_create(const struct cuda_driver *cuda,
 /* Destroy the pools first, since their workers may still be looking at the lanes. */
 void gpu_context_destroy(struct gpu_context *context);
 
+/* Pinned memory that counts toward the cap. Pinning is as by pinned_complete, so it never waits for
+ * the GPU. A zeroed block or ring may be freed. */
+size_t gpu_context_unpinned_bytes(const struct gpu_context *context);
+gfy_status gpu_context_pin(struct gpu_context *context, size_t bytes, struct pinned_block *block);
+void gpu_context_unpin(struct gpu_context *context, struct pinned_block *block);
+gfy_status gpu_context_pin_ring(struct gpu_context *context, struct lane *lane, size_t bytes);
+void gpu_context_free_ring(struct gpu_context *context, struct lane *lane);
+
 /* Sends what is queued in a stream on its way. Call it where something other than a wait for that
  * stream depends on the work: a lane, a capture's slot, or workers that poll. */
 void gpu_context_flush(const struct gpu_context *context, CUstream stream);
@@ -83,6 +115,8 @@ void gpu_context_flush(const struct gpu_context *context, CUstream stream);
 bool gpu_context_is_alive(const struct gpu_context *context);
 /* If the context is no longer alive, frees its rings. gpu_context_destroy frees the rest. */
 void gpu_context_close_if_gone(struct gpu_context *context);
+/* Frees all rings but those of graphs. No job may be queued, now or later. */
+void gpu_context_close_to_streams(struct gpu_context *context);
 
 /* Waits as stream_states_finish does. If the context has failed or gone, takes the buffers back
  * from the workers instead. Needs no current context. */
@@ -102,7 +136,7 @@ void gpu_context_help(struct gpu_context *context, struct stream_state *state, C
 /* The name of the route of a job that the workers stage. */
 static inline gfy_route gpu_context_staged_route(const struct gpu_context *context, bool by_kernel)
 {
-    if (by_kernel && context->has_pump)
+    if (by_kernel)
         return GFY_ROUTE_PUMP;
     return context->has_waits ? GFY_ROUTE_CHAIN : GFY_ROUTE_CALLBACK;
 }

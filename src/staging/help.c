@@ -12,8 +12,7 @@
 static bool take_step(struct gpu_context *context, struct stream_state *state)
 {
     struct lane *own = state->lane;
-    return (own && lane_help(own, state)) ||
-           lane_help(&context->lanes[CONTEXT_PRIVATE_LANES], state);
+    return (own && lane_help(own, state)) || lane_help(&context->lanes[CONTEXT_SHARED_LANE], state);
 }
 
 void gpu_context_help(struct gpu_context *context, struct stream_state *state, CUstream stream)

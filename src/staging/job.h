@@ -27,6 +27,10 @@
 
 #include <stdatomic.h>
 
+/* Where a chain's entries are: in the caller's stream, or in one of the overflow streams. */
+#define CALLERS_QUEUE 0
+#define QUEUES 5
+
 struct job;
 struct submission;
 
@@ -48,7 +52,8 @@ struct step {
     const struct run *run;
     uint32_t fragment;
     unsigned stripe;
-    struct slot slot; /* of the whole fragment */
+    struct slot slot;   /* of the whole fragment */
+    struct slot header; /* of that slot, if the job has headers */
 };
 
 struct job_type {
@@ -79,6 +84,8 @@ struct run {
     struct stream_state *stream;
     struct pool *pool;
     size_t workers, max_workers; /* the job's, within the pool's size */
+    struct graph_lane *graph;    /* if it is replayed by a graph */
+    uint32_t number_in_graph;    /* from 1 */
     /* Set by lane_publish. */
     uint32_t number; /* among its stream's runs */
     uint32_t window, lead, steps, base, end;
@@ -89,8 +96,8 @@ struct run {
     unsigned stripes_left; /* of the last of those steps, that no worker has claimed */
     unsigned pool_steps;   /* that the pool's threads are in now */
     _Atomic uint32_t done;
-    size_t demand;    /* the workers that the pool has been asked for */
-    unsigned entries; /* that the run's chain takes in the driver's queue */
+    size_t demand;            /* the workers that the pool has been asked for */
+    unsigned entries[QUEUES]; /* that the run's chain takes in the driver's queues */
     bool listed;
     bool arrived;   /* the stream has reached it */
     bool cancelled; /* its remaining steps only zero their slots */
@@ -104,6 +111,7 @@ struct job {
     size_t bytes;
     uint32_t fragments;
     size_t fragment_bytes; /* a multiple of 16, and at most the context's max_fragment_bytes */
+    size_t header_bytes;   /* that each slot has besides, at the ring's end */
     unsigned stripes;      /* of each step; at least 1 */
     size_t workers;        /* how many it starts with */
     size_t max_workers;    /* how many it may wake if it falls behind the link */
@@ -140,12 +148,6 @@ static inline bool job_on_host(const struct job *job)
 static inline bool job_suits_pump(const struct job *job)
 {
     return job_on_host(job) || job->pump_kind != PUMP_NOTHING;
-}
-
-/* The part of a list's slot that holds its moves. */
-static inline size_t job_header_bytes(const struct job *job)
-{
-    return size_min(job->fragment_bytes / PUMP_HEADER_FRACTION, PUMP_MAX_HEADER_BYTES);
 }
 
 static inline void job_release(struct job *job)

@@ -65,17 +65,43 @@ struct slot lane_slot(const struct lane *lane, const struct run *run, uint32_t f
     return slot_after(lane->ring, fragment % run->window * run->job->fragment_bytes);
 }
 
-/* Where the job goes round the ring, the window is a power of two, so that no chunk straddles it.
- */
+struct slot lane_header(const struct lane *lane, const struct run *run, uint32_t fragment)
+{
+    const struct job *job = run->job;
+    return slot_after(lane->ring, run->window * job->fragment_bytes +
+                                      fragment % run->window * job->header_bytes);
+}
+
+/* Where the job goes round the ring, the window is a multiple of the largest chunk. */
 static void lay_out(const struct lane *lane, struct run *run)
 {
     const struct job *job = run->job;
-    size_t slots = size_min(lane->ring_bytes / job->fragment_bytes, LANE_MAX_WINDOW);
+    size_t slots =
+        size_min(lane->ring_bytes / (job->fragment_bytes + job->header_bytes), LANE_MAX_WINDOW);
     ASSERT(slots && job->fragments && job->stripes && job->stripes <= UINT8_MAX);
-    run->window =
-        job->fragments <= slots ? job->fragments : (uint32_t)size_floor_power_of_two(slots);
+    size_t unit = size_floor_power_of_two(size_max(slots / (job->header_bytes ? 8 : 1), 1));
+    run->window = job->fragments <= slots ? job->fragments : (uint32_t)(slots - slots % unit);
     run->lead = job->type->fill ? run->window : 0;
     run->limit = run->steps = job->fragments + (job->type->drain ? run->lead : 0);
+}
+
+static void give_counts(struct lane *lane, struct run *run)
+{
+    lane->base = run->base = lane->end;
+    lane->end = run->end = run->base + run->steps + 2;
+}
+
+static void list(struct lane *lane, struct run *run)
+{
+    /* The counter wraps or is set back, so the value last seen could be one of this run's. */
+    atomic_store_explicit(&lane->sources[run->job->blocking].stuck_at, NOT_STUCK,
+                          memory_order_relaxed);
+    run->job->references++;
+    run->listed = true;
+    run->number = run->stream->runs++;
+    pool_count_jobs(run->pool, 1);
+    *(lane->last ? &lane->last->next : &lane->first) = run;
+    lane->last = run;
 }
 
 gfy_status lane_publish(struct lane *lane, struct run *run)
@@ -85,17 +111,8 @@ gfy_status lane_publish(struct lane *lane, struct run *run)
     uint64_t in_use = lane->first ? (uint32_t)(lane->end - lane->first->base) : 0;
     bool fits = in_use + run->job->fragments + run->lead + 2 <= MAX_COUNTS;
     if (fits) {
-        lane->base = run->base = lane->end;
-        lane->end = run->end = run->base + run->steps + 2;
-        /* The counter wraps, so the value last seen could be one of this run's. */
-        atomic_store_explicit(&lane->sources[run->job->blocking].stuck_at, NOT_STUCK,
-                              memory_order_relaxed);
-        run->job->references++;
-        run->listed = true;
-        run->number = run->stream->runs++;
-        pool_count_jobs(run->pool, 1);
-        *(lane->last ? &lane->last->next : &lane->first) = run;
-        lane->last = run;
+        give_counts(lane, run);
+        list(lane, run);
     }
     os_mutex_unlock(&lane->lock);
     if (!fits)
@@ -104,12 +121,49 @@ gfy_status lane_publish(struct lane *lane, struct run *run)
     return GFY_OK;
 }
 
-void lane_add_entries(struct lane *lane, struct run *run, unsigned entries)
+void lane_place(struct lane *lane, struct run *run)
+{
+    lay_out(lane, run);
+    os_mutex_lock(&lane->lock);
+    give_counts(lane, run);
+    os_mutex_unlock(&lane->lock);
+}
+
+void lane_replay(struct lane *lane, struct run *run)
 {
     os_mutex_lock(&lane->lock);
+    ASSERT(!lane->first && !run->listed && !run->pool_steps);
+    run->next = NULL;
+    run->done = run->claimed = 0;
+    run->demand = 0;
+    run->arrived = false;
+    list(lane, run);
+    os_mutex_unlock(&lane->lock);
+}
+
+void lane_rewind(struct lane *lane, const struct run *run)
+{
+    set_cpu_count(lane, run->base);
+    lane_mark(lane, run->base + 1);
+}
+
+bool lane_has_runs(struct lane *lane)
+{
+    os_mutex_lock(&lane->lock);
+    bool any = lane->first;
+    os_mutex_unlock(&lane->lock);
+    return any;
+}
+
+void lane_add_entries(struct lane *lane, struct run *run, size_t queue, unsigned entries)
+{
+    if (!entries)
+        return;
+    os_mutex_lock(&lane->lock);
     if (run->listed) {
-        run->entries += entries;
-        lane->entries += entries;
+        run->entries[queue] += entries;
+        lane->entries[queue] += entries;
+        lane->context_entries[queue] += entries;
     }
     os_mutex_unlock(&lane->lock);
 }
@@ -124,8 +178,14 @@ static void unlist(struct lane *lane, struct run *run)
     if (lane->last == run)
         lane->last = before;
     run->listed = false;
-    ASSERT(lane->entries >= run->entries && !run->stripes_left);
-    lane->entries -= run->entries;
+    ASSERT(!run->stripes_left);
+    for (size_t i = 0; i < QUEUES; i++) {
+        ASSERT(lane->entries[i] >= run->entries[i]);
+        if (run->entries[i]) {
+            lane->entries[i] -= run->entries[i];
+            lane->context_entries[i] -= run->entries[i];
+        }
+    }
     pool_count_demand(run->pool, -(int)run->demand);
     pool_count_jobs(run->pool, -1);
 }
@@ -198,18 +258,22 @@ static void move_bytes_of(const struct lane *lane, const struct claim *claim)
     const struct run *run = claim->run;
     const struct job *job = run->job;
     struct slot slot = lane_slot(lane, run, claim->step);
+    struct slot header = lane_header(lane, run, claim->step);
     bool fills = job->type->fill && claim->step < job->fragments;
     if (claim->skipped) {
         /* The GPU still moves the slot, and must not deliver another transfer's bytes. */
         if (fills && !job_on_host(job))
             memset(slot.host, 0, job->fragment_bytes);
+        if (fills)
+            memset(header.host, 0, job->header_bytes);
         return;
     }
     trace_begin(fills ? "gpuferry: fill" : "gpuferry: drain");
     if (job->type->drain && claim->step >= run->lead)
-        job->type->drain(job, &(struct step){run, claim->step - run->lead, claim->stripe, slot});
+        job->type->drain(job,
+                         &(struct step){run, claim->step - run->lead, claim->stripe, slot, header});
     if (fills)
-        job->type->fill(job, &(struct step){run, claim->step, claim->stripe, slot});
+        job->type->fill(job, &(struct step){run, claim->step, claim->stripe, slot, header});
     trace_end();
 }
 
@@ -286,13 +350,25 @@ bool lane_help(struct lane *lane, const struct stream_state *stream)
     return take_step(&lane->sources[false], stream) || take_step(&lane->sources[true], stream);
 }
 
-void lane_join_pools(struct lane *lane, struct pool *const pools[2])
+bool lane_step_for_pool(struct lane *lane)
 {
-    for (size_t i = 0; i < COUNT_OF(lane->sources); i++) {
+    return step_for_pool(&lane->sources[false].source);
+}
+
+void lane_init(struct lane *lane, enum lane_kind kind, struct slot counters)
+{
+    lane->kind = kind;
+    lane->counters = (struct pump_counters *)counters.host;
+    lane->device_counters = counters.device;
+    for (size_t i = 0; i < COUNT_OF(lane->sources); i++)
         lane->sources[i] =
             (struct lane_source){.source.step = step_for_pool, .lane = lane, .blocking = i};
+}
+
+void lane_join_pools(struct lane *lane, struct pool *const pools[2])
+{
+    for (size_t i = 0; i < COUNT_OF(lane->sources); i++)
         pool_add(pools[i], &lane->sources[i].source);
-    }
 }
 
 void lane_leave_pools(struct lane *lane, struct pool *const pools[2])
@@ -355,6 +431,7 @@ uint32_t lane_add_loan(struct lane *lane)
 {
     os_mutex_lock(&lane->lock);
     uint32_t base = lane->end;
+    lane->end_unmarked = false;
     lane->base = base;
     lane->end = base + LANE_LOAN_COUNTS;
     os_mutex_unlock(&lane->lock);
@@ -364,7 +441,7 @@ uint32_t lane_add_loan(struct lane *lane)
 void lane_take_back(struct lane *lane, const struct run *run)
 {
     os_mutex_lock(&lane->lock);
-    ASSERT(!lane->shared && !run->listed && lane->end == run->end);
+    ASSERT(lane->kind == LANE_PRIVATE && !run->listed && lane->end == run->end);
     if (lane_is_running_out(lane))
         lane_mark(lane, run->end);
     else
@@ -406,7 +483,7 @@ void lane_report_stall(struct lane *lane, int gpu, uint64_t now_ns, uint64_t pat
     uint32_t counts = count + cpu_count(lane);
     struct run *in_turn = run_in_turn(lane, count);
     struct run *run = in_turn ? in_turn : lane->first;
-    bool busy = run || (!lane->shared && !lane_is_idle(lane));
+    bool busy = run || (lane->kind == LANE_PRIVATE && !lane->end_unmarked && !lane_is_idle(lane));
     if (!busy || counts != lane->watched_counts || !lane->watched_since_ns)
         lane->watched_since_ns = busy ? now_ns : 0;
     lane->watched_counts = counts;

@@ -4,6 +4,7 @@
 #define STAGING_LANE_H
 
 #include "base/pool.h"
+#include "memory/pinned.h"
 #include "staging/job.h"
 #include "staging/stream_state.h"
 
@@ -19,27 +20,35 @@ struct lane_source {
     _Atomic uint64_t stuck_at;
 };
 
+enum lane_kind {
+    LANE_PRIVATE, /* its runs take their turns in the order queued */
+    LANE_SHARED,  /* its runs come in any order, and each is a pump that first locks the lane */
+    LANE_GRAPH    /* its runs are listed again at each launch of a graph */
+};
+
 struct lane {
+    enum lane_kind kind;
     struct slot ring;
     size_t ring_bytes;
     struct pump_counters *counters;
     CUdeviceptr device_counters;
     CUdeviceptr pump_state;
-    /* A private lane's runs take their turns in the order queued. The shared lane's come in any
-     * order, and each is a pump that first takes a lock on the GPU. */
-    bool shared;
-    struct lane_source sources[2]; /* indexed by a job's `blocking` */
+    struct pinned_block block;         /* the ring, if it is no part of the context's first rings */
+    CUevent event;                     /* for whoever has the lane reserved */
+    _Atomic unsigned *context_entries; /* the sums of `entries` over a context's lanes */
+    struct lane_source sources[2];     /* indexed by a job's `blocking` */
 
     /* Under the context's lock, or with the lane reserved. */
     struct stream_state *owner;
-    uint32_t owner_calls; /* the owner's `calls` after its last run here */
-    bool reserved;        /* a call is queueing on it */
+    uint32_t owner_calls;      /* the owner's `calls` after its last run here */
+    bool reserved;             /* a call is queueing on it */
+    _Atomic bool end_unmarked; /* `event` tells of the last run's end, and not the GPU's counter */
 
     /* Guards what follows and the runs' progress. A leaf, and never held across a step. */
     os_mutex lock;
     struct run *first, *last;
     _Atomic uint32_t base, end;            /* of the last run published */
-    _Atomic unsigned entries;              /* the sum of the listed runs' */
+    _Atomic unsigned entries[QUEUES];      /* the sums of the listed runs' */
     uint8_t stripes_done[LANE_MAX_WINDOW]; /* of each step in progress */
     struct handshake *first_handshake, *last_handshake;
     _Atomic unsigned callbacks_running;
@@ -49,10 +58,12 @@ struct lane {
     uint64_t watched_since_ns;
 };
 
-/* Shows a zeroed lane to the workers, or hides it from them again. */
+void lane_init(struct lane *lane, enum lane_kind kind, struct slot counters);
+/* Shows a lane to the workers, or hides it from them again. */
 void lane_join_pools(struct lane *lane, struct pool *const pools[2]);
 void lane_leave_pools(struct lane *lane, struct pool *const pools[2]);
 
+bool lane_has_runs(struct lane *lane);
 /* Whether the CPU and the GPU have both finished with the ring. */
 bool lane_is_idle(const struct lane *lane);
 /* Whether the stream has reached the lane's last run, so that no stalled work can keep it busy. */
@@ -61,7 +72,13 @@ bool lane_is_running_out(const struct lane *lane);
 /* Lays a run out on the ring and lists it for the workers, with a reference to its job. */
 gfy_status lane_publish(struct lane *lane, struct run *run);
 struct slot lane_slot(const struct lane *lane, const struct run *run, uint32_t fragment);
-void lane_add_entries(struct lane *lane, struct run *run, unsigned entries);
+struct slot lane_header(const struct lane *lane, const struct run *run, uint32_t fragment);
+void lane_add_entries(struct lane *lane, struct run *run, size_t queue, unsigned entries);
+/* For a graph: lane_publish in two halves, at the capture and at each launch. */
+void lane_place(struct lane *lane, struct run *run);
+void lane_replay(struct lane *lane, struct run *run);
+/* Sets both counters to where the stream has just reached the run. Only for its host function. */
+void lane_rewind(struct lane *lane, const struct run *run);
 /* Keeps the lane busy, with no run, until the GPU's counter is LANE_LOAN_COUNTS past the result. */
 uint32_t lane_add_loan(struct lane *lane);
 
@@ -73,6 +90,9 @@ bool lane_has_reached(const struct lane *lane, uint32_t value);
 
 /* Runs one step on this thread, if one can run now. With a stream, only a step of its runs. */
 bool lane_help(struct lane *lane, const struct stream_state *stream);
+
+/* The same for a worker, on a lane that has not joined the pools itself. */
+bool lane_step_for_pool(struct lane *lane);
 
 /* For a run that could not be queued whole. The first `steps`, which the queued part waits for, are
  * still counted, but once this returns no step touches the caller's memory. */

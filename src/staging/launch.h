@@ -10,6 +10,7 @@ struct launch {
     struct submission *submission;
     struct lane *lane;
     struct run *run;
+    CUstream callers_stream; /* the submission has an overflow stream in its place meanwhile */
     bool on_idle_stream;
     bool in_call;       /* this thread runs the steps itself */
     bool notified;      /* the workers know of the run */
@@ -17,18 +18,40 @@ struct launch {
     uint32_t marked;    /* the last value of the GPU's counter queued or set, less the run's base */
     uint32_t awaited;   /* the most steps that a queued wait asks for */
     unsigned entries;   /* the submission's, when the launch began */
+    bool end_unmarked;  /* as the lane's */
+
+    size_t queue;     /* that it is queueing in */
+    unsigned counted; /* the submission's entries that the lane knows of */
+    int room;         /* in that queue, from there on */
+};
+
+enum lane_use {
+    LANE_FOR_JOB,
+    LANE_FOR_JOB_OR_PUMP, /* so the shared lane will do */
+    LANE_FOR_LOAN         /* one of the first rings, which peer/ mirrors in GPU memory */
 };
 
 /* Gives the call a lane, on which it alone queues until lane_release. If that is another stream's,
- * this stream is first made to wait for it. The shared lane is given only if `may_share`. */
-gfy_status lane_reserve(struct submission *submission, bool may_share, struct lane **reserved);
+ * this stream is first made to wait for it. */
+gfy_status lane_reserve(struct submission *submission, enum lane_use use, struct lane **reserved);
 void lane_release(struct submission *submission, struct lane *lane);
 
 /* Queues marks, waits and copies for the fragments from `launch->fragments` on, and the run's end.
- * Where the pump can take over, stops short of the stream's budget of queue entries. */
+ * Where the pump can take over, stops when the driver's queues have no room left. */
 gfy_status chain_launch(struct launch *launch);
 /* Queues only the mark that frees the lane. */
 gfy_status chain_launch_end(struct launch *launch);
+/* For a graph: queues the writes that set the counters back and say which job has begun. */
+gfy_status chain_launch_rewind(struct launch *launch);
+
+gfy_status overflow_create(struct gpu_context *context);
+/* Moves the launch to a stream whose queue has room for another chunk. If there is none, it is left
+ * in the caller's stream. */
+gfy_status overflow_find_room(struct launch *launch, bool *found);
+/* The smallest chunk that the room left can afford. */
+size_t overflow_min_chunk_bytes(const struct launch *launch);
+/* Counts the launch's entries, and makes the caller's stream wait for any overflow stream. */
+gfy_status overflow_finish(struct launch *launch);
 
 /* Queues the pump for the fragments from `launch->fragments` on, and the run's end. */
 gfy_status pump_launch(struct launch *launch);
@@ -39,7 +62,7 @@ gfy_status pump_launch_chunk(struct launch *launch, uint32_t count);
  * and waits for the workers' counter to reach `awaited` if that is not NULL. */
 gfy_status callback_queue(struct lane *lane, const struct cuda_driver *cuda, CUstream stream,
                           uint32_t mark, const uint32_t *awaited);
-/* Frees what belonged to host functions that a failed context skipped. */
+/* Frees what belonged to host functions that a failed context skipped, or to those of a graph. */
 void callback_forget(struct lane *lane);
 
 /* Call before queueing anything that waits for the workers. */

@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "os/pages.h"
 #include "os/process.h"
-#include "staging/gpu_context.h"
+#include "staging/launch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,13 +11,15 @@
 
 /* A ring of four units takes four chunks of one, which fills the link. Three such rings serve both
  * directions and one stream more. The rest trade some speed for not waiting on each other. */
-static const size_t lane_units[CONTEXT_LANES] = {4, 4, 4, 1, 1, 1, 1, 1, 1};
+static const size_t lane_units[CONTEXT_FIRST_LANES] = {4, 4, 4, 1, 1, 1, 1, 1, 1};
 #define ALL_UNITS 18
 #define MAX_UNIT_BYTES (8 * MIB)
 /* Every ring holds at least this many fragments, and a fragment is at least a page. */
 #define MIN_FRAGMENTS_IN_UNIT 4
+/* No job gains from larger fragments, and an added lane must hold two. */
+#define MAX_FRAGMENT_BYTES MIB
 #define MIN_UNIT_BYTES (MIN_FRAGMENTS_IN_UNIT * 4 * KIB)
-#define STATE_BYTES (CONTEXT_LANES * sizeof(struct pump_state))
+#define STATE_BYTES (CONTEXT_MAX_LANES * sizeof(struct pump_state))
 
 static void add_reason(struct gpu_context *context, const char *text)
 {
@@ -53,37 +55,41 @@ static gfy_status read_attributes(struct gpu_context *context, bool *has_watchdo
 
 static void lay_out_lanes(struct gpu_context *context, size_t unit_bytes)
 {
-    size_t offset = 0;
-    for (size_t i = 0; i < CONTEXT_LANES; i++) {
+    struct slot ring = {context->rings.host, context->rings.device};
+    struct slot counters = {context->counters.host, context->counters.device};
+    for (size_t i = 0; i < CONTEXT_MAX_LANES; i++) {
         struct lane *lane = &context->lanes[i];
-        lane->ring = (struct slot){context->rings.host + offset, context->rings.device + offset};
-        lane->ring_bytes = lane_units[i] * unit_bytes;
-        lane->counters = (struct pump_counters *)context->counters.host + i;
-        lane->device_counters = context->counters.device + i * sizeof(struct pump_counters);
-        lane->shared = i >= CONTEXT_PRIVATE_LANES;
-        offset += lane->ring_bytes;
+        lane_init(lane, i == CONTEXT_SHARED_LANE ? LANE_SHARED : LANE_PRIVATE,
+                  slot_after(counters, i * sizeof(struct pump_counters)));
+        lane->context_entries = context->entries;
+        if (i < CONTEXT_FIRST_LANES) {
+            lane->ring = ring;
+            lane->ring_bytes = lane_units[i] * unit_bytes;
+            ring = slot_after(ring, lane->ring_bytes);
+        }
     }
-    context->max_fragment_bytes = unit_bytes / MIN_FRAGMENTS_IN_UNIT;
+    context->lane_count = CONTEXT_FIRST_LANES;
+    context->max_fragment_bytes = size_min(unit_bytes / MIN_FRAGMENTS_IN_UNIT, MAX_FRAGMENT_BYTES);
 }
 
 /* Where the driver rations pinned memory, takes much less, to leave some for the application. */
 static gfy_status pin_lanes(struct gpu_context *context, size_t staging_bytes, bool *cut_back)
 {
-    int node = context->info.numa_node;
     size_t counter_bytes =
-        size_round_up(CONTEXT_LANES * sizeof(struct pump_counters), os_page_bytes());
+        size_round_up(CONTEXT_MAX_LANES * sizeof(struct pump_counters), os_page_bytes());
     if (staging_bytes < counter_bytes + ALL_UNITS * MIN_UNIT_BYTES)
-        return error_set(GFY_ERROR_NO_MEMORY,
-                         "other contexts of GPU %d have used up its pinned staging memory. Raise "
-                         "the option staging_bytes",
-                         context->gpu);
-    TRY(pinned_create(context->cuda, counter_bytes, node, &context->counters));
+        return error_set(
+            GFY_ERROR_NO_MEMORY,
+            "graphs and other contexts of GPU %d have used up its pinned staging memory. Raise "
+            "the option staging_bytes",
+            context->gpu);
+    TRY(gpu_context_pin(context, counter_bytes, &context->counters));
     size_t unit_bytes = size_floor_power_of_two(
         size_min((staging_bytes - counter_bytes) / ALL_UNITS, MAX_UNIT_BYTES));
     gfy_status status;
     for (;; unit_bytes /= 4, *cut_back = true) {
-        status = pinned_create(context->cuda, ALL_UNITS * unit_bytes, node, &context->rings);
-        if (status != GFY_ERROR_NO_MEMORY || unit_bytes / 4 < MIN_UNIT_BYTES)
+        status = gpu_context_pin(context, ALL_UNITS * unit_bytes, &context->rings);
+        if (status != GFY_ERROR_NO_MEMORY || context->rings.host || unit_bytes / 4 < MIN_UNIT_BYTES)
             break;
     }
     if (status == GFY_OK)
@@ -112,8 +118,10 @@ static gfy_status warm_up_kernels(struct gpu_context *context, CUstream stream)
     struct pump_task nothing = {.counters = lane->device_counters, .state = lane->pump_state};
     struct pump_box byte = {.address = lane->ring.device, .width = 1, .rows = 1};
     struct move_box_task one_byte = {.dst = byte, .src = byte, .bytes = 1};
-    TRY(CUDA_CALL(cuda, cuLaunchKernel, context->mover, 1, 1, 1, 1, 1, 1, 0, stream,
+    TRY(CUDA_CALL(cuda, cuLaunchKernel, context->pump, 1, 1, 1, 1, 1, 1, 0, stream,
                   (void *[]){&nothing}, NULL));
+    TRY(CUDA_CALL(cuda, cuLaunchKernel, context->move_slots, 1, 1, 1, 1, 1, 1, 0, stream,
+                  (void *[]){&nothing.slots}, NULL));
     return CUDA_CALL(cuda, cuLaunchKernel, context->move_box, 1, 1, 1, 1, 1, 1, 0, stream,
                      (void *[]){&one_byte}, NULL);
 }
@@ -127,10 +135,11 @@ static gfy_status load_kernels(struct gpu_context *context, CUstream stream)
         bool grave = result == CUDA_ERROR_OUT_OF_MEMORY || cuda_is_fault(result);
         return grave ? cuda_check(cuda, result, "cuModuleLoadData") : GFY_OK;
     }
-    TRY(CUDA_CALL(cuda, cuModuleGetFunction, &context->mover, context->module, "pump"));
+    TRY(CUDA_CALL(cuda, cuModuleGetFunction, &context->pump, context->module, "pump"));
+    TRY(CUDA_CALL(cuda, cuModuleGetFunction, &context->move_slots, context->module, "move_slots"));
     TRY(CUDA_CALL(cuda, cuModuleGetFunction, &context->move_box, context->module, "move_box"));
     TRY(CUDA_CALL(cuda, cuMemsetD8Async, context->pump_states, 0, STATE_BYTES, stream));
-    for (size_t i = 0; i < CONTEXT_LANES; i++)
+    for (size_t i = 0; i < CONTEXT_MAX_LANES; i++)
         context->lanes[i].pump_state = context->pump_states + i * sizeof(struct pump_state);
     return warm_up_kernels(context, stream);
 }
@@ -191,7 +200,11 @@ static gfy_status prepare(struct gpu_context *context, const struct gpu_context_
     TRY(read_attributes(context, &has_watchdog));
     TRY(pin_lanes(context, plan->staging_bytes, &cut_back));
     TRY(try_driver(context, plan->no_kernels));
-    context->has_pump = context->mover && !has_watchdog;
+    for (size_t i = 0; i < CONTEXT_SHARED_LANE; i++)
+        TRY(CUDA_CALL(context->cuda, cuEventCreate, &context->lanes[i].event,
+                      CU_EVENT_DISABLE_TIMING));
+    TRY(overflow_create(context));
+    context->has_pump = context->pump && !has_watchdog;
     describe(context, plan->no_kernels, cut_back);
     bool fell_back = cut_back || !context->has_waits || (!context->module && !plan->no_kernels);
     LOG(fell_back ? LOG_WARN : LOG_INFO,
@@ -200,9 +213,9 @@ static gfy_status prepare(struct gpu_context *context, const struct gpu_context_
     LOG(LOG_INFO,
         "GPU %d: %zu bytes are pinned, of this context's share of %zu; the largest of %d rings has "
         "%zu",
-        context->gpu, context->info.staging_bytes, plan->staging_bytes, CONTEXT_LANES,
+        context->gpu, context->info.staging_bytes, plan->staging_bytes, CONTEXT_FIRST_LANES,
         context->lanes[0].ring_bytes);
-    for (size_t i = 0; i < CONTEXT_LANES; i++)
+    for (size_t i = 0; i < CONTEXT_FIRST_LANES; i++)
         lane_join_pools(&context->lanes[i], context->pools);
     return GFY_OK;
 }
@@ -215,6 +228,7 @@ gfy_status gpu_context_create(const struct cuda_driver *cuda,
         return error_no_memory("a GPU's record");
     context->cuda = cuda;
     context->handle = plan->handle;
+    context->cap = plan->cap;
     memcpy(context->pools, plan->pools, sizeof context->pools);
     context->info.numa_node = plan->numa_node;
     gfy_status status = prepare(context, plan);

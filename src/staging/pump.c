@@ -1,68 +1,69 @@
-/* Launches the pump for a job, or for what the chain has left of one. */
+/* Launches the kernels that move slots: a short one as a link of the chain, or the pump. */
 #include "base/number.h"
 #include "staging/launch.h"
 
-/* Two blocks can fill the link. More hide each other's waits for the workers. */
+/* Two blocks can fill the link. More hide each other's latency. */
 #define LINK_BLOCKS 8
 #define BLOCK_THREADS 1024
 
-static struct pump_task task_for(const struct launch *launch)
+/* The fragments from the first that is not queued yet, up to `end`. */
+static struct slots_task slots_up_to(const struct launch *launch, uint32_t end)
 {
     const struct run *run = launch->run;
     const struct job *job = run->job;
-    const struct lane *lane = launch->lane;
-    return (struct pump_task){
-        .ring = lane->ring.device,
-        .counters = lane->device_counters,
-        .state = lane->pump_state,
+    return (struct slots_task){
+        .ring = launch->lane->ring.device,
+        .headers = lane_header(launch->lane, run, 0).device,
         .box = job->pump_box,
         .bytes = job->bytes,
         .kind = job->pump_kind,
         .fragment_bytes = (uint32_t)job->fragment_bytes,
+        .header_bytes = (uint32_t)job->header_bytes,
         .first = launch->fragments,
+        .end = end,
         .window = run->window,
-        .lead = run->lead,
-        .base = run->base,
-        .end = run->end,
-        .header_bytes = (uint32_t)job_header_bytes(job),
     };
 }
 
-static gfy_status launch_kernel(struct launch *launch, struct pump_task *task)
+static gfy_status launch_kernel(struct launch *launch, CUfunction kernel,
+                                const struct slots_task *slots, void *task)
 {
     struct submission *submission = launch->submission;
-    const struct run *run = launch->run;
-    const struct job *job = run->job;
-    size_t most = size_min(job->pump_blocks ? job->pump_blocks : LINK_BLOCKS, run->window);
-    unsigned blocks =
-        task->shared ? 1 : (unsigned)size_clamp(task->fragments - task->first, 1, most);
-    unsigned threads = task->fragments > task->first ? BLOCK_THREADS : 1;
-    return SUBMIT(submission, cuLaunchKernel, submission->context->mover, blocks, 1, 1, threads, 1,
-                  1, 0, submission->stream, (void *[]){task}, NULL);
+    const struct job *job = launch->run->job;
+    size_t most = size_min(job->pump_blocks ? job->pump_blocks : LINK_BLOCKS, launch->run->window);
+    unsigned blocks = launch->lane->kind == LANE_SHARED
+                          ? 1
+                          : (unsigned)size_clamp(slots->end - slots->first, 1, most);
+    unsigned threads = slots->end > slots->first ? BLOCK_THREADS : 1;
+    return SUBMIT(submission, cuLaunchKernel, kernel, blocks, 1, 1, threads, 1, 1, 0,
+                  submission->stream, (void *[]){task}, NULL);
 }
 
 gfy_status pump_launch(struct launch *launch)
 {
     const struct run *run = launch->run;
-    const struct job *job = run->job;
+    const struct lane *lane = launch->lane;
     launch->in_call = false;
     launch_notify(launch, 1);
-    struct pump_task task = task_for(launch);
-    task.fragments = job_on_host(job) ? 0 : job->fragments;
-    task.final_steps = run_final_steps(run);
-    task.watched = run->steps - run->lead;
-    task.announce = launch->marked == 0;
-    task.ends = true;
-    task.shared = launch->lane->shared;
-    TRY(launch_kernel(launch, &task));
+    struct pump_task task = {
+        .slots = slots_up_to(launch, job_on_host(run->job) ? 0 : run->job->fragments),
+        .counters = lane->device_counters,
+        .state = lane->pump_state,
+        .lead = run->lead,
+        .base = run->base,
+        .end = run->end,
+        .final_steps = run_final_steps(run),
+        .watched = run->steps - run->lead,
+        .announce = launch->marked == 0,
+        .shared = lane->kind == LANE_SHARED,
+    };
+    TRY(launch_kernel(launch, launch->submission->context->pump, &task.slots, &task));
     launch->marked = run->end - run->base;
     return GFY_OK;
 }
 
 gfy_status pump_launch_chunk(struct launch *launch, uint32_t count)
 {
-    struct pump_task task = task_for(launch);
-    task.fragments = task.first + count;
-    task.ready_steps = run_steps_before(launch->run, task.fragments);
-    return launch_kernel(launch, &task);
+    struct slots_task task = slots_up_to(launch, launch->fragments + count);
+    return launch_kernel(launch, launch->submission->context->move_slots, &task, &task);
 }

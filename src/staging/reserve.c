@@ -1,32 +1,60 @@
-/* A stream keeps its lane while it has transfers queued there, so it never waits for another
- * stream's. When all lanes are taken, a pump can wait its turn on the shared lane without holding
- * anything. Only a job that no pump can run must queue behind another stream. */
+/* Which stream has which lane. A stream keeps its lane while it has jobs queued there, so it never
+ * waits for another stream's. When all are taken, another is pinned. Past the cap, a pump can wait
+ * its turn on the shared lane, and only a job that no pump can run must queue behind another
+ * stream.
+ */
 #include "staging/launch.h"
 
 #include "base/log.h"
 
-static struct lane *own_or_idle_lane(struct gpu_context *context, const struct stream_state *state)
+#define MAX_ADDED_RING_BYTES (4 * MIB)
+/* An added ring takes at most this fraction of what is left of the cap, so that 24 more fit. */
+#define SHARE_OF_CAP 16
+
+static size_t lanes_for(const struct gpu_context *context, enum lane_use use)
+{
+    return use == LANE_FOR_LOAN ? CONTEXT_SHARED_LANE : context->lane_count;
+}
+
+/* An upload behind other work marks no end, so the lane's event is asked instead. */
+static bool is_free(const struct gpu_context *context, struct lane *lane)
+{
+    if (lane->reserved || lane->kind != LANE_PRIVATE)
+        return false;
+    if (lane->end_unmarked && !lane_has_runs(lane) &&
+        context->cuda->cuEventQuery(lane->event) == CUDA_SUCCESS) {
+        lane_mark(lane, lane->end);
+        lane->end_unmarked = false;
+    }
+    return lane_is_idle(lane);
+}
+
+static struct lane *own_or_free_lane(struct gpu_context *context, const struct stream_state *state,
+                                     enum lane_use use)
 {
     struct lane *own = state->lane;
-    if (own && own->owner == state && !own->reserved && !lane_is_idle(own))
+    size_t count = lanes_for(context, use);
+    if (own && own < context->lanes + count && own->owner == state && !own->reserved &&
+        !is_free(context, own))
         return own;
     /* The largest rings come first. */
-    for (size_t i = 0; i < CONTEXT_PRIVATE_LANES; i++)
-        if (!context->lanes[i].reserved && lane_is_idle(&context->lanes[i]))
+    for (size_t i = 0; i < count; i++)
+        if (is_free(context, &context->lanes[i]))
             return &context->lanes[i];
     return NULL;
 }
 
 /* Best is a lane that no stalled stream can hold. Failing that, those who must queue all do so on
  * one lane, which leaves the others to their streams. */
-static struct lane *lane_to_take_over(struct gpu_context *context, bool *worth_waiting)
+static struct lane *lane_to_take_over(struct gpu_context *context, enum lane_use use,
+                                      bool *worth_waiting)
 {
     struct lane *chosen = NULL;
     *worth_waiting = false;
-    for (size_t i = 0; i < CONTEXT_PRIVATE_LANES; i++) {
+    for (size_t i = 0; i < lanes_for(context, use); i++) {
         struct lane *lane = &context->lanes[i];
         *worth_waiting |= lane->reserved;
-        if (lane->reserved || lane->owner->event_stale)
+        if (lane->reserved || !lane->owner || lane->owner->event_stale)
             continue;
         /* The owner's event covers its later transfers too, and those may be stalled. */
         if (lane_is_running_out(lane) && lane->owner->calls == lane->owner_calls)
@@ -37,25 +65,62 @@ static struct lane *lane_to_take_over(struct gpu_context *context, bool *worth_w
     return chosen;
 }
 
-/* Under the context's lock. `former` is set to the stream that this one must wait for. */
-static struct lane *choose_lane(struct gpu_context *context, struct stream_state *state,
-                                bool may_share, struct stream_state **former)
+static gfy_status equip(struct gpu_context *context, struct lane *lane, size_t ring_bytes)
 {
-    for (bool worth_waiting = true; worth_waiting;) {
-        struct lane *lane = own_or_idle_lane(context, state);
+    if (!lane->event)
+        TRY(CUDA_CALL(context->cuda, cuEventCreate, &lane->event, CU_EVENT_DISABLE_TIMING));
+    return gpu_context_pin_ring(context, lane, ring_bytes);
+}
+
+/* Pinning takes a millisecond or two, but does not wait for the GPU. The lane comes reserved. */
+static struct lane *add_lane(struct gpu_context *context)
+{
+    struct lane *lane = NULL;
+    os_mutex_lock(&context->growing);
+    size_t share =
+        size_min(gpu_context_unpinned_bytes(context) / SHARE_OF_CAP, MAX_ADDED_RING_BYTES);
+    if (context->lane_count < CONTEXT_MAX_LANES && share >= 2 * context->max_fragment_bytes)
+        lane = &context->lanes[context->lane_count];
+    if (lane && equip(context, lane, size_floor_power_of_two(share)) != GFY_OK) {
+        LOG(LOG_WARN, "GPU %d gets no further lane: %s", context->gpu, gfy_last_error());
+        lane = NULL;
+    }
+    if (lane) {
+        LOG(LOG_INFO, "GPU %d: every lane has a stream, so one with a ring of %zu bytes is added",
+            context->gpu, lane->ring_bytes);
+        lane->reserved = true;
+        lane_join_pools(lane, context->pools);
+        context->lane_count++;
+    }
+    os_mutex_unlock(&context->growing);
+    return lane;
+}
+
+/* Under the context's lock, which it may drop. `former` is set to a stream to wait for. */
+static struct lane *choose_lane(struct gpu_context *context, struct stream_state *state,
+                                enum lane_use use, struct stream_state **former)
+{
+    struct lane *lane = own_or_free_lane(context, state, use);
+    if (!lane && use != LANE_FOR_LOAN) {
+        os_mutex_unlock(&context->lock);
+        lane = add_lane(context);
+        os_mutex_lock(&context->lock);
+    }
+    for (bool worth_waiting = true; !lane && worth_waiting;) {
+        lane = own_or_free_lane(context, state, use);
         if (lane)
-            return lane;
-        if (may_share)
-            return &context->lanes[CONTEXT_PRIVATE_LANES];
-        lane = lane_to_take_over(context, &worth_waiting);
+            break;
+        if (use == LANE_FOR_JOB_OR_PUMP)
+            return &context->lanes[CONTEXT_SHARED_LANE];
+        lane = lane_to_take_over(context, use, &worth_waiting);
         if (lane) {
             *former = lane->owner;
-            return context->last_taken_over = lane;
-        }
-        if (worth_waiting)
+            context->last_taken_over = lane;
+        } else if (worth_waiting) {
             os_condition_wait(&context->lane_released, &context->lock, OS_FOREVER);
+        }
     }
-    return NULL;
+    return lane;
 }
 
 static void unreserve(struct gpu_context *context, struct lane *lane, struct stream_state *owner)
@@ -80,13 +145,13 @@ static gfy_status wait_for_former(struct submission *submission, struct lane *la
     return status;
 }
 
-gfy_status lane_reserve(struct submission *submission, bool may_share, struct lane **reserved)
+gfy_status lane_reserve(struct submission *submission, enum lane_use use, struct lane **reserved)
 {
     struct gpu_context *context = submission->context;
     struct stream_state *former = NULL;
     os_mutex_lock(&context->lock);
-    struct lane *lane = choose_lane(context, submission->state, may_share, &former);
-    if (lane && !lane->shared) {
+    struct lane *lane = choose_lane(context, submission->state, use, &former);
+    if (lane && lane->kind == LANE_PRIVATE) {
         lane->reserved = true;
         submission->state->lane = lane;
     }
@@ -101,7 +166,7 @@ gfy_status lane_reserve(struct submission *submission, bool may_share, struct la
 
 void lane_release(struct submission *submission, struct lane *lane)
 {
-    if (lane->shared)
+    if (lane->kind == LANE_SHARED)
         return;
     submission_record(submission);
     lane->owner_calls = submission->state->calls;

@@ -1,6 +1,8 @@
 /* Begins and ends a submission, and keeps the stream's state up to date. */
 #include "staging/submission.h"
 
+#include "staging/graph.h"
+
 gfy_status stream_is_capturing(const struct cuda_driver *cuda, CUstream stream, bool *capturing)
 {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -17,7 +19,10 @@ gfy_status submission_begin(struct submission *submission, struct gpu_context *c
                             CUstream stream)
 {
     const struct cuda_driver *cuda = context->cuda;
-    *submission = (struct submission){.context = context, .cuda = cuda, .stream = stream};
+    *submission = (struct submission){.context = context,
+                                      .cuda = cuda,
+                                      .stream = stream,
+                                      .max_fragment_bytes = context->max_fragment_bytes};
     bool capturing;
     TRY(stream_is_capturing(cuda, stream, &capturing));
     if (capturing)
@@ -49,6 +54,8 @@ void submission_record(struct submission *submission)
 
 void submission_end(struct submission *submission)
 {
+    if (submission->graph)
+        graph_release_lane(submission);
     if (!submission->state)
         return;
     submission_record(submission);
@@ -60,6 +67,8 @@ void submission_end(struct submission *submission)
 
 void submission_cancel(struct submission *submission)
 {
+    if (submission->graph)
+        graph_cancel(submission);
     if (submission->state && submission->state->runs != submission->first_run)
         gpu_context_cancel(submission->context, submission->state, submission->first_run);
 }

@@ -9,6 +9,8 @@ struct submission {
     const struct cuda_driver *cuda;
     CUstream stream;
     struct stream_state *state; /* NULL while the stream is capturing a graph */
+    struct graph_lane *graph;   /* then, once the call has a lane for the graph */
+    size_t max_fragment_bytes;  /* that its lane is sure to take */
     uint32_t first_run;         /* the number that the call's first run gets */
     unsigned entries;           /* that the call has queued */
     unsigned recorded;          /* how many of those the stream's event covers */
@@ -35,6 +37,9 @@ bool submission_is_idle(struct submission *submission);
 /* Whether new work on an idle stream starts at once, without waiting for the legacy stream. */
 bool submission_stands_alone(const struct submission *submission);
 
+/* Call before planning jobs that stage that many bytes. Under capture it reserves a lane for the
+ * graph, or refuses with the capture intact. */
+gfy_status submission_make_room(struct submission *submission, size_t bytes);
 /* Queues a job, and owns it from here on even if that fails. */
 gfy_status submit_job(struct submission *submission, struct job *job);
 /* For a call that fails midway: keeps the workers off the buffers of the jobs that it has queued.

@@ -1,7 +1,7 @@
 /* Takes a job to the stream: reserves a lane, publishes a run, queues it, and undoes what fails. */
 #include "base/log.h"
 #include "base/number.h"
-#include "staging/launch.h"
+#include "staging/graph.h"
 
 /* An idle stream has reached the job already, so the steps can start before anything is queued. */
 static void start_workers(struct launch *launch)
@@ -17,6 +17,8 @@ static void start_workers(struct launch *launch)
         launch_notify(launch, idle ? run->workers : 1);
     else if (run->workers > 1)
         launch_notify(launch, run->workers - 1);
+    /* If this thread went on to spin in a synchronise, no worker would ever run. */
+    launch->in_call |= idle && pool_is_starved_by_caller(run->pool);
 }
 
 /* Counts the bytes under the route that they took, which for two reasons may not be the router's.
@@ -34,28 +36,26 @@ static void count_routes(const struct launch *launch, bool pumped)
             "not free at once",
             job->bytes, gfy_route_name(name));
     }
-    if (pumped && (name == GFY_ROUTE_CHAIN || name == GFY_ROUTE_CALLBACK)) {
-        size_t chained = size_min(launch->fragments * job->fragment_bytes, bytes);
-        submission_count(submission, GFY_ROUTE_PUMP, bytes - chained);
+    size_t pumped_bytes =
+        pumped ? job->bytes - size_min(launch->fragments * job->fragment_bytes, job->bytes) : 0;
+    if (pumped)
         LOG(LOG_WARN,
-            "%zu of %zu bytes fall back on the pump, a kernel that waits on a multiprocessor: %s",
-            bytes - chained, bytes,
-            launch->lane->shared ? "every lane has another stream"
-                                 : "the driver's queue is nearly full");
-        bytes = chained;
+            "%zu of %zu bytes fall back on the pump, a kernel that holds a multiprocessor while it "
+            "waits: %s",
+            pumped_bytes, job->bytes,
+            launch->lane->kind == LANE_SHARED ? "every lane has another stream"
+                                              : "the driver's queues are nearly full");
+    if (name == GFY_ROUTE_CHAIN || name == GFY_ROUTE_CALLBACK) {
+        submission_count(submission, GFY_ROUTE_PUMP, pumped_bytes);
+        bytes -= pumped_bytes;
     }
     submission_count(submission, name, bytes);
 }
 
 static gfy_status launch_run(struct launch *launch)
 {
-    struct submission *submission = launch->submission;
-    bool pumps_all =
-        launch->run->job->route.by_kernel && submission->context->has_pump && !launch->in_call;
-    if (!launch->lane->shared && !pumps_all) {
+    if (launch->lane->kind == LANE_PRIVATE)
         TRY(chain_launch(launch));
-        lane_add_entries(launch->lane, launch->run, submission->entries - launch->entries);
-    }
     bool pumped = !launch_is_whole(launch);
     if (pumped)
         TRY(pump_launch(launch));
@@ -64,26 +64,40 @@ static gfy_status launch_run(struct launch *launch)
 }
 
 /* If even the last mark cannot be queued, the lane never looks idle, and stays with this stream. */
-static gfy_status undo(struct launch *launch, gfy_status status)
+static void undo(struct launch *launch)
 {
-    struct error failure = {0};
-    error_keep(&failure, status);
     lane_cut(launch->lane, launch->run, launch->awaited);
     if (launch->submission->entries != launch->entries)
         chain_launch_end(launch);
-    else if (!launch->lane->shared)
+    else if (launch->lane->kind == LANE_PRIVATE)
         lane_take_back(launch->lane, launch->run);
-    return error_raise(&failure);
 }
 
 static gfy_status submit_on(struct submission *submission, struct lane *lane, struct run *run)
 {
-    struct launch launch = {submission, lane, run, .entries = submission->entries};
-    launch.on_idle_stream = !lane->shared && lane_is_idle(lane) && submission_is_idle(submission);
+    struct launch launch = {submission,
+                            lane,
+                            run,
+                            submission->stream,
+                            .entries = submission->entries,
+                            .counted = submission->entries};
+    bool is_private = lane->kind == LANE_PRIVATE;
+    launch.on_idle_stream = is_private && lane_is_idle(lane) && submission_is_idle(submission);
     TRY(lane_publish(lane, run));
     start_workers(&launch);
     gfy_status status = launch_run(&launch);
-    return status == GFY_OK ? GFY_OK : undo(&launch, status);
+    if (status != GFY_OK) {
+        struct error failure = {0};
+        error_keep(&failure, status);
+        undo(&launch);
+        overflow_finish(&launch);
+        error_raise(&failure);
+    } else {
+        status = overflow_finish(&launch);
+    }
+    if (is_private && submission->entries != launch.entries)
+        lane->end_unmarked = launch.end_unmarked;
+    return status;
 }
 
 static gfy_status submit(struct submission *submission, struct job *job)
@@ -95,8 +109,11 @@ static gfy_status submit(struct submission *submission, struct job *job)
     size_t useful = size_min(pool_workers(run->pool), (size_t)job->fragments * job->stripes);
     run->workers = size_clamp(job->workers, 1, useful);
     run->max_workers = size_clamp(job->max_workers, run->workers, useful);
+    if (!submission->state)
+        return graph_capture_job(submission, job);
     struct lane *lane;
-    TRY(lane_reserve(submission, context->has_pump && job_suits_pump(job), &lane));
+    bool may_pump = context->has_pump && job_suits_pump(job);
+    TRY(lane_reserve(submission, may_pump ? LANE_FOR_JOB_OR_PUMP : LANE_FOR_JOB, &lane));
     gfy_status status = submit_on(submission, lane, run);
     lane_release(submission, lane);
     return status;
@@ -104,7 +121,7 @@ static gfy_status submit(struct submission *submission, struct job *job)
 
 gfy_status submit_job(struct submission *submission, struct job *job)
 {
-    ASSERT(submission->state);
+    ASSERT(submission->state || submission->graph);
     job->references = 1;
     gfy_status status = submit(submission, job);
     job_release(job);
@@ -113,7 +130,7 @@ gfy_status submit_job(struct submission *submission, struct job *job)
 
 gfy_status submission_borrow_ring(struct submission *submission, struct lane **lane)
 {
-    return lane_reserve(submission, false, lane);
+    return lane_reserve(submission, LANE_FOR_LOAN, lane);
 }
 
 gfy_status submission_return_ring(struct submission *submission, struct lane *lane)

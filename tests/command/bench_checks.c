@@ -162,14 +162,14 @@ static void read_affinity_when_asked(void *argument)
     struct bystander *bystander = argument;
     while (!bystander->asked)
         os_clock_sleep_ns(OS_MILLISECOND);
-    affinity_read(&bystander->seen);
+    affinity_of_process(&bystander->seen);
 }
 
 static void a_mask_binds_threads_that_are_already_running(void)
 {
     static struct bystander bystander;
     struct affinity whole;
-    affinity_read(&whole);
+    affinity_of_process(&whole);
     struct affinity one = whole;
     CHECK(affinity_narrow(&one, 1));
     os_thread *thread = os_thread_start("bystander", read_affinity_when_asked, &bystander);

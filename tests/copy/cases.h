@@ -16,6 +16,8 @@ extern const struct test_case kind_cases[];
 extern const struct test_case order_cases[];
 extern const struct test_case random_cases[];
 extern const struct test_case refusal_cases[];
+extern const struct test_case replay_cases[];
+extern const struct test_case resident_cases[];
 extern const struct test_case route_cases[];
 extern const struct test_case stall_cases[];
 extern const struct test_case striped_cases[];

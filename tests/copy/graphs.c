@@ -80,22 +80,12 @@ static void a_copy_of_the_graphs_own_memory_replays(void)
     rig_close(rig);
 }
 
-static void a_staged_copy_is_refused_with_the_capture_intact(void)
+static void waiting_and_querying_are_refused_with_the_capture_intact(void)
 {
     struct rig rig = rig_open();
-    struct buffer host = buffer_filled(BUFFER_PAGEABLE, BYTES, 1);
     struct buffer pinned = buffer_filled(BUFFER_PINNED, BYTES, 2);
     struct buffer device = buffer_filled(BUFFER_DEVICE, BYTES, 3);
-    gfy_piece pieces[] = {{device.data, pinned.data, 8}, {device.data + 8, host.data, 8}};
     CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-    for (size_t bytes = 10; bytes <= BYTES; bytes *= 100) {
-        CHECK_ERROR(gfy_copy(rig.engine, device.data, host.data, bytes, rig.stream),
-                    GFY_ERROR_UNSUPPORTED, "capturing");
-        CHECK_ERROR(gfy_copy(rig.engine, host.data, device.data, bytes, rig.stream),
-                    GFY_ERROR_UNSUPPORTED, "capturing");
-    }
-    CHECK_ERROR(gfy_copy_batch(rig.engine, pieces, 2, rig.stream), GFY_ERROR_UNSUPPORTED,
-                "piece 1");
     CHECK_ERROR(gfy_wait(rig.engine, rig.stream), GFY_ERROR_UNSUPPORTED, "capturing");
     CHECK_ERROR(gfy_query(rig.engine, rig.stream), GFY_ERROR_UNSUPPORTED, "capturing");
     CHECK_OK(gfy_copy(rig.engine, pinned.data, device.data, BYTES, rig.stream));
@@ -103,15 +93,13 @@ static void a_staged_copy_is_refused_with_the_capture_intact(void)
     CU(cuGraphLaunch, graph, rig.stream);
     rig_wait(rig);
     CHECK_BUFFER(&pinned, 3);
-    CHECK_BUFFER(&host, 1);
     CU(cuGraphExecDestroy, graph);
-    buffer_free(&host);
     buffer_free(&pinned);
     buffer_free(&device);
     rig_close(rig);
 }
 
-static void a_replayed_copy_may_cross_up_to_512_registrations(void)
+static void a_replayed_copy_is_direct_across_up_to_512_registrations(void)
 {
     size_t parts = 513;
     size_t part_bytes = 100;
@@ -122,10 +110,10 @@ static void a_replayed_copy_may_cross_up_to_512_registrations(void)
         CU(cuMemHostRegister, host.buffer.data + i * part_bytes, part_bytes,
            CU_MEMHOSTREGISTER_DEVICEMAP);
     CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-    CHECK_ERROR(
-        gfy_copy(rig.engine, device.buffer.data, host.buffer.data, host.buffer.bytes, rig.stream),
-        GFY_ERROR_UNSUPPORTED, "capturing");
-    mirror_copy(rig, AT(&device, 0), AT(&host, 0), (parts - 1) * part_bytes);
+    mirror_copy_all(rig, &device, &host);
+    CHECK_EQUAL(engine_route_bytes(rig.engine, GFY_ROUTE_DIRECT), 0);
+    mirror_copy(rig, AT(&device, 1), AT(&host, 0), (parts - 1) * part_bytes);
+    CHECK_EQUAL(engine_route_bytes(rig.engine, GFY_ROUTE_DIRECT), (parts - 1) * part_bytes);
     CUgraphExec graph = end_capture(rig.stream);
     CU(cuGraphLaunch, graph, rig.stream);
     rig_wait(rig);
@@ -226,8 +214,8 @@ const struct test_case graph_cases[] = {
     TEST(copies_of_pinned_memory_replay_with_fresh_bytes),
     TEST_WITH(a_graph_with_our_kernel_in_it_outlives_the_engine, .isolated = true),
     TEST_WITH(a_copy_of_the_graphs_own_memory_replays, .real_only = true, .isolated = true),
-    TEST_WITH(a_staged_copy_is_refused_with_the_capture_intact, .once = true),
-    TEST_WITH(a_replayed_copy_may_cross_up_to_512_registrations, .emulated_only = true,
+    TEST_WITH(waiting_and_querying_are_refused_with_the_capture_intact, .once = true),
+    TEST_WITH(a_replayed_copy_is_direct_across_up_to_512_registrations, .emulated_only = true,
               .once = true),
     TEST(a_captured_batch_takes_a_range_across_two_registrations),
     TEST(another_threads_capture_survives_all_that_the_library_does),

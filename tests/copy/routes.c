@@ -2,6 +2,8 @@
 #include "copy/cases.h"
 #include "os/cpus.h"
 
+/* Then there are no overflow streams, and the pump is reached sooner. */
+#define ONE_CONNECTION "CUDA_DEVICE_MAX_CONNECTIONS=1"
 #define ROUTES (GFY_ROUTE_PEER_STAGED + 1)
 
 static void check_route(gfy_route expected, enum buffer_kind to, enum buffer_kind from,
@@ -92,8 +94,8 @@ static void the_workers_copy_between_two_host_ends(void)
     check_route(GFY_ROUTE_HOST, BUFFER_PINNED, BUFFER_PINNED, WRAPPING_BYTES, true);
 }
 
-/* As chains alone, these would overfill the stream's queue, and the calls would wait. */
-static void check_calls_behind_a_gate(size_t staging_bytes, size_t bytes)
+/* As chains alone, these would overfill the driver's queues, and the calls would wait. */
+static void check_calls_behind_a_gate(size_t staging_bytes, size_t bytes, int calls)
 {
     struct rig rig = rig_with(engine_open_with(staging_bytes, 0));
     struct buffer host = buffer_filled(BUFFER_PAGEABLE, bytes, 1);
@@ -104,7 +106,7 @@ static void check_calls_behind_a_gate(size_t staging_bytes, size_t bytes)
         buffer_fill(&device, 3);
         buffer_fill(&back, 2);
         struct gate gate = gate_close(rig.stream);
-        for (int turn = 0; turn < 3; turn++)
+        for (int turn = 0; turn < calls; turn++)
             CHECK_OK(gfy_copy(rig.engine, upward ? device.data : back.data,
                               upward ? host.data : device.data, bytes, rig.stream));
         gate_open(gate);
@@ -121,12 +123,12 @@ static void check_calls_behind_a_gate(size_t staging_bytes, size_t bytes)
 
 static void the_pump_takes_what_the_streams_queue_has_no_room_for(void)
 {
-    check_calls_behind_a_gate(MIB, 12 * MIB + 5);
+    check_calls_behind_a_gate(MIB, 12 * MIB + 5, 10);
 }
 
 static void calls_for_gibibytes_do_not_wait(void)
 {
-    check_calls_behind_a_gate(0, GIB + 5);
+    check_calls_behind_a_gate(0, GIB + 5, 24);
 }
 
 /* No later copy is there to cover up for the one that changes hands. */
@@ -150,11 +152,11 @@ static void a_copy_begun_by_the_chain_is_finished_by_the_pump(void)
     mirror_free(&device);
 }
 
-/* The uploads shift the place where the stream's budget of entries runs out, so that it falls after
- * some download's last chunk, and leaves the pump only that download's ending. */
+/* The uploads shift the place where the stream's budget of entries runs out, so that it falls
+ * before or within a download. */
 static void the_pump_may_take_over_at_any_point_of_a_download(void)
 {
-    size_t downloads = 140;
+    size_t downloads = 220;
     struct mirror host = mirror_make(BUFFER_PAGEABLE, 8 * downloads);
     struct mirror device = mirror_make(BUFFER_DEVICE, 8 * downloads);
     for (size_t uploads = 0; uploads < 5; uploads++) {
@@ -301,8 +303,10 @@ const struct test_case route_cases[] = {
     TEST_WITH(the_pump_takes_what_the_streams_queue_has_no_room_for, .needs_waits = true,
               .once = true),
     TEST_WITH(calls_for_gibibytes_do_not_wait, .real_only = true),
-    TEST_WITH(a_copy_begun_by_the_chain_is_finished_by_the_pump, .needs_waits = true, .once = true),
-    TEST_WITH(the_pump_may_take_over_at_any_point_of_a_download, .needs_waits = true, .once = true),
+    TEST_WITH(a_copy_begun_by_the_chain_is_finished_by_the_pump, .needs_waits = true,
+              .environment = ONE_CONNECTION),
+    TEST_WITH(the_pump_may_take_over_at_any_point_of_a_download, .needs_waits = true,
+              .environment = ONE_CONNECTION),
     TEST_WITH(a_call_that_fills_the_queue_still_finishes, .machine = "queue=8"),
     TEST_WITH(the_option_no_kernels_leaves_the_pump_out, .needs_waits = true, .once = true),
     TEST_WITH(a_small_pin_budget_shrinks_the_rings_and_says_so, .needs_waits = true,

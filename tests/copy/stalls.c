@@ -86,7 +86,7 @@ static void seven_stalled_streams_hold_up_no_other(void)
 
 static void with_the_pump_no_number_of_stalled_streams_holds_up_another(void)
 {
-    check_released_in_reverse(24, true);
+    check_released_in_reverse(40, true);
 }
 
 /* Two lanes are busy with long copies, and one of those streams stalls afterwards. */
@@ -111,7 +111,7 @@ static void a_stream_that_must_queue_does_not_do_so_behind_a_stalled_one(void)
 
 static void streams_past_the_last_lane_queue_and_finish(void)
 {
-    size_t count = 24;
+    size_t count = 40;
     struct traveller *all = travellers_make(engine_open_with(MIB, 2), count, 150 * KIB);
     set_out_stalled(all, count);
     for (size_t i = 0; i < count; i++)

@@ -1,4 +1,7 @@
 /* Fails the Nth driver call or allocation for every N, in each kind of call. */
+#include "engine/engine.h"
+#include "os/clock.h"
+#include "staging/graph.h"
 #include "support/array.h"
 #include "support/sweep/sweep.h"
 
@@ -173,9 +176,10 @@ static void anything_may_fail_in_an_engines_life(void)
         CHECK_AT_LEAST(sweep(SWEEP_DRIVER_CALLS, "a life", live_and_close, NULL), 1);
 }
 
-#define STALLED_STREAMS 10
+#define STALLED_STREAMS 20
 
-/* The last streams find every lane taken, and share one or queue behind another stream. */
+/* The ninth stream gets an added lane. The last find the cap reached, and share a lane or queue
+ * behind another stream. */
 struct crowd {
     CUstream streams[STALLED_STREAMS];
     struct buffer device, hosts[STALLED_STREAMS];
@@ -191,7 +195,7 @@ static void download_in_a_crowd(void *argument)
         CUstream stream = crowd->streams[i];
         buffer_fill(host, 2);
         gate_hold(gate, stream);
-        if (i != STALLED_STREAMS - 2 ||
+        if ((i != 8 && i != STALLED_STREAMS - 2) ||
             !SWEPT(gfy_copy(engine, host->data, crowd->device.data, host->bytes, stream)))
             CHECK_OK(gfy_copy(engine, host->data, crowd->device.data, host->bytes, stream));
     }
@@ -217,10 +221,96 @@ static void a_failure_in_a_crowd_of_streams_harms_no_other_copy(void)
     buffer_free(&crowd.device);
 }
 
+struct buffers {
+    struct buffer host, device;
+    CUstream stream;
+};
+
+/* A call whose join fails waits for the stream, so the gate cannot wait for the call. */
+static void open_soon(void *gate)
+{
+    os_clock_sleep_ns(5 * OS_MILLISECOND);
+    gate_open(*(struct gate *)gate);
+}
+
+/* The copy begins in the caller's stream, and goes on in an overflow stream. */
+static void upload_into_overflow(void *argument)
+{
+    struct buffers *buffers = argument;
+    gfy_engine *engine = engine_open_with(MIB, 1);
+    uint8_t *device = buffers->device.data;
+    buffer_fill(&buffers->device, 2);
+    struct gate gate = gate_make();
+    gate_hold(gate, buffers->stream);
+    for (size_t i = 0; i < 207; i++)
+        CHECK_OK(gfy_copy(engine, device, buffers->host.data, 1, buffers->stream));
+    os_thread *opener = os_thread_start("opener", open_soon, &gate);
+    bool queued =
+        SWEPT(gfy_copy(engine, device, buffers->host.data, buffers->host.bytes, buffers->stream));
+    if (!queued)
+        CHECK_OK(
+            gfy_copy(engine, device, buffers->host.data, buffers->host.bytes, buffers->stream));
+    os_thread_join(opener);
+    CHECK_OK(gfy_wait(engine, buffers->stream));
+    CHECK_BUFFER(&buffers->device, 1);
+    CHECK_OK(gfy_close(engine));
+}
+
+/* After a failure, a capture cannot be ended, or gives a graph that still finishes. */
+static void capture_and_launch(void *argument)
+{
+    struct buffers *buffers = argument;
+    gfy_engine *engine = engine_open_with(MIB, 1);
+    CUgraph graph = NULL;
+    CUgraphExec instance;
+    buffer_fill(&buffers->device, 2);
+    CU(cuStreamBeginCapture, buffers->stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    bool captured = SWEPT(gfy_copy(engine, buffers->device.data, buffers->host.data,
+                                   buffers->host.bytes, buffers->stream));
+    if (gpu_driver()->cuStreamEndCapture(buffers->stream, &graph) == CUDA_SUCCESS) {
+        CU(cuGraphInstantiateWithFlags, &instance, graph, 0);
+        CU(cuGraphLaunch, instance, buffers->stream);
+        CU(cuStreamSynchronize, buffers->stream);
+        if (captured)
+            CHECK_BUFFER(&buffers->device, 1);
+        CU(cuGraphExecDestroy, instance);
+        CU(cuGraphDestroy, graph);
+    } else {
+        CHECK(!captured);
+    }
+    AWAIT(!graphs_are_alive(engine->contexts.home));
+    CHECK_OK(gfy_close(engine));
+}
+
+static void sweep_with_buffers(enum sweep_kind kind, const char *name, void (*scenario)(void *))
+{
+    gpu_prepare();
+    struct buffers buffers = {buffer_filled(BUFFER_PAGEABLE, WRAPPING_BYTES, 1),
+                              buffer_make(BUFFER_DEVICE, WRAPPING_BYTES, 0), gpu_stream()};
+    CHECK_AT_LEAST(sweep(kind, name, scenario, &buffers), 1);
+    CU(cuStreamDestroy, buffers.stream);
+    buffer_free(&buffers.host);
+    buffer_free(&buffers.device);
+}
+
+static void any_driver_call_may_fail_on_the_way_to_an_overflow_stream(void)
+{
+    sweep_with_buffers(SWEEP_DRIVER_CALLS, "an overflow", upload_into_overflow);
+}
+
+static void anything_may_fail_in_a_capture(void)
+{
+    sweep_with_buffers(SWEEP_ALLOCATIONS, "a capture", capture_and_launch);
+    sweep_with_buffers(SWEEP_DRIVER_CALLS, "a capture", capture_and_launch);
+}
+
 static const struct test_case cases[] = {
     TEST_WITH(any_driver_call_of_a_copy_may_fail, .emulated_only = true),
     TEST_WITH(any_allocation_of_a_copy_may_fail, .emulated_only = true),
     TEST_WITH(a_failure_in_a_crowd_of_streams_harms_no_other_copy, .emulated_only = true),
+    TEST_WITH(any_driver_call_may_fail_on_the_way_to_an_overflow_stream, .emulated_only = true,
+              .needs_waits = true, .once = true),
+    TEST_WITH(anything_may_fail_in_a_capture, .emulated_only = true),
     TEST(anything_may_fail_in_an_engines_life),
     TEST_WITH(anything_may_fail_in_an_engines_life, .machine = "gpus=2,peers=all"),
     TEST_WITH(anything_may_fail_in_a_download_from_another_gpu, .machine = "gpus=2"),

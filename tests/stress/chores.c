@@ -128,7 +128,8 @@ static void capture_frames(struct rig rig, const CUcontext contexts[2])
 static void replay_a_graph(struct rig rig, const CUcontext contexts[2])
 {
     (void)contexts;
-    struct mirror mirrors[] = {mirror_make(BUFFER_PINNED, SMALL_BYTES),
+    enum buffer_kind kind = test_random_below(3) ? BUFFER_PAGEABLE : BUFFER_PINNED;
+    struct mirror mirrors[] = {mirror_make(kind, SMALL_BYTES),
                                mirror_make(BUFFER_DEVICE, SMALL_BYTES)};
     CUgraph graph = NULL;
     CUgraphExec runnable = NULL;

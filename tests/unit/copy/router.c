@@ -92,7 +92,7 @@ static const struct row {
 static void each_row_of_the_decision_table_holds(void)
 {
     own.has_waits = other.has_waits = own.has_pump = true;
-    own.mover = (CUfunction)(void *)memory;
+    own.move_slots = (CUfunction)(void *)memory;
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         test_note("row %zu", i);
         struct operand dst = operand_of(rows[i].dst, rows[i].bytes);

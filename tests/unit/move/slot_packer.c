@@ -30,19 +30,19 @@ static void check_slot(const struct job *job, const struct list *list, size_t al
                        struct list_cursor *cursor)
 {
     struct slot_packer packer = slot_packer_at(job, list, alignment, *cursor);
-    size_t used = job_header_bytes(job);
+    size_t used = 0;
     size_t moves = 0;
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
         check_segment(list, &segment, cursor);
         moves += size_divide_up(segment.item.bytes, PUMP_MAX_MOVE_BYTES);
-        if (!way_is_staged(segment.item.way) && !segment.room_at)
+        if (!way_is_staged(segment.item.way) && !segment.has_room)
             continue;
-        CHECK_AT_LEAST(segment.room_at ? segment.room_at : segment.staged_at, used);
+        CHECK_AT_LEAST(segment.has_room ? segment.room_at : segment.staged_at, used);
         used = segment.staged_at + segment.item.bytes;
         CHECK_AT_MOST(used, job->fragment_bytes);
     }
     CHECK_AT_LEAST(moves, 1);
-    CHECK_AT_MOST((1 + moves) * sizeof(struct pump_move), job_header_bytes(job));
+    CHECK_AT_MOST((1 + moves) * sizeof(struct pump_move), job->header_bytes);
     CHECK(packer.next.item == cursor->item && packer.next.offset == cursor->offset);
 }
 
@@ -50,6 +50,9 @@ static void slots_hold_each_byte_once_and_never_overflow(void)
 {
     for (size_t turn = 0; turn < test_scale(300, 300, 30); turn++) {
         struct job job = {.fragment_bytes = 4 * KIB << test_random_below(7)};
+        job.header_bytes =
+            size_min(job.fragment_bytes / PUMP_HEADER_FRACTION, PUMP_MAX_HEADER_BYTES);
+        job.route.by_kernel = test_random_below(2);
         size_t max_short_bytes = (size_t)16 << test_random_below(8);
         size_t ways = test_random_below(2) ? WAY_DOWN + 1 : WAY_ON_GPU + 1;
         size_t alignment = test_random_below(2) * 4 * KIB;

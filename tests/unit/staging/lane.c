@@ -31,7 +31,7 @@ static void check_program_across(uint32_t boundary)
     CUcontext handle = gpu_use(0);
     gfy_engine *engine = engine_open_with(MIB, 2);
     struct lane *lanes = engine->contexts.home->lanes;
-    for (size_t i = 0; i < CONTEXT_LANES; i++)
+    for (size_t i = 0; i < CONTEXT_MAX_LANES; i++)
         set_counts(&lanes[i], boundary - 1 - (uint32_t)test_random_below(20));
     program_run((struct program_plan){engine, &handle, 1, 2, 24, 150});
     CHECK((int32_t)(lanes[0].end - boundary) > 0);

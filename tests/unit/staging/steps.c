@@ -43,7 +43,7 @@ static void move_fragments(uint32_t fragments)
 static void begin(const struct job_type *type)
 {
     counters = (struct pump_counters){0};
-    lane = (struct lane){.ring.host = ring[0], .ring_bytes = sizeof ring, .counters = &counters};
+    lane = (struct lane){.ring.host = ring[0], .ring_bytes = sizeof ring};
     job = (struct job){.type = type,
                        .fragments = 4 * WINDOW,
                        .fragment_bytes = FRAGMENT_BYTES,
@@ -56,7 +56,7 @@ static void begin(const struct job_type *type)
     during_first_stripe = NULL;
     memset(ring, 1, sizeof ring);
     CHECK_OK(pool_create(1, -1, false, &job.run.pool));
-    lane_join_pools(&lane, (struct pool *[]){job.run.pool, job.run.pool});
+    lane_init(&lane, LANE_PRIVATE, (struct slot){.host = (char *)&counters});
     CHECK_OK(lane_publish(&lane, &job.run));
     move_fragments(0);
 }

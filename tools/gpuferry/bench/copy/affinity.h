@@ -15,7 +15,7 @@ struct affinity {
 };
 
 /* Allows none where the system has no mask for the process. */
-void affinity_read(struct affinity *affinity);
+void affinity_of_process(struct affinity *affinity);
 /* Binds every thread that is running, the driver's too, and so those that they start later. */
 gfy_status affinity_apply(const struct affinity *affinity);
 

@@ -122,7 +122,7 @@ static gfy_status move_to(struct bench *bench, const struct affinity *affinity)
 static gfy_status race_on_cores(struct bench *bench, struct condition *condition, size_t cores)
 {
     struct affinity whole;
-    affinity_read(&whole);
+    affinity_of_process(&whole);
     struct affinity few = whole;
     if (cores > os_cpus_usable(-1) || !affinity_narrow(&few, cores)) {
         bench_note(bench, "Left out: %s, which this process cannot be given.", condition->name);

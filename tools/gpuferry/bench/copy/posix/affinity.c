@@ -11,7 +11,7 @@ struct mask {
     cpu_set_t sets[AFFINITY_MAX_PROCESSORS / CPU_SETSIZE];
 };
 
-void affinity_read(struct affinity *affinity)
+void affinity_of_process(struct affinity *affinity)
 {
     struct mask mask = {0};
     sched_getaffinity(0, sizeof mask, mask.sets);

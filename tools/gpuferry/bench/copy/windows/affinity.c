@@ -6,7 +6,7 @@
 
 #define MASK_BITS (8 * sizeof(DWORD_PTR))
 
-void affinity_read(struct affinity *affinity)
+void affinity_of_process(struct affinity *affinity)
 {
     DWORD_PTR own = 0;
     DWORD_PTR of_system = 0;
