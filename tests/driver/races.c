@@ -55,10 +55,40 @@ static void stream_and_flag(void)
     let_work_finish();
 }
 
+static void write_and_finish(void *done)
+{
+    pinned[0]++;
+    atomic_store_explicit((atomic_bool *)done, true, memory_order_relaxed);
+}
+
+/* A user object's destructor follows the launches of its graph, and no other work. */
+static void graph_and_destructor(void)
+{
+    static atomic_bool done;
+    CUstream stream = gpu_stream();
+    CUuserObject object = NULL;
+    CUgraph graph = NULL;
+    CUgraphExec instance = NULL;
+    CU(cuUserObjectCreate, &object, &done, write_and_finish, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
+    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CU(cuMemcpyHtoDAsync, device, pinned, 8, stream);
+    CU(cuStreamEndCapture, stream, &graph);
+    if (right)
+        CU(cuGraphRetainUserObject, graph, object, 1, 0);
+    CU(cuGraphInstantiateWithFlags, &instance, graph, 0);
+    CU(cuGraphLaunch, instance, stream);
+    let_work_finish();
+    CU(cuGraphExecDestroy, instance);
+    CU(cuGraphDestroy, graph);
+    CU(cuUserObjectRelease, object, 1);
+    while (!atomic_load_explicit(&done, memory_order_relaxed))
+        os_clock_sleep_ns(OS_MILLISECOND);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case programs[] = {TEST(host_and_stream), TEST(two_streams),
-                                                TEST(stream_and_flag)};
+                                                TEST(stream_and_flag), TEST(graph_and_destructor)};
     if (argc != 3)
         return 2;
     right = strcmp(argv[2], "right") == 0;
