@@ -1,11 +1,11 @@
-/* Runs a kernel's host twin, one block after another, and provides what its dialect declares.
+/* Runs a kernel's host twin, and gives it memory, time and faults.
  * Nothing here is called with the lock. */
+#include "emulator/gpu/grid.h"
 #include "emulator/gpu/runner.h"
 #include "kernels/dialect.h"
 #include "os/clock.h"
 #include "os/thread.h"
 
-#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,11 +24,9 @@ struct loan {
 
 struct running_kernel {
     struct turn *turn;
-    uint32_t block;
     uint64_t start_ns, idle_since_ns;
     unsigned pauses;
     struct loan *loans;
-    jmp_buf way_out;
 };
 
 static OS_THREAD_LOCAL struct running_kernel *running;
@@ -36,17 +34,7 @@ static OS_THREAD_LOCAL struct running_kernel *running;
 _Noreturn static void stop(CUresult fault)
 {
     running->turn->fault = fault;
-    longjmp(running->way_out, 1);
-}
-
-static void run_blocks(struct running_kernel *kernel)
-{
-    const struct task *task = &kernel->turn->work->task;
-    if (setjmp(kernel->way_out))
-        return;
-    /* From the last, since nothing promises an order. */
-    for (kernel->block = task->blocks; kernel->block-- > 0;)
-        task->twin->run(task->payload);
+    grid_stop();
 }
 
 void kernel_run(struct turn *turn)
@@ -55,7 +43,8 @@ void kernel_run(struct turn *turn)
     race_hide();
     running = &kernel;
     race_show();
-    run_blocks(&kernel);
+    if (!grid_run(&turn->work->task))
+        turn->fault = CUDA_ERROR_LAUNCH_FAILED;
     state_lock();
     running = NULL;
     for (struct loan *loan; (loan = kernel.loans);) {
@@ -64,16 +53,6 @@ void kernel_run(struct turn *turn)
         free(loan);
     }
     state_unlock();
-}
-
-uint32_t kernel_block(void)
-{
-    return running->block;
-}
-
-uint32_t kernel_blocks(void)
-{
-    return running->turn->work->task.blocks;
 }
 
 uint64_t kernel_clock_ns(void)

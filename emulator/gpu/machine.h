@@ -11,6 +11,7 @@
 /* Enough that the few blocks which saturate a link do not fill the GPU. */
 #define MULTIPROCESSORS 16
 #define THREADS_PER_MULTIPROCESSOR 2048
+#define MAX_BLOCK_THREADS 1024
 
 /* A key that takes words holds the word's position, and the default is 0. */
 enum {

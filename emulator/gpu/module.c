@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_BLOCK_THREADS 1024
 #define MAX_SHARED_BYTES (48 * KIB)
 
 #define X(name) extern const struct kernel_twin name##_twin;

@@ -54,6 +54,8 @@ void race_prepare_thread(void)
     size_t bytes;
     system_own_memory(&start, &bytes);
     AnnotateBenignRaceSized(HERE, start, bytes, "actors take turns on one thread's stack");
+    system_own_variables(&start, &bytes);
+    AnnotateBenignRaceSized(HERE, start, bytes, "and on its variables, kernels' shared memory too");
 }
 
 void race_act(struct race_actor *actor, void (*run)(void *), void *argument)
@@ -72,6 +74,17 @@ void race_retire(struct race_actor *actor)
 {
     if (actor->fiber)
         __tsan_destroy_fiber(actor->fiber);
+}
+
+void race_run_apart(void (*run)(void *), void *argument)
+{
+    void *own = __tsan_get_current_fiber();
+    void *apart = __tsan_create_fiber(0);
+    __tsan_set_fiber_name(apart, "emulated kernel");
+    __tsan_switch_to_fiber(apart, 0);
+    run(argument);
+    __tsan_switch_to_fiber(own, 0);
+    __tsan_destroy_fiber(apart);
 }
 
 #else
@@ -107,6 +120,11 @@ void race_act(struct race_actor *actor, void (*run)(void *), void *argument)
 void race_retire(struct race_actor *actor)
 {
     (void)actor;
+}
+
+void race_run_apart(void (*run)(void *), void *argument)
+{
+    run(argument);
 }
 
 #endif

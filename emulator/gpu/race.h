@@ -25,4 +25,8 @@ void race_prepare_thread(void);
 void race_act(struct race_actor *actor, void (*run)(void *), void *argument);
 void race_retire(struct race_actor *actor);
 
+/* Called in full view. Runs a function in order with its caller, but with a call stack of its own
+ * in the sanitizer's eyes, so that it may leave calls that never return. */
+void race_run_apart(void (*run)(void *), void *argument);
+
 #endif

@@ -18,8 +18,11 @@ extern const bool system_has_rdma;
 /* Call it once. `at_thread_end` runs on the threads that have called system_watch_thread. */
 bool system_watch(void (*in_forked_child)(void), void (*at_thread_end)(void));
 void system_watch_thread(void);
-/* The calling thread's stack and thread-local variables. */
+/* The calling thread's stack, and the thread-local variables of libraries loaded at the start. */
 void system_own_memory(void **start, size_t *bytes);
+/* Its copy of this library's thread-local variables. Only for ThreadSanitizer, so not on Windows.
+ */
+void system_own_variables(void **start, size_t *bytes);
 
 /* Whether all of a range is mapped and readable, and writable too if that is asked. */
 bool system_can_access(const void *address, size_t bytes, bool write);

@@ -1,7 +1,8 @@
 /* The few words in which a kernel is written once, for the GPU and for the emulator.
  *
- * For the GPU, clang compiles the source as CUDA. For the emulator it is plain C, and each block
- * runs as a single thread. So a kernel must be right for any block size, one included.
+ * For the GPU, clang compiles the source as CUDA. For the emulator it is plain C, and each block of
+ * a KERNEL runs as a single thread. So it must be right for any block size, one included. A
+ * KERNEL_BLOCK gets all the threads that it was launched with, and runs more slowly.
  */
 #ifndef KERNELS_DIALECT_H
 #define KERNELS_DIALECT_H

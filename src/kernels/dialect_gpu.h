@@ -5,6 +5,7 @@
 /* The bound keeps a kernel within the registers of the largest block. */
 #define KERNEL(name, task_type)                                                                    \
     extern "C" __attribute__((global, launch_bounds(1024))) void name(task_type task)
+#define KERNEL_BLOCK KERNEL
 #define KERNEL_FUNCTION static inline __attribute__((device, always_inline))
 #define KERNEL_SHARED __attribute__((shared))
 #define KERNEL_UNROLL _Pragma("unroll")

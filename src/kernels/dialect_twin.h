@@ -2,6 +2,8 @@
 #ifndef KERNELS_DIALECT_TWIN_H
 #define KERNELS_DIALECT_TWIN_H
 
+#include "os/compiler.h"
+
 #include <stdatomic.h>
 #include <stddef.h>
 
@@ -10,25 +12,41 @@ struct kernel_twin {
     const char *name;
     size_t task_bytes;
     void (*run)(const void *task);
+    bool whole_blocks;
 };
 
-#define KERNEL(name, task_type)                                                                    \
+#define KERNEL(name, task_type) KERNEL_TWIN(name, task_type, false)
+/* A kernel that needs every thread of its blocks. They may wait for each other only at barriers. */
+#define KERNEL_BLOCK(name, task_type) KERNEL_TWIN(name, task_type, true)
+
+#define KERNEL_TWIN(name, task_type, whole_blocks)                                                 \
     static void name(task_type task);                                                              \
     static void name##_run(const void *task)                                                       \
     {                                                                                              \
         name(*(const task_type *)task);                                                            \
     }                                                                                              \
-    const struct kernel_twin name##_twin = {#name, sizeof(task_type), name##_run};                 \
+    const struct kernel_twin name##_twin = {#name, sizeof(task_type), name##_run, whole_blocks};   \
     static void name(task_type task)
 
 #define KERNEL_FUNCTION static inline
-/* One variable for all the threads of a block. */
-#define KERNEL_SHARED
+/* One variable for all the threads of a block. It begins with whatever was left there. */
+#define KERNEL_SHARED static OS_THREAD_LOCAL
 /* Before a loop of constant length, so that its arrays stay in registers. */
 #define KERNEL_UNROLL
 
-uint32_t kernel_block(void);
-uint32_t kernel_blocks(void);
+/* These do not change while a thread runs, so the compiler may take them out of loops. */
+#ifdef _MSC_VER
+#define KERNEL_CONSTANT
+#else
+#define KERNEL_CONSTANT __attribute__((const))
+#endif
+KERNEL_CONSTANT uint32_t kernel_block(void);
+KERNEL_CONSTANT uint32_t kernel_blocks(void);
+KERNEL_CONSTANT uint32_t kernel_thread(void);
+KERNEL_CONSTANT uint32_t kernel_threads(void);
+
+/* Waits for the block's other threads, except those that have ended. */
+void kernel_barrier(void);
 /* A pointer through which to use `bytes` at a device address, with the same alignment. Where the
  * GPU could not reach them, the context faults and the call does not return. */
 void *kernel_memory(uint64_t address, uint64_t bytes);
@@ -37,21 +55,6 @@ void kernel_pause(void);
 /* Faults the context. Does not return. */
 void kernel_trap(void);
 uint64_t kernel_clock_ns(void);
-
-static inline uint32_t kernel_thread(void)
-{
-    return 0;
-}
-
-static inline uint32_t kernel_threads(void)
-{
-    return 1;
-}
-
-/* Waits for the block's other threads. */
-static inline void kernel_barrier(void)
-{
-}
 
 /* Orders this thread's accesses as the host and other blocks see them. The twin's flag operations
  * are ordered already. */

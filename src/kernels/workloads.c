@@ -100,3 +100,28 @@ KERNEL(workload_mix, struct workload_bytes_task)
     for (uint64_t i = grid_thread(); i < task.bytes; i += grid_threads())
         bytes[i] = (uint8_t)(3 * bytes[i] + WORKLOAD_BYTE(task.seed, i));
 }
+
+KERNEL_BLOCK(workload_transpose, struct workload_transpose_task)
+{
+    KERNEL_SHARED uint32_t tile[WORKLOAD_TILE][WORKLOAD_TILE + 1];
+    uint64_t bytes = (uint64_t)task.rows * task.columns * sizeof(uint32_t);
+    uint32_t tiles_across = (task.columns + WORKLOAD_TILE - 1) / WORKLOAD_TILE;
+    uint64_t top = (uint64_t)(kernel_block() / tiles_across) * WORKLOAD_TILE;
+    uint64_t left = (uint64_t)(kernel_block() % tiles_across) * WORKLOAD_TILE;
+    uint32_t x = kernel_thread() % WORKLOAD_TILE;
+    uint32_t first_y = kernel_thread() / WORKLOAD_TILE;
+    uint32_t step = kernel_threads() / WORKLOAD_TILE;
+
+    const uint32_t *src = (const uint32_t *)kernel_memory(task.src, bytes);
+    for (uint32_t y = first_y; y < WORKLOAD_TILE; y += step)
+        if (top + y < task.rows && left + x < task.columns)
+            tile[y][x] = src[(top + y) * task.columns + left + x];
+    /* A warp with no row to write may leave before the barrier. */
+    if (left + first_y >= task.columns)
+        return;
+    kernel_barrier();
+    uint32_t *dst = (uint32_t *)kernel_memory(task.dst, bytes);
+    for (uint32_t y = first_y; y < WORKLOAD_TILE; y += step)
+        if (left + y < task.columns && top + x < task.rows)
+            dst[(left + y) * task.rows + top + x] = tile[x][y];
+}

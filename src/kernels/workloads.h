@@ -35,6 +35,15 @@ struct workload_bytes_task {
     uint64_t mismatches;
 };
 
+/* workload_transpose: writes the transpose of a matrix of 32-bit words, a tile to each block. The
+ * grid has a block for every tile, and a block has WORKLOAD_TILE times a power of two threads. */
+#define WORKLOAD_TILE 32
+
+struct workload_transpose_task {
+    uint64_t dst, src;
+    uint32_t rows, columns; /* of the source */
+};
+
 /* Bytes 8n to 8n + 7 of the pattern, in little-endian order. No two words of a seed are equal. */
 #define WORKLOAD_WORD(seed, n)                                                                     \
     (((uint64_t)(n) + 1) * 0x9e3779b97f4a7c15U ^ ((uint64_t)(seed) + 1) * 0xd1b54a32d192ed03U)

@@ -1,6 +1,6 @@
 # What the library assumes of the driver, on both drivers.
 gpuferry_add_test(conformance
-    SOURCES conformance.c calls.c capture.c copies.c graphs.c life.c memory.c queues.c streams.c)
+    SOURCES conformance.c blocks.c calls.c capture.c copies.c graphs.c life.c memory.c queues.c streams.c)
 
 # What only the emulated GPU does.
 collect_sources(platform_sources ${CMAKE_CURRENT_SOURCE_DIR}/emulated)

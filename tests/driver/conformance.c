@@ -99,4 +99,4 @@ void count_up(void *counter)
 }
 
 TEST_MAIN(stream_cases, copy_cases, memory_cases, call_cases, capture_cases, graph_cases,
-          life_cases, queue_cases)
+          life_cases, queue_cases, block_cases)

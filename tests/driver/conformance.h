@@ -47,7 +47,7 @@ CUarray new_array(size_t width, size_t height, size_t depth); /* of floats */
 /* A host function that adds one to an atomic_int. */
 void count_up(void *counter);
 
-extern const struct test_case call_cases[], capture_cases[], copy_cases[], graph_cases[],
-    life_cases[], memory_cases[], queue_cases[], stream_cases[];
+extern const struct test_case block_cases[], call_cases[], capture_cases[], copy_cases[],
+    graph_cases[], life_cases[], memory_cases[], queue_cases[], stream_cases[];
 
 #endif

@@ -1,4 +1,5 @@
 /* Programs for check-races: `driver_races NAME wrong` has a race, and `NAME right` has none. */
+#include "kernels/workloads.h"
 #include "os/clock.h"
 #include "os/thread.h"
 #include "support/buffer.h"
@@ -55,6 +56,22 @@ static void stream_and_flag(void)
     let_work_finish();
 }
 
+/* The second kernel writes what the first one read. Their shared memory is no race. */
+static void two_whole_blocks(void)
+{
+    CUmodule module = NULL;
+    CUfunction kernel = NULL;
+    CUdeviceptr words = cuda_address(buffer_make(BUFFER_DEVICE, 32, 0).data);
+    struct workload_transpose_task tasks[] = {{words, words + 8, 1, 2},
+                                              {words + (right ? 16 : 8), words + 24, 1, 2}};
+    CU(cuModuleLoadData, &module, workloads_ptx);
+    CU(cuModuleGetFunction, &kernel, module, "workload_transpose");
+    for (size_t i = 0; i < COUNT_OF(tasks); i++) {
+        CU(cuLaunchKernel, kernel, 1, 1, 1, 64, 1, 1, 0, gpu_stream(), (void *[]){&tasks[i]}, NULL);
+        let_work_finish();
+    }
+}
+
 static void write_and_finish(void *done)
 {
     pinned[0]++;
@@ -88,7 +105,8 @@ static void graph_and_destructor(void)
 int main(int argc, char **argv)
 {
     static const struct test_case programs[] = {TEST(host_and_stream), TEST(two_streams),
-                                                TEST(stream_and_flag), TEST(graph_and_destructor)};
+                                                TEST(stream_and_flag), TEST(two_whole_blocks),
+                                                TEST(graph_and_destructor)};
     if (argc != 3)
         return 2;
     right = strcmp(argv[2], "right") == 0;

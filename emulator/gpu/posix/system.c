@@ -1,9 +1,11 @@
 /* The emulator's needs on Linux. */
 #include "emulator/gpu/system.h"
 
+#include "os/compiler.h"
 #include "os/pages.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <linux/udmabuf.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -45,6 +47,36 @@ void system_own_memory(void **start, size_t *bytes)
         return;
     pthread_attr_getstack(&attributes, start, bytes);
     pthread_attr_destroy(&attributes);
+}
+
+struct variables {
+    uintptr_t known; /* the address of one of them */
+    void *start;
+    size_t bytes;
+};
+
+static int find_variables(struct dl_phdr_info *library, size_t info_bytes, void *argument)
+{
+    (void)info_bytes;
+    struct variables *variables = argument;
+    for (size_t i = 0; i < library->dlpi_phnum; i++) {
+        size_t bytes = library->dlpi_phdr[i].p_memsz;
+        if (library->dlpi_phdr[i].p_type == PT_TLS &&
+            variables->known - (uintptr_t)library->dlpi_tls_data < bytes) {
+            variables->start = library->dlpi_tls_data;
+            variables->bytes = bytes;
+        }
+    }
+    return variables->start != NULL;
+}
+
+void system_own_variables(void **start, size_t *bytes)
+{
+    static OS_THREAD_LOCAL char known;
+    struct variables variables = {.known = (uintptr_t)&known};
+    dl_iterate_phdr(find_variables, &variables);
+    *start = variables.start;
+    *bytes = variables.bytes;
 }
 
 static bool maps_allow(FILE *maps, uintptr_t next, uintptr_t end, bool write)
