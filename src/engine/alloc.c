@@ -7,10 +7,10 @@
 
 #include <stdlib.h>
 
-#define FIRST_BUCKETS 64
-
 struct allocation {
-    struct allocation *next;
+    /* First, so that a key is its allocation. It is the first byte alone, since the record of
+     * memory that a reset has freed may overlap later ones. */
+    struct interval key;
     void *address;
     size_t bytes;
     struct gpu_context *context;
@@ -19,63 +19,24 @@ struct allocation {
     unsigned long long buffer_id; /* Differs for a later allocation at this address. */
 };
 
-static struct allocation **bucket_of(const struct allocations *table, const void *address)
+static void remember(gfy_engine *engine, struct allocation *allocation)
 {
-    uint64_t hash = (uintptr_t)address * UINT64_C(0x9E3779B97F4A7C15);
-    return &table->buckets[(hash >> 32) % table->bucket_count];
+    uintptr_t start = (uintptr_t)allocation->address;
+    allocation->key = (struct interval){.start = start, .end = start + 1};
+    os_mutex_lock(&engine->allocations_lock);
+    intervals_insert(&engine->allocations, &allocation->key);
+    os_mutex_unlock(&engine->allocations_lock);
 }
 
-static void insert(struct allocations *table, struct allocation *allocation)
+static struct allocation *forget(gfy_engine *engine, const void *address)
 {
-    struct allocation **bucket = bucket_of(table, allocation->address);
-    allocation->next = *bucket;
-    *bucket = allocation;
-}
-
-static bool grow(struct allocations *table)
-{
-    struct allocations larger = {.bucket_count = size_max(2 * table->bucket_count, FIRST_BUCKETS)};
-    larger.buckets = calloc(larger.bucket_count, sizeof(struct allocation *));
-    if (!larger.buckets)
-        return false;
-    for (size_t i = 0; i < table->bucket_count; i++) {
-        for (struct allocation *each = table->buckets[i], *next; each; each = next) {
-            next = each->next;
-            insert(&larger, each);
-        }
-    }
-    free(table->buckets);
-    table->buckets = larger.buckets;
-    table->bucket_count = larger.bucket_count;
-    return true;
-}
-
-static gfy_status remember(struct allocations *table, struct allocation *allocation)
-{
-    os_mutex_lock(&table->lock);
-    bool has_room = table->count < table->bucket_count || grow(table);
-    if (has_room) {
-        insert(table, allocation);
-        table->count++;
-    }
-    os_mutex_unlock(&table->lock);
-    return has_room ? GFY_OK : error_no_memory("the list of allocations");
-}
-
-static struct allocation *forget(struct allocations *table, const void *address)
-{
-    struct allocation *found = NULL;
-    os_mutex_lock(&table->lock);
-    struct allocation **link = table->count ? bucket_of(table, address) : &found;
-    while (*link && (*link)->address != address)
-        link = &(*link)->next;
-    found = *link;
-    if (found) {
-        *link = found->next;
-        table->count--;
-    }
-    os_mutex_unlock(&table->lock);
-    return found;
+    os_mutex_lock(&engine->allocations_lock);
+    struct interval *key = intervals_from(&engine->allocations, (uintptr_t)address);
+    bool found = key && key->start == (uintptr_t)address;
+    if (found)
+        intervals_remove(&engine->allocations, key);
+    os_mutex_unlock(&engine->allocations_lock);
+    return found ? (struct allocation *)key : NULL;
 }
 
 static CUresult find_buffer_id(const struct cuda_driver *cuda, CUdeviceptr address,
@@ -111,15 +72,11 @@ static void release(const struct cuda_driver *cuda, struct allocation *allocatio
 
 void allocations_destroy(gfy_engine *engine)
 {
-    struct allocations *allocations = &engine->allocations;
-    for (size_t i = 0; i < allocations->bucket_count; i++) {
-        for (struct allocation *each = allocations->buckets[i], *next; each; each = next) {
-            next = each->next;
-            engine_await_users(engine, each->address, each->bytes, false);
-            release(&engine->cuda, each);
-        }
+    for (struct allocation *each; (each = (struct allocation *)engine->allocations.root);) {
+        intervals_remove(&engine->allocations, &each->key);
+        engine_await_users(engine, each->address, each->bytes, false);
+        release(&engine->cuda, each);
     }
-    free(allocations->buckets);
 }
 
 static gfy_status allocate_device(struct allocation *allocation, size_t bytes)
@@ -184,13 +141,13 @@ static gfy_status allocate(struct context_guard *guard, gfy_memory kind, int gpu
     allocation->context = guard->context;
     allocation->bytes = bytes;
     gfy_status status = allocate_kind(allocation, kind, bytes);
-    if (status == GFY_OK)
-        status = remember(&guard->engine->allocations, allocation);
-    if (status == GFY_OK)
-        *address = allocation->address;
-    else
+    if (status != GFY_OK) {
         release(guard->cuda, allocation);
-    return status;
+        return status;
+    }
+    remember(guard->engine, allocation);
+    *address = allocation->address;
+    return GFY_OK;
 }
 
 gfy_status gfy_alloc(gfy_engine *engine, gfy_memory kind, int gpu, size_t bytes, void **address)
@@ -208,7 +165,7 @@ gfy_status gfy_alloc(gfy_engine *engine, gfy_memory kind, int gpu, size_t bytes,
 
 static gfy_status free_address(gfy_engine *engine, void *address)
 {
-    struct allocation *allocation = forget(&engine->allocations, address);
+    struct allocation *allocation = forget(engine, address);
     if (!allocation)
         return error_set(GFY_ERROR_ARGUMENT,
                          "address (%p) did not come from this engine's gfy_alloc, or is freed "

@@ -2,10 +2,10 @@
 #ifndef ENGINE_ENGINE_H
 #define ENGINE_ENGINE_H
 
-#include "engine/alloc.h"
 #include "engine/gpu_contexts.h"
 #include "engine/peer_policy.h"
 #include "gpuferry/engine.h"
+#include "memory/intervals.h"
 
 /* Something that gfy_close closes if its user has not. */
 struct engine_member {
@@ -18,7 +18,8 @@ struct gfy_engine {
     struct cuda_driver cuda;
     uint64_t process;
     struct gpu_contexts contexts;
-    struct allocations allocations;
+    os_mutex allocations_lock;    /* a leaf */
+    struct intervals allocations; /* from gfy_alloc */
 
     enum peer_policy peer_policy;
     bool *peers_listed;            /* indexed by peer_pair_index */
@@ -38,6 +39,9 @@ struct gfy_engine {
 /* Refuses NULL, and an engine inherited across fork. */
 gfy_status engine_check(const gfy_engine *engine);
 gfy_status engine_check_gpu(const gfy_engine *engine, const char *name, int gpu);
+
+/* Frees what the caller has not. The engine has no transfer queued. */
+void allocations_destroy(gfy_engine *engine);
 
 /* Members are closed newest first. */
 void engine_attach(gfy_engine *engine, struct engine_member *member);

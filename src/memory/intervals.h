@@ -17,6 +17,7 @@ struct intervals {
     struct interval *root;
 };
 
+/* An interval may also equal one in the set. The newest of equals is found first. */
 void intervals_insert(struct intervals *set, struct interval *interval);
 void intervals_remove(struct intervals *set, struct interval *interval);
 /* The interval that holds `point`, or else the first above it, or NULL. */
