@@ -1,7 +1,7 @@
 /* Parses the peer policy as people type it: in any case, with spaces, with + or a comma. */
 #include "engine/peer_policy.h"
 
-#include "base/number.h"
+#include "base/word.h"
 #include "os/pci.h"
 #include "os/process.h"
 
@@ -18,27 +18,19 @@ static const char *skip_blanks(const char *text)
 static bool is_word(const char *text, const char *word)
 {
     for (text = skip_blanks(text); *word; text++, word++)
-        if (*text != *word && *text != *word - 'a' + 'A')
+        if (word_lower(*text) != *word)
             return false;
     return !*skip_blanks(text);
 }
 
 static bool take_number(const char **text, int *number)
 {
-    const char *digits = skip_blanks(*text);
-    size_t count = strspn(digits, "0123456789");
-    *number = 0;
-    for (size_t i = 0; i < size_min(count, MAX_DIGITS); i++)
-        *number = *number * 10 + (digits[i] - '0');
-    *text = skip_blanks(digits + count);
+    uint64_t read;
+    *text = skip_blanks(*text);
+    size_t count = word_take_digits(text, 10, &read);
+    *number = (int)read;
+    *text = skip_blanks(*text);
     return count && count <= MAX_DIGITS;
-}
-
-static bool take_one_of(const char **text, const char *characters)
-{
-    bool found = **text && strchr(characters, **text);
-    *text += found;
-    return found;
 }
 
 static gfy_status read_list(const char *name, const char *whole, int gpus, bool *listed)
@@ -46,8 +38,8 @@ static gfy_status read_list(const char *name, const char *whole, int gpus, bool 
     for (const char *text = whole; *skip_blanks(text);) {
         int a;
         int b;
-        if (!take_number(&text, &a) || !take_one_of(&text, "-") || !take_number(&text, &b) ||
-            (*text && !take_one_of(&text, "+,")))
+        if (!take_number(&text, &a) || *text++ != '-' || !take_number(&text, &b) ||
+            (*text && !strchr("+,", *text++)))
             return error_set(GFY_ERROR_ARGUMENT,
                              "%s is \"%.200s\". Use auto, all, staged, or pairs such as 0-1+2-3",
                              name, whole);
