@@ -81,8 +81,8 @@ else()
                         LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/gpuferry.map)
 endif()
 
-# For the emulator: the operating system alone.
-add_library(gpuferry_os STATIC $<TARGET_OBJECTS:os_objects>)
+# For the emulator: the operating system, and the parsers in base/.
+add_library(gpuferry_os STATIC $<TARGET_OBJECTS:os_objects> $<TARGET_OBJECTS:support_objects>)
 target_link_libraries(gpuferry_os PUBLIC gpuferry_private)
 
 # For tools and tests: the whole library with its private names, and the stand-in kernels.

@@ -21,9 +21,10 @@ set_target_properties(gpuferry_emulated PROPERTIES
                       OUTPUT_NAME gpuferry-emulated
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpuferry)
 # Its threads outlive dlclose. Like the driver, it hands out its own functions even where a
-# preloaded library has their names.
+# preloaded library has their names. It must not export the gfy_ functions that it links in.
 if(NOT WIN32)
-    target_link_options(gpuferry_emulated PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+    target_link_options(gpuferry_emulated PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions
+                        LINKER:--exclude-libs,ALL)
 endif()
 
 install(TARGETS gpuferry_emulated LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpuferry)

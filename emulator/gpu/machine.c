@@ -1,8 +1,9 @@
 /* Reads GPUFERRY_EMULATED. */
 #include "emulator/gpu/machine.h"
 
+#include "base/amount.h"
 #include "base/number.h"
-#include "emulator/gpu/size.h"
+#include "base/word.h"
 #include "emulator/gpu/system.h"
 
 #include <ctype.h>
@@ -37,13 +38,7 @@ static uint64_t gpus_paired;
 
 static bool take_number(const char **text, uint64_t *number)
 {
-    const char *start = *text;
-    for (*number = 0; isdigit((unsigned char)**text); ++*text) {
-        if (*number >= UINT64_MAX / 10)
-            return false;
-        *number = *number * 10 + (uint64_t)(**text - '0');
-    }
-    return *text != start;
+    return word_take_digits(text, 10, number) && *number != UINT64_MAX;
 }
 
 static bool read_number(const struct key *key, const char *text)
@@ -54,7 +49,7 @@ static bool read_number(const struct key *key, const char *text)
 
 static bool read_size(const struct key *key, const char *text)
 {
-    return size_read(text, key->value);
+    return amount_parse_bytes(text, key->value) == GFY_OK;
 }
 
 static bool read_word(const struct key *key, const char *text)

@@ -4,7 +4,7 @@ gpuferry_add_test(conformance
 
 # What only the emulated GPU does.
 collect_sources(platform_sources ${CMAKE_CURRENT_SOURCE_DIR}/emulated)
-gpuferry_add_test(emulator SOURCES ${platform_sources} ${PROJECT_SOURCE_DIR}/emulator/gpu/size.c)
+gpuferry_add_test(emulator SOURCES ${platform_sources})
 
 # ThreadSanitizer must see through the emulator's own locks to a program's mistakes.
 if(GPUFERRY_SANITIZE MATCHES thread)

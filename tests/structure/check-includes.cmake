@@ -40,5 +40,6 @@ set(neighbour "[^/]+\"")
 check_folder(include "${neighbour}|gpuferry/")
 check_folder(examples "${neighbour}")
 check_folder(plugins "${neighbour}|os/|capture/sources/aravis_plugin\\.h")
+set(numbers "base/(amount|number|word)\\.h")
 check_folder(emulator/gpu
-             "${neighbour}|emulator/|os/|kernels/|base/number\\.h|cuda/types\\.h|cuda/entries\\.inc")
+             "${neighbour}|emulator/|os/|kernels/|${numbers}|cuda/types\\.h|cuda/entries\\.inc")

@@ -1,7 +1,5 @@
 /* The keys of GPUFERRY_EMULATED that concern one GPU. */
-#include "base/amount.h"
 #include "driver/emulated/cases.h"
-#include "emulator/gpu/size.h"
 #include "kernels/workloads.h"
 #include "os/pages.h"
 
@@ -66,49 +64,6 @@ static void memory_has_its_limits(void)
     CU_FAILS(OUT_OF_MEMORY, cuMemHostAlloc, &(void *){0}, MIB, 0);
     CU(cuMemHostUnregister, pages);
     CU(cuMemHostAlloc, &(void *){0}, MIB, 0);
-}
-
-static void sizes_are_read_as_the_command_reads_them(void)
-{
-    static const char *const numbers[] = {"",
-                                          "0",
-                                          "16",
-                                          "+16",
-                                          "-1",
-                                          "1.5",
-                                          ".5",
-                                          "2.",
-                                          ".",
-                                          "0.0001",
-                                          "1e3",
-                                          "1.5e1",
-                                          "1e",
-                                          "e3",
-                                          "1e100",
-                                          "1e30",
-                                          "0x1f",
-                                          "0x",
-                                          "1_000",
-                                          "1'000'000",
-                                          "1_00",
-                                          "0_000",
-                                          "16777216",
-                                          "18446744073709551615",
-                                          "18446744073709551616"};
-    static const char *const units[] = {"",  "b",  "bytes", "byte", "k", "ki", "kib", "kb",
-                                        "m", "mi", "mib",   "mb",   "g", "gi", "gib", "gb",
-                                        "t", "ti", "tib",   "tb",   "p", "ib", "mbit"};
-    for (size_t i = 0; i < COUNT_OF(numbers) * COUNT_OF(units); i++) {
-        char text[40];
-        uint64_t ours = 0;
-        uint64_t theirs = 0;
-        snprintf(text, sizeof text, "%s%s", numbers[i / COUNT_OF(units)],
-                 units[i % COUNT_OF(units)]);
-        test_note("%s", text);
-        bool read = size_read(text, &ours);
-        CHECK_EQUAL(read, amount_parse_bytes(text, &theirs) == GFY_OK);
-        CHECK(!read || ours == theirs);
-    }
 }
 
 static void more_memory_than_the_host_has_can_be_used_sparsely(void)
@@ -236,7 +191,6 @@ const struct test_case machine_cases[] = {
     TEST_WITH(memory_has_its_limits, .machine = " Memory=8MiB, pin-budget=2M,register-limit=1MiB,"),
     TEST_WITH(memory_has_its_limits,
               .machine = "memory=8 MB,pin-budget=1.9Mi,register-limit=0x100000"),
-    TEST_WITH(sizes_are_read_as_the_command_reads_them, .emulated_only = true),
     TEST_WITH(more_memory_than_the_host_has_can_be_used_sparsely, .machine = "gpus=1",
               .posix_only = true),
     TEST_WITH(a_poor_driver_lacks_things,
