@@ -1,15 +1,24 @@
-/* Decides whether a pair may be tested, and keeps what the test found. */
+/* Decides whether a pair may be tested, keeps what the test found, and maps the rings in GPU
+ * memory that direct copies pass through. */
 #include "peer/peers.h"
 
 #include "base/log.h"
-#include "engine/peer_policy.h"
 #include "memory/address.h"
-#include "peer/probe.h"
-#include "peer/rings.h"
 
 #include <stdlib.h>
 
 #define PCI_ADDRESS_BYTES 32
+/* Mapped GPU memory comes in pages of this size, or of a fraction of it. */
+#define GPU_PAGE_BYTES (2 * MIB)
+
+struct peer_ring {
+    struct peer_ring *next;
+    const struct gpu_context *lender;
+    int gpu;
+    CUdeviceptr address;
+    size_t bytes;
+    bool granted[]; /* for each GPU */
+};
 
 enum link {
     LINK_UNKNOWN,
@@ -30,15 +39,22 @@ struct peers {
     struct engine_member member; /* first, so that a member is its peers */
     gfy_engine *engine;
     os_mutex testing;
-    struct peer_rings rings;
+    os_mutex rings_lock;
+    struct peer_ring *rings;
     struct pair pairs[];
 };
 
 static gfy_status close_member(struct engine_member *member)
 {
     struct peers *peers = (struct peers *)member;
+    const struct cuda_driver *cuda = &peers->engine->cuda;
     engine_detach(peers->engine, member);
-    peer_rings_destroy(&peers->rings, &peers->engine->cuda);
+    for (struct peer_ring *ring = peers->rings, *next; ring; ring = next) {
+        next = ring->next;
+        cuda->cuMemUnmap(ring->address, ring->bytes);
+        cuda->cuMemAddressFree(ring->address, ring->bytes);
+        free(ring);
+    }
     free(peers);
     return GFY_OK;
 }
@@ -156,10 +172,61 @@ gfy_status peers_judge(struct context_guard *guard, const struct gpu_context *a,
     return GFY_OK;
 }
 
+static bool map_ring(const struct cuda_driver *cuda, struct peer_ring *ring)
+{
+    CUmemAllocationProp where = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, ring->gpu}};
+    CUmemGenericAllocationHandle memory;
+    if (cuda->cuMemCreate(&memory, ring->bytes, &where, 0) != CUDA_SUCCESS)
+        return false;
+    bool reserved = cuda->cuMemAddressReserve(&ring->address, ring->bytes, 0, 0, 0) == CUDA_SUCCESS;
+    bool mapped =
+        reserved && cuda->cuMemMap(ring->address, ring->bytes, 0, memory, 0) == CUDA_SUCCESS;
+    cuda->cuMemRelease(memory);
+    if (reserved && !mapped)
+        cuda->cuMemAddressFree(ring->address, ring->bytes);
+    return mapped;
+}
+
+static struct peer_ring *obtain_ring(struct peers *peers, const struct cuda_driver *cuda,
+                                     const struct gpu_context *lender, int gpu)
+{
+    for (struct peer_ring *ring = peers->rings; ring; ring = ring->next)
+        if (ring->lender == lender && ring->gpu == gpu)
+            return ring;
+    struct peer_ring *ring = calloc(1, sizeof *ring + (size_t)cuda->gpus * sizeof(bool));
+    if (!ring)
+        return NULL;
+    ring->lender = lender;
+    ring->gpu = gpu;
+    ring->bytes = size_round_up(lender->rings.bytes, GPU_PAGE_BYTES);
+    if (!map_ring(cuda, ring)) {
+        free(ring);
+        return NULL;
+    }
+    ring->next = peers->rings;
+    return peers->rings = ring;
+}
+
+static bool grant(const struct cuda_driver *cuda, struct peer_ring *ring, int gpu)
+{
+    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, gpu},
+                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    if (!ring->granted[gpu])
+        ring->granted[gpu] =
+            cuda->cuMemSetAccess(ring->address, ring->bytes, &access, 1) == CUDA_SUCCESS;
+    return ring->granted[gpu];
+}
+
 CUdeviceptr peers_ring(gfy_engine *engine, const struct gpu_context *lender, int a, int b)
 {
     struct peers *peers = engine->peers;
-    return peer_rings_obtain(&peers->rings, &engine->cuda, lender, a, b);
+    const struct cuda_driver *cuda = &engine->cuda;
+    os_mutex_lock(&peers->rings_lock);
+    struct peer_ring *ring = obtain_ring(peers, cuda, lender, lender->gpu == a ? a : b);
+    bool usable = ring && grant(cuda, ring, a) && grant(cuda, ring, b);
+    os_mutex_unlock(&peers->rings_lock);
+    return usable ? ring->address : 0;
 }
 
 static gfy_status judge_pair(struct context_guard *guard, int from_gpu, int to_gpu,

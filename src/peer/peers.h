@@ -14,7 +14,9 @@ struct peer_verdict {
 gfy_status peers_judge(struct context_guard *guard, const struct gpu_context *a,
                        const struct gpu_context *b, struct peer_verdict *verdict);
 
-/* peer_rings_obtain, for a pair that peers_judge has found direct. */
+/* For a pair that peers_judge has found direct: a ring in the memory of GPU `a` or `b` that both
+ * can access, laid out like the pinned staging rings of `lender`. Access is granted with
+ * cuMemSetAccess, so the application's own peer access is unchanged. 0 if the driver refuses. */
 CUdeviceptr peers_ring(gfy_engine *engine, const struct gpu_context *lender, int a, int b);
 
 /* Where neither context reaches both operands: through a ring in GPU memory on the route
@@ -25,5 +27,17 @@ gfy_status peer_pipeline_copy(struct call *call, const struct operand *dst,
  */
 gfy_status peer_batch_copy(struct call *call, struct gpu_context *to, struct gpu_context *from,
                            const struct list *list, bool by_kernel);
+
+#define PEER_REASON_BYTES 320
+
+struct peer_finding {
+    bool passed;
+    char reason[PEER_REASON_BYTES];
+};
+
+/* Copies random bytes in both directions, from each GPU's context, and checks them on the host. It
+ * uses a thread and two contexts of its own, and abandons them if they are not done within
+ * seconds. */
+void peer_probe(const struct cuda_driver *cuda, int a, int b, struct peer_finding *finding);
 
 #endif

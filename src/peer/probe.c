@@ -1,6 +1,6 @@
 /* Tests a pair of GPUs on a private thread and contexts, so that a hang cannot block the
  * application. */
-#include "peer/probe.h"
+#include "peer/peers.h"
 
 #include "base/number.h"
 #include "os/clock.h"

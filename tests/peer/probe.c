@@ -1,6 +1,6 @@
 /* The test of a pair, on a driver that loses only some of the copies between the two. */
-#include "peer/probe.h"
 #include "peer/cases.h"
+#include "peer/peers.h"
 
 #include <stdio.h>
 
