@@ -2,7 +2,7 @@
 #include "engine/gpu_contexts.h"
 
 #include "base/number.h"
-#include "os/pci.h"
+#include "os/device.h"
 #include "staging/graph.h"
 
 #include <stdlib.h>

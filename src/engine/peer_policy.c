@@ -2,7 +2,7 @@
 #include "engine/peer_policy.h"
 
 #include "base/word.h"
-#include "os/pci.h"
+#include "os/device.h"
 #include "os/process.h"
 
 #include <string.h>

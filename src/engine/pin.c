@@ -6,7 +6,7 @@
 #include "engine/context_guard.h"
 #include "memory/address.h"
 #include "memory/pin_driver.h"
-#include "os/mappings.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,5 @@
-/* The system calls on a PCIe card's device node, as a table that an emulated card can replace. */
+/* PCIe cards: where they are, and the system calls on a card's device node, as a table that an
+ * emulated card can replace. */
 #ifndef OS_DEVICE_H
 #define OS_DEVICE_H
 
@@ -33,5 +34,14 @@ struct os_device_calls {
 const struct os_device_calls *os_device_calls(void);
 /* NULL puts the system's back. Devices that are open keep their table. */
 void os_device_replace_calls(const struct os_device_calls *calls);
+
+/* Where PCI devices are, by addresses such as "0000:3B:00.0". */
+
+/* The device's NUMA node, or -1 if unknown. */
+int os_pci_numa_node(const char *address);
+/* Whether both devices are known to be below one PCIe switch. */
+bool os_pci_share_switch(const char *a, const char *b);
+/* The same for two paths under /sys/devices. Linux only. */
+bool pci_paths_share_switch(const char *a, const char *b);
 
 #endif

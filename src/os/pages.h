@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #define OS_HUGE_PAGE_BYTES ((size_t)2 << 20)
 
@@ -20,5 +21,21 @@ void *os_pages_map(size_t bytes, unsigned flags, int numa_node);
 void os_pages_unmap(void *address, size_t bytes);
 /* Faults in every page of a range from os_pages_map. The contents stay zero. */
 void os_pages_touch(void *address, size_t bytes);
+
+/* What kind of memory is mapped at a range of this process's addresses. */
+
+/* Each flag is set if it is true of any part of the range. The scan stops at the first hole or disk
+ * file, whose address is `stopped_at`. */
+struct os_survey {
+    bool hole; /* unmapped, or closed to reading */
+    bool read_only;
+    bool device;    /* mapped by a driver, or from a PCI resource */
+    bool disk_file; /* of any file system that is not plain memory */
+    uintptr_t stopped_at;
+    char file_name[400]; /* of the disk file, perhaps cut short */
+};
+
+/* False if the process's mappings cannot be read. The range must not be empty or wrap. */
+bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *survey);
 
 #endif

@@ -1,5 +1,5 @@
 /* Makes Vulkan buffers in device-local, host-visible or imported memory. */
-#include "vulkan/block.h"
+#include "vulkan/device.h"
 
 #include "base/number.h"
 #include "os/pages.h"

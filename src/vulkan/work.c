@@ -1,5 +1,5 @@
 /* Records, submits and waits for Vulkan work. */
-#include "vulkan/work.h"
+#include "vulkan/device.h"
 
 #include "os/clock.h"
 

@@ -3,8 +3,7 @@
 #define VULKAN_APP_STATE_H
 
 #include "os/thread.h"
-#include "vulkan/block.h"
-#include "vulkan/work.h"
+#include "vulkan/device.h"
 #include "vulkan_app.h"
 
 /* How many pieces of work may be unfinished at once. */

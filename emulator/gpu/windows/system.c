@@ -1,7 +1,6 @@
 /* The emulator's needs on Windows. */
 #include "emulator/gpu/system.h"
 
-#include "os/mappings.h"
 #include "os/pages.h"
 #include "os/process.h"
 #include "os/windows/win32.h"

@@ -1,5 +1,5 @@
 /* Reads this process's mappings from /proc. */
-#include "os/mappings.h"
+#include "os/pages.h"
 
 #include "os/process.h"
 

@@ -1,5 +1,5 @@
 /* PCI devices in sysfs. */
-#include "os/pci.h"
+#include "os/device.h"
 
 #include "os/posix/cgroup.h"
 #include "os/process.h"

@@ -1,5 +1,5 @@
 /* Asks Windows what lies behind addresses. */
-#include "os/mappings.h"
+#include "os/pages.h"
 
 #include "os/windows/win32.h"
 

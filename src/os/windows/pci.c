@@ -1,5 +1,5 @@
 /* On Windows the places of PCI devices are left unknown, which is always safe. */
-#include "os/pci.h"
+#include "os/device.h"
 
 int os_pci_numa_node(const char *address)
 {

@@ -5,7 +5,7 @@
 
 #include "capture/fixture.h"
 #include "capture/vulkan/shim.h"
-#include "vulkan/work.h"
+#include "vulkan/device.h"
 #include "vulkan_app.h"
 
 struct vulkan_app *rig_app(void);

@@ -9,8 +9,7 @@
 #define CAPTURE_DESTINATIONS_VULKAN_STATE_H
 
 #include "capture/destinations/destination.h"
-#include "vulkan/block.h"
-#include "vulkan/work.h"
+#include "vulkan/device.h"
 
 struct place {
     gfy_vulkan_place shown;

@@ -1,6 +1,6 @@
 /* What the emulated GPU does on Windows alone. */
 #include "driver/emulated/cases.h"
-#include "os/mappings.h"
+#include "os/pages.h"
 
 static void the_cpu_cannot_read_device_memory(void)
 {

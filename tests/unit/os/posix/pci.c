@@ -1,5 +1,5 @@
 /* Which devices share a PCIe switch, by their paths in sysfs. */
-#include "os/pci.h"
+#include "os/device.h"
 #include "unit/cases.h"
 
 #define ROOT "/sys/devices/pci0000:17"
