@@ -2,7 +2,6 @@
 #include "capture/sources/source.h"
 
 #include "base/log.h"
-#include "base/number.h"
 #include "base/word.h"
 #include "engine/options.h"
 #include "os/clock.h"
@@ -15,17 +14,6 @@
 #define DEFAULT_SLOTS 8
 #define MIN_BACKOFF_NS (20 * OS_MICROSECOND)
 #define MAX_BACKOFF_NS (2 * OS_MILLISECOND)
-
-static const struct source_kind *const portable_sources[] = {&pattern_source, &feed_source,
-                                                             &replay_source, &aravis_source};
-
-/* NULL past the last. */
-static const struct source_kind *kind_at(size_t index)
-{
-    if (index < COUNT_OF(portable_sources))
-        return portable_sources[index];
-    return platform_sources[index - COUNT_OF(portable_sources)];
-}
 
 static gfy_status check_name(const struct source_kind *kind, const struct source_name *name)
 {
@@ -43,7 +31,7 @@ static gfy_status check_name(const struct source_kind *kind, const struct source
 static gfy_status find_kind(const struct source_name *name, const struct source_kind **kind)
 {
     char examples[512] = "";
-    for (size_t i = 0; (*kind = kind_at(i)); i++) {
+    for (size_t i = 0; (*kind = source_kinds[i]); i++) {
         if (word_same(name->kind, (*kind)->name))
             return check_name(*kind, name);
         size_t used = strlen(examples);
@@ -57,21 +45,16 @@ static gfy_status find_kind(const struct source_name *name, const struct source_
 gfy_status capture_check_source(const char *text)
 {
     const struct source_kind *kind;
-    struct source_name *name = malloc(sizeof *name);
-    if (!name)
-        return error_no_memory("a source's name");
-    gfy_status status = source_name_parse(text, name);
-    if (status == GFY_OK)
-        status = find_kind(name, &kind);
-    free(name);
-    return status;
+    struct source_name name;
+    TRY(source_name_parse(text, &name));
+    return find_kind(&name, &kind);
 }
 
 void capture_list(capture_visitor *visit, void *context)
 {
-    for (size_t i = 0; kind_at(i); i++)
-        if (kind_at(i)->list)
-            kind_at(i)->list(visit, context);
+    for (size_t i = 0; source_kinds[i]; i++)
+        if (source_kinds[i]->list)
+            source_kinds[i]->list(visit, context);
 }
 
 static gfy_status read_options(const gfy_capture_options *given, gfy_capture *capture)
@@ -104,14 +87,15 @@ static void run_source(void *argument)
         ring_end(&capture->ring, status);
 }
 
-static gfy_status start_source(gfy_capture *capture, const char *text, struct source_name *name)
+static gfy_status start_source(gfy_capture *capture, const char *text)
 {
-    TRY(source_name_parse(text, name));
-    TRY(find_kind(name, &capture->kind));
+    struct source_name name;
+    TRY(source_name_parse(text, &name));
+    TRY(find_kind(&name, &capture->kind));
     capture->source = calloc(1, capture->kind->state_bytes);
     if (!capture->source)
         return error_no_memory("a capture's source");
-    TRY(capture->kind->open(capture, name));
+    TRY(capture->kind->open(capture, &name));
     if (!capture->kind->run)
         return GFY_OK;
     capture->thread = os_thread_start("gpuferry-source", run_source, capture);
@@ -121,11 +105,7 @@ static gfy_status start_source(gfy_capture *capture, const char *text, struct so
 static gfy_status start(gfy_capture *capture, const char *text, const gfy_capture_options *options)
 {
     TRY(read_options(options, capture));
-    struct source_name *name = malloc(sizeof *name);
-    if (!name)
-        return error_no_memory("a source's name");
-    gfy_status status = start_source(capture, text, name);
-    free(name);
+    TRY(start_source(capture, text));
     const char *on_host = capture->destination->on_host;
     const char *remark = capture->destination->remark;
     size_t used = strlen(capture->reason);
@@ -136,7 +116,7 @@ static gfy_status start(gfy_capture *capture, const char *text, const gfy_captur
     capture->info.reason = on_host ? on_host : capture->reason;
     if (!*capture->info.reason)
         capture->info.reason = "there is no better route";
-    return status;
+    return GFY_OK;
 }
 
 gfy_status capture_check_destination(gfy_capture *capture)

@@ -57,12 +57,10 @@ void exit_watch(gfy_capture *capture)
 void exit_forget(gfy_capture *capture)
 {
     os_mutex_lock(&lock);
-    for (gfy_capture **link = &watched; *link; link = &(*link)->next_watched) {
-        if (*link == capture) {
-            *link = capture->next_watched;
-            break;
-        }
-    }
+    gfy_capture **link = &watched;
+    while (*link != capture)
+        link = &(*link)->next_watched;
+    *link = capture->next_watched;
     if (!watched)
         watching_process = 0;
     os_mutex_unlock(&lock);

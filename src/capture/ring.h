@@ -65,6 +65,7 @@ struct ring {
     struct frame_slot *slots;
     size_t slot_count;
     gfy_capture_policy policy;
+    enum ring_numbering numbering; /* The source sets it as it opens, before any frame. */
     /* Whether the GPU has finished with a released slot. Called under the lock, and never waits. */
     bool (*drained)(void *context, const struct frame_slot *slot);
     void *drained_context;
@@ -88,7 +89,6 @@ struct ring {
     bool cancelled;
     struct error end;   /* Why the source ended. Reported after the waiting frames. */
     struct error fault; /* Why the capture failed. Reported at once. */
-    enum ring_numbering numbering;
     struct sequence sequence;
     bool starved;          /* the last commit left the source without a slot */
     uint64_t starved_gaps; /* the part of the sequence's gaps that followed such a commit */
@@ -113,7 +113,6 @@ void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *fr
 void ring_overrun(struct ring *ring, uint64_t sequence);
 /* Asks the consumer to call the source's `collect`. */
 void ring_request_collect(struct ring *ring);
-void ring_set_numbering(struct ring *ring, enum ring_numbering numbering);
 /* Ends the frames with GFY_END, or with a failure and this thread's message. */
 void ring_end(struct ring *ring, gfy_status status);
 /* Whether frames may still be committed. Sets a message if not. */

@@ -139,13 +139,6 @@ void ring_request_collect(struct ring *ring)
     os_mutex_unlock(&ring->lock);
 }
 
-void ring_set_numbering(struct ring *ring, enum ring_numbering numbering)
-{
-    os_mutex_lock(&ring->lock);
-    ring->numbering = numbering;
-    os_mutex_unlock(&ring->lock);
-}
-
 void ring_end(struct ring *ring, gfy_status status)
 {
     if (status == GFY_END)

@@ -94,7 +94,7 @@ static gfy_status start(gfy_capture *capture)
     struct ring *ring = &capture->ring;
     TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots,
                        description.frame_bytes));
-    ring_set_numbering(ring, NUMBERING_QUEUED);
+    ring->numbering = NUMBERING_QUEUED;
     struct aravis_listener listener = {capture, on_filled, on_failed};
     TRY(check_plugin(aravis, plugin->attach(aravis->camera, ring->slots[0].host, ring->slot_count,
                                             capture->stride, listener)));

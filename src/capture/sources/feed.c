@@ -234,9 +234,7 @@ static gfy_status open_feed(gfy_capture *capture, struct source_name *name)
     const struct source_rule rules[] = {{"bytes", source_read_bytes, &bytes},
                                         {"memory", source_read_choice, &memory},
                                         {"ids", source_read_choice, &ids},
-                                        {"width", source_read_side, &image->width},
-                                        {"height", source_read_side, &image->height},
-                                        {"format", source_read_format, &image->format},
+                                        SOURCE_IMAGE_RULES(image),
                                         {0}};
     TRY(source_name_read(name, rules));
     size_t image_bytes = format_lay_out(image, 0);
@@ -249,7 +247,7 @@ static gfy_status open_feed(gfy_capture *capture, struct source_name *name)
     struct feed *feed = capture->source;
     feed->own = memory.index == FEED_OWN;
     atomic_init(&feed->needs_proof, capture->info.route == GFY_CAPTURE_DIRECT);
-    ring_set_numbering(&capture->ring, ids.index ? NUMBERING_UNKNOWN : NUMBERING_CONSECUTIVE);
+    capture->ring.numbering = ids.index ? NUMBERING_UNKNOWN : NUMBERING_CONSECUTIVE;
     snprintf(capture->device, sizeof capture->device, "the application's feed");
     return GFY_OK;
 }

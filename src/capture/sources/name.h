@@ -55,6 +55,14 @@ gfy_status source_read_format(const char *value, void *target); /* uint32_t */
 gfy_status source_read_rate(const char *value, void *target);   /* 30, 29.97 or 30000/1001 */
 gfy_status source_read_choice(const char *value, void *target); /* struct source_choice */
 
+/* The rules for a struct with the fields `width`, `height` and `format`. */
+/* clang-format off */
+#define SOURCE_IMAGE_RULES(image)                     \
+    {"width", source_read_side, &(image)->width},     \
+    {"height", source_read_side, &(image)->height},   \
+    {"format", source_read_format, &(image)->format}
+/* clang-format on */
+
 static inline double source_rate_value(struct source_rate rate)
 {
     return rate.seconds ? (double)rate.frames / rate.seconds : 0;

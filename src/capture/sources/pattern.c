@@ -61,9 +61,7 @@ static gfy_status open_pattern(gfy_capture *capture, struct source_name *name)
     gfy_image *image = &capture->info.image;
     size_t bytes = 0;
     pattern->timer.rate = (struct source_rate){30, 1};
-    const struct source_rule rules[] = {{"width", source_read_side, &image->width},
-                                        {"height", source_read_side, &image->height},
-                                        {"format", source_read_format, &image->format},
+    const struct source_rule rules[] = {SOURCE_IMAGE_RULES(image),
                                         {"bytes", source_read_bytes, &bytes},
                                         {"fps", source_read_rate, &pattern->timer.rate},
                                         {"frames", source_read_count, &pattern->frames},
@@ -72,7 +70,7 @@ static gfy_status open_pattern(gfy_capture *capture, struct source_name *name)
     TRY(settle_shape(image, &bytes));
     TRY(source_skip_route(capture, GFY_CAPTURE_DIRECT, "the CPU makes the pattern"));
     TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots, bytes));
-    ring_set_numbering(&capture->ring, NUMBERING_LOSSLESS);
+    capture->ring.numbering = NUMBERING_LOSSLESS;
     capture->info.frames_per_second = source_rate_value(pattern->timer.rate);
     snprintf(capture->device, sizeof capture->device, "the test pattern");
     return GFY_OK;

@@ -114,7 +114,7 @@ static gfy_status open_replay(gfy_capture *capture, struct source_name *name)
     TRY(open_files(replay, name->name));
     TRY(scan_index(capture, &longest_bytes));
     TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots, longest_bytes));
-    ring_set_numbering(&capture->ring, NUMBERING_LOSSLESS);
+    capture->ring.numbering = NUMBERING_LOSSLESS;
     capture->info.frames_per_second = source_rate_value(replay->timer.rate);
     snprintf(capture->device, sizeof capture->device, "the recording %.200s", name->name);
     return GFY_OK;

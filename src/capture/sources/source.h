@@ -39,8 +39,9 @@ struct source_kind {
 };
 
 extern const struct source_kind pattern_source, feed_source, replay_source, aravis_source;
-/* Those that only this platform has. Ends with NULL. */
-extern const struct source_kind *const platform_sources[];
+#define PORTABLE_SOURCES &pattern_source, &feed_source, &replay_source, &aravis_source
+/* All that this platform has. Ends with NULL. */
+extern const struct source_kind *const source_kinds[];
 
 /* Choosing a route. A source tries the best first, and skips each that fails. */
 

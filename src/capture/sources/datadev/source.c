@@ -65,9 +65,7 @@ static gfy_status read_settings(gfy_capture *capture, const struct source_name *
                                         {"dest", read_destinations, settings},
                                         {"route", source_read_choice, &choice},
                                         {"send", source_read_bytes, &settings->send_bytes},
-                                        {"width", source_read_side, &image->width},
-                                        {"height", source_read_side, &image->height},
-                                        {"format", source_read_format, &image->format},
+                                        SOURCE_IMAGE_RULES(image),
                                         {0}};
     TRY(source_name_read(name, rules));
     *route = (enum route_option)choice.index;

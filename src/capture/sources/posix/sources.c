@@ -1,5 +1,6 @@
-/* The sources that only Linux has. */
+/* The sources that Linux has. */
 #include "capture/sources/datadev/datadev.h"
 #include "capture/sources/v4l2/v4l2.h"
 
-const struct source_kind *const platform_sources[] = {&v4l2_source, &datadev_source, NULL};
+const struct source_kind *const source_kinds[] = {PORTABLE_SOURCES, &v4l2_source, &datadev_source,
+                                                  NULL};

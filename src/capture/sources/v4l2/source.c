@@ -172,7 +172,7 @@ static gfy_status try_route(gfy_capture *capture, bool *final)
     if (direct && capture->destination->on_host)
         return error_set(GFY_ERROR_UNSUPPORTED, "%s", capture->destination->on_host);
     TRY(camera_provide(capture));
-    ring_set_numbering(&capture->ring, NUMBERING_QUEUED);
+    capture->ring.numbering = NUMBERING_QUEUED;
     TRY(camera_queue_free_slots(capture));
     int error = camera_ioctl(camera, VIDIOC_STREAMON, &type);
     *final |= error != 0;
@@ -222,9 +222,7 @@ static gfy_status open_camera(gfy_capture *capture, struct source_name *name)
     static const char *const ways[] = {"auto", "dmabuf", "userptr", "mmap", NULL};
     struct source_choice io = {.names = ways};
     struct camera_settings settings = {0};
-    const struct source_rule rules[] = {{"width", source_read_side, &settings.width},
-                                        {"height", source_read_side, &settings.height},
-                                        {"format", source_read_format, &settings.format},
+    const struct source_rule rules[] = {SOURCE_IMAGE_RULES(&settings),
                                         {"fps", source_read_rate, &settings.rate},
                                         {"io", source_read_choice, &io},
                                         {0}};

@@ -1,4 +1,4 @@
 /* Windows has no source of its own. */
 #include "capture/sources/source.h"
 
-const struct source_kind *const platform_sources[] = {NULL};
+const struct source_kind *const source_kinds[] = {PORTABLE_SOURCES, NULL};
