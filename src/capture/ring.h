@@ -6,7 +6,6 @@
 #define CAPTURE_RING_H
 
 #include "base/error.h"
-#include "capture/sources/sequence.h"
 #include "gpuferry/feed.h"
 #include "os/pollable.h"
 #include "os/thread.h"
@@ -60,6 +59,30 @@ enum ring_numbering {
     NUMBERING_QUEUED,
     NUMBERING_LOSSLESS /* The source loses no frames. */
 };
+
+/* A frame can be overtaken by at most a ring's worth of others. */
+#define SEQUENCE_WINDOW 1024
+
+/* Counts the gaps in a source's frame numbers, which may arrive out of order. Zeroed has seen
+ * nothing. */
+struct sequence {
+    bool begun;
+    bool repeated; /* a number came twice running */
+    bool moved;    /* two numbers have differed */
+    uint64_t lowest;
+    uint64_t highest;
+    uint64_t missed;
+    uint64_t seen[SEQUENCE_WINDOW / 64]; /* for the numbers that end with `highest` */
+};
+
+/* Returns whether the number fills an earlier gap. Any other step back restarts the numbering. */
+bool sequence_note(struct sequence *sequence, uint64_t number);
+
+/* Whether the source gives every frame the same number, and so says nothing of its losses. */
+static inline bool sequence_is_stuck(const struct sequence *sequence)
+{
+    return sequence->repeated && !sequence->moved;
+}
 
 struct ring {
     struct frame_slot *slots;

@@ -1,8 +1,8 @@
 /* The readers of indexes, numbers, formats and frame numbers. */
 #include "capture/format.h"
 #include "capture/fuzz.h"
+#include "capture/ring.h"
 #include "capture/sources/name.h"
-#include "capture/sources/sequence.h"
 #include "support/harness.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Counts the gaps in a source's frame numbers. */
-#include "capture/sources/sequence.h"
+#include "capture/ring.h"
 
 #include <string.h>
 
