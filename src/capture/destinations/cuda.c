@@ -33,8 +33,8 @@ static void count_up(void *word)
     atomic_fetch_add((_Atomic uint32_t *)word, 1);
 }
 
-gfy_status cuda_destination_mark_in(struct cuda_destination *gpu, const struct pinned_block *words,
-                                    struct mark *mark, CUstream stream)
+gfy_status cuda_destination_mark(struct cuda_destination *gpu, const struct pinned_block *words,
+                                 struct mark *mark, CUstream stream)
 {
     CUdeviceptr word = words->device + (size_t)((char *)mark->word - words->host);
     if (gpu->context->has_waits)
@@ -44,11 +44,6 @@ gfy_status cuda_destination_mark_in(struct cuda_destination *gpu, const struct p
     mark->queued++;
     gpu_context_flush(gpu->context, stream);
     return GFY_OK;
-}
-
-gfy_status cuda_destination_mark(struct cuda_destination *gpu, struct mark *mark, CUstream stream)
-{
-    return cuda_destination_mark_in(gpu, &gpu->words, mark, stream);
 }
 
 static gfy_status check_stream(struct cuda_destination *gpu, struct context_guard *guard,
@@ -133,14 +128,11 @@ static gfy_status deliver(struct destination *base, struct frame_slot *slot, voi
     struct cuda_destination *gpu = (struct cuda_destination *)base;
     bool direct = gpu->route == GFY_CAPTURE_DIRECT;
     slot->frame->address = slot->device + (direct ? slot->offset : 0);
-    if (direct && !gpu->needs_flush)
-        return GFY_OK;
-    struct context_guard guard;
-    gfy_status status = cuda_destination_enter(gpu, &guard);
-    if (status == GFY_OK)
-        status = direct ? rdma_flush(&gpu->cuda) : upload(gpu, slot, order, busy);
-    context_guard_leave(&guard);
-    return status;
+    if (!direct)
+        TRY_IN_CONTEXT(gpu, upload(gpu, slot, order, busy));
+    else if (gpu->needs_flush)
+        TRY_IN_CONTEXT(gpu, rdma_flush(&gpu->cuda));
+    return GFY_OK;
 }
 
 static gfy_status release(struct destination *base, struct frame_slot *slot, void *order)
@@ -153,7 +145,7 @@ static gfy_status release(struct destination *base, struct frame_slot *slot, voi
     if (status == GFY_OK && gpu->route != GFY_CAPTURE_DIRECT)
         status = CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, order, own->uploaded, 0);
     if (status == GFY_OK)
-        status = cuda_destination_mark(gpu, &own->released, order);
+        status = cuda_destination_mark(gpu, &gpu->words, &own->released, order);
     context_guard_leave(&guard);
     return status;
 }
@@ -180,7 +172,7 @@ static gfy_status mirror(struct destination *base, struct frame_slot *slot, void
     if (status == GFY_OK)
         status = gfy_copy(gpu->engine, mirror_of(gpu, slot), frame->address, frame->bytes, order);
     if (status == GFY_OK)
-        status = cuda_destination_mark(gpu, &gpu->slots[slot->index].mirrored, order);
+        status = cuda_destination_mark(gpu, &gpu->words, &gpu->slots[slot->index].mirrored, order);
     context_guard_leave(&guard);
     return status;
 }

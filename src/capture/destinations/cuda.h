@@ -47,12 +47,24 @@ struct cuda_destination {
 
 /* NULL for a destination of another kind. */
 struct cuda_destination *cuda_destination_of(struct destination *destination);
-/* Makes the capture's context current, or says that it is gone. Then call scope_leave anyway. */
+/* Makes the capture's context current, or says that it is gone. Call context_guard_leave whatever
+ * the result. */
 gfy_status cuda_destination_enter(struct cuda_destination *gpu, struct context_guard *guard);
+
+/* TRY, with the expression evaluated in the capture's context. */
+#define TRY_IN_CONTEXT(gpu, expression)                                                            \
+    do {                                                                                           \
+        struct context_guard guard;                                                                \
+        gfy_status guarded = cuda_destination_enter(gpu, &guard);                                  \
+        if (guarded == GFY_OK)                                                                     \
+            guarded = (expression);                                                                \
+        context_guard_leave(&guard);                                                               \
+        TRY(guarded);                                                                              \
+    } while (0)
+
 /* `words` is the block that the mark's word lies in. */
-gfy_status cuda_destination_mark_in(struct cuda_destination *gpu, const struct pinned_block *words,
-                                    struct mark *mark, CUstream stream);
-gfy_status cuda_destination_mark(struct cuda_destination *gpu, struct mark *mark, CUstream stream);
+gfy_status cuda_destination_mark(struct cuda_destination *gpu, const struct pinned_block *words,
+                                 struct mark *mark, CUstream stream);
 
 static inline bool mark_is_passed(const struct mark *mark)
 {

@@ -139,26 +139,18 @@ void cuda_slots_withdraw(struct destination *base)
 gfy_status cuda_slots_adopt(struct destination *base, struct frame_slot *slot, size_t bytes)
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
-    struct context_guard guard;
-    gfy_status status = cuda_destination_enter(gpu, &guard);
-    if (status == GFY_OK)
-        status = CUDA_CALL(&gpu->cuda, cuMemHostRegister, slot->host, bytes, 0);
-    if (status == GFY_OK)
-        gpu->slots[slot->index].adopted = slot->host;
-    context_guard_leave(&guard);
-    return status;
+    TRY_IN_CONTEXT(gpu, CUDA_CALL(&gpu->cuda, cuMemHostRegister, slot->host, bytes, 0));
+    gpu->slots[slot->index].adopted = slot->host;
+    return GFY_OK;
 }
 
 gfy_status cuda_slots_export(struct destination *base, struct frame_slot *slot, size_t offset,
                              size_t bytes, int *descriptor)
 {
     struct cuda_destination *gpu = (struct cuda_destination *)base;
-    struct context_guard guard;
-    gfy_status status = cuda_destination_enter(gpu, &guard);
-    if (status == GFY_OK)
-        status = rdma_export(&gpu->cuda, cuda_address(slot->device + offset), bytes, descriptor);
-    context_guard_leave(&guard);
-    return status;
+    TRY_IN_CONTEXT(gpu,
+                   rdma_export(&gpu->cuda, cuda_address(slot->device + offset), bytes, descriptor));
+    return GFY_OK;
 }
 
 static gfy_status read_back(struct cuda_destination *gpu, void *dst, const void *src, size_t bytes)
@@ -175,15 +167,11 @@ gfy_status cuda_slots_were_written(struct destination *base, struct frame_slot *
     struct cuda_destination *gpu = (struct cuda_destination *)base;
     char *found = gpu->proof.host + NOISE_BYTES;
     bytes = size_min(bytes, DESTINATION_PROOF_BYTES);
-    struct context_guard guard;
-    gfy_status status = cuda_destination_enter(gpu, &guard);
-    if (status == GFY_OK)
-        status = read_back(gpu, found, slot->device + offset, bytes);
-    context_guard_leave(&guard);
     *written = false;
-    for (size_t i = 0; status == GFY_OK && i < bytes; i++)
+    TRY_IN_CONTEXT(gpu, read_back(gpu, found, slot->device + offset, bytes));
+    for (size_t i = 0; i < bytes; i++)
         *written |= found[i] != gpu->proof.host[(offset + i) % NOISE_BYTES];
-    return status;
+    return GFY_OK;
 }
 
 gfy_status cuda_slots_prepare_mirrors(struct destination *base)

@@ -74,12 +74,8 @@ gfy_status datadev_call(struct datadev *datadev, gfy_status (*step)(struct datad
 {
     if (!datadev->gpu)
         return step(datadev, argument);
-    struct context_guard guard;
-    gfy_status status = cuda_destination_enter(datadev->gpu, &guard);
-    if (status == GFY_OK)
-        status = step(datadev, argument);
-    context_guard_leave(&guard);
-    return status;
+    TRY_IN_CONTEXT(datadev->gpu, step(datadev, argument));
+    return GFY_OK;
 }
 
 void datadev_unregister(struct datadev *datadev, void *address)

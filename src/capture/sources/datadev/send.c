@@ -172,8 +172,8 @@ static gfy_status copy_in(struct datadev *datadev, size_t slot, const struct out
     if (status == GFY_OK && datadev->direct)
         status = datadev_zero_word(datadev, cuda_address(start), outgoing->stream);
     if (status == GFY_OK)
-        status = cuda_destination_mark_in(gpu, &sender->words, &sender->frames[slot].copied,
-                                          outgoing->stream);
+        status = cuda_destination_mark(gpu, &sender->words, &sender->frames[slot].copied,
+                                       outgoing->stream);
     /* The end of the queued copy cannot be detected now, so the slot can never be reused. */
     if (status != GFY_OK)
         ring_fault(&datadev->capture->ring, status);
