@@ -73,7 +73,7 @@ static void take_back(struct model_buffer *buffer)
 }
 
 /* This neither stops the GPU core nor unpins. */
-static void close_file(int descriptor)
+static int close_file(int descriptor)
 {
     struct model_file *file = enter(descriptor);
     for (size_t i = 0; file && i < all_buffers(); i++)
@@ -88,6 +88,7 @@ static void close_file(int descriptor)
         model->counts.descriptors--;
     }
     leave(0);
+    return 0;
 }
 
 static long claim(struct model_file *file, const uint8_t *mask)
@@ -280,7 +281,7 @@ static bool is_registered(const void *address)
            type == CU_MEMORYTYPE_HOST;
 }
 
-static void unmap(void *address, size_t bytes)
+static int unmap(void *address, size_t bytes)
 {
     (void)bytes;
     enter(-1);
@@ -289,6 +290,7 @@ static void unmap(void *address, size_t bytes)
         model_offend("a mapping was removed while registered with the GPU");
     model->counts.mappings--;
     leave(0);
+    return 0;
 }
 
 static int lock_file(int descriptor, enum os_device_lock lock)

@@ -13,19 +13,20 @@ enum os_device_lock {
     OS_DEVICE_EXCLUSIVE
 };
 
-/* A result below zero is an errno, negated. No call is cut short by a signal. */
+/* A result below zero is an errno, negated, but those of `close` and `unmap` mean nothing. No call
+ * is cut short by a signal. */
 struct os_device_calls {
     /* Returns a descriptor that can be polled. Gives ENOTTY, and opens nothing, unless the path is
      * a character device whose name in the kernel begins with `family`. */
     int (*open)(const char *path, const char *family);
-    void (*close)(int descriptor);
+    int (*close)(int descriptor);
     /* An ioctl whose argument is an address, or NULL for 0. */
     long (*control)(int descriptor, unsigned long command, void *argument);
     long (*read)(int descriptor, void *data, size_t bytes);
     long (*write)(int descriptor, const void *data, size_t bytes);
     /* Shared, writable, and left out of child processes. */
     int (*map)(int descriptor, uint64_t offset, size_t bytes, void **address);
-    void (*unmap)(void *address, size_t bytes);
+    int (*unmap)(void *address, size_t bytes);
     /* An advisory lock, which never waits: EWOULDBLOCK. A failure may lose the one held before. */
     int (*lock)(int descriptor, enum os_device_lock lock);
 };

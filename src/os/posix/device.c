@@ -39,11 +39,6 @@ static int open_device(const char *path, const char *family)
     return descriptor < 0 ? -errno : descriptor;
 }
 
-static void close_device(int descriptor)
-{
-    close(descriptor);
-}
-
 static long outcome(long result)
 {
     return result < 0 ? -errno : result;
@@ -74,11 +69,6 @@ static int map(int descriptor, uint64_t offset, size_t bytes, void **address)
     return 0;
 }
 
-static void unmap(void *address, size_t bytes)
-{
-    munmap(address, bytes);
-}
-
 static int lock_device(int descriptor, enum os_device_lock lock)
 {
     static const int operations[] = {[OS_DEVICE_UNLOCKED] = LOCK_UN,
@@ -88,12 +78,12 @@ static int lock_device(int descriptor, enum os_device_lock lock)
 }
 
 static const struct os_device_calls system_calls = {.open = open_device,
-                                                    .close = close_device,
+                                                    .close = close,
                                                     .control = control,
                                                     .read = read_device,
                                                     .write = write_device,
                                                     .map = map,
-                                                    .unmap = unmap,
+                                                    .unmap = munmap,
                                                     .lock = lock_device};
 
 static _Atomic(const struct os_device_calls *) calls_in_use = &system_calls;

@@ -59,14 +59,6 @@ gfy_status core_find(struct datadev *datadev)
     return card_explain(card, result, "map the GPU core's registers");
 }
 
-void core_unmap(struct datadev *datadev)
-{
-    struct core *core = &datadev->core;
-    if (core->registers)
-        datadev->card.calls->unmap((void *)core->registers, DATADEV_CORE_BYTES);
-    core->registers = NULL;
-}
-
 /* Leaves the counts of slots in the control word, and returns what it held. */
 static gfy_status switch_off(const struct card *card, uint32_t *control)
 {

@@ -129,7 +129,6 @@ gfy_status core_pin(struct datadev *datadev, size_t limit_bytes);
 gfy_status core_start(struct datadev *datadev);
 /* Stops the engines, waits for DMA in flight, and unpins. May be called at any time, and twice. */
 void core_stop(struct datadev *datadev);
-void core_unmap(struct datadev *datadev);
 /* Fails if the card has gone, or another program has changed the core's set-up. */
 gfy_status core_check_running(const struct datadev *datadev);
 
@@ -144,11 +143,10 @@ static inline void core_ring_doorbell(const struct core *core, enum core_registe
     atomic_store_explicit(&core->registers[doorbells / 4 + slot], value, memory_order_release);
 }
 
-/* poll.c. The header_read calls need the capture's context, except header_read_close. */
+/* poll.c. The header_read calls need the capture's context. pinned_destroy frees `block`. */
 
 gfy_status header_read_open(struct datadev *datadev, struct header_read *header_read,
                             CUstream stream);
-void header_read_close(struct datadev *datadev, struct header_read *header_read);
 gfy_status header_read_begin(struct datadev *datadev, struct header_read *header_read,
                              const uint8_t *slots, size_t stride);
 /* GFY_PENDING while the copy runs. */

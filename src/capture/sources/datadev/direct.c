@@ -373,7 +373,7 @@ void direct_close(struct datadev *datadev)
     if (!datadev->direct)
         return;
     direct_leave_gpu(datadev);
-    header_read_close(datadev, &datadev->direct->header_read);
+    pinned_destroy(&datadev->gpu->cuda, &datadev->direct->header_read.block);
     free(datadev->direct);
     datadev->direct = NULL;
 }

@@ -25,11 +25,6 @@ gfy_status header_read_open(struct datadev *datadev, struct header_read *header_
                          gpu->context->info.numa_node, &header_read->block);
 }
 
-void header_read_close(struct datadev *datadev, struct header_read *header_read)
-{
-    pinned_destroy(&datadev->gpu->cuda, &header_read->block);
-}
-
 gfy_status header_read_begin(struct datadev *datadev, struct header_read *header_read,
                              const uint8_t *slots, size_t stride)
 {

@@ -363,7 +363,7 @@ void sender_close(struct datadev *datadev)
         return;
     sender_leave_gpu(datadev);
     if (datadev->gpu) {
-        header_read_close(datadev, &sender->header_read);
+        pinned_destroy(&datadev->gpu->cuda, &sender->header_read.block);
         pinned_destroy(&datadev->gpu->cuda, &sender->words);
         pinned_destroy(&datadev->gpu->cuda, &sender->host);
     } else {

@@ -125,7 +125,8 @@ static void close_routes(struct datadev *datadev)
     direct_close(datadev);
     host_close(datadev);
     context_guard_leave(&guard);
-    core_unmap(datadev);
+    if (datadev->core.registers)
+        datadev->card.calls->unmap((void *)datadev->core.registers, DATADEV_CORE_BYTES);
     datadev->core = (struct core){0};
 }
 

@@ -173,8 +173,9 @@ static void free_buffers(struct camera *camera)
     camera->has_buffers = false;
 }
 
-void camera_stop(struct camera *camera)
+void camera_stop(gfy_capture *capture)
 {
+    struct camera *camera = capture->source;
     int type = (int)camera->type;
     if (camera->has_buffers)
         camera_ioctl(camera, VIDIOC_STREAMOFF, &type);

@@ -180,11 +180,6 @@ static gfy_status try_route(gfy_capture *capture, bool *final)
     return direct ? prove(capture) : GFY_OK;
 }
 
-static void stop(gfy_capture *capture)
-{
-    camera_stop(capture->source);
-}
-
 static void close_camera(gfy_capture *capture)
 {
     camera_unmap(capture->source);
@@ -210,7 +205,7 @@ static gfy_status choose_route(gfy_capture *capture, size_t only)
         error_keep(&failure, try_route(capture, &final));
         if (failure.status == GFY_OK || failure.status == GFY_ERROR_BUSY || final)
             break;
-        camera_stop(camera);
+        camera_stop(capture);
         source_withdraw(capture);
         TRY(source_fall_back(capture, route, failure.message));
     }
@@ -237,6 +232,6 @@ const struct source_kind v4l2_source = {.name = "v4l2",
                                         .state_bytes = sizeof(struct camera),
                                         .open = open_camera,
                                         .run = run,
-                                        .stop = stop,
+                                        .stop = camera_stop,
                                         .close = close_camera,
                                         .list = camera_list};

@@ -80,7 +80,7 @@ gfy_status camera_queue_free_slots(gfy_capture *capture);
 /* Stops the stream, pauses, and starts it again with the slots that the driver had. */
 gfy_status camera_restart(gfy_capture *capture);
 /* Stops the stream, and takes our memory away from the driver. */
-void camera_stop(struct camera *camera);
+void camera_stop(gfy_capture *capture);
 /* Unmaps and frees the driver's own buffers. Call it once nothing reads them. */
 void camera_unmap(struct camera *camera);
 
