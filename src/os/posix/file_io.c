@@ -104,10 +104,7 @@ void os_file_reserve(os_file *file, uint64_t offset, uint64_t bytes)
 /* EINVAL means that there is nothing behind the descriptor to flush. */
 static os_error flush(int (*call)(int), int descriptor)
 {
-    while (call(descriptor) != 0)
-        if (errno != EINTR)
-            return errno == EINVAL ? 0 : errno;
-    return 0;
+    return TEMP_FAILURE_RETRY(call(descriptor)) == 0 || errno == EINVAL ? 0 : errno;
 }
 
 /* Syncs the file's directory, or a crash could lose a new file. Skips a directory that cannot be

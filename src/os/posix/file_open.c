@@ -64,11 +64,7 @@ static int access_mode(unsigned flags)
 
 static int open_path(const char *path, int mode)
 {
-    int descriptor;
-    do
-        descriptor = open(path, mode | O_CLOEXEC | O_NOCTTY, 0666);
-    while (descriptor < 0 && errno == EINTR);
-    return descriptor;
+    return (int)TEMP_FAILURE_RETRY(open(path, mode | O_CLOEXEC | O_NOCTTY, 0666));
 }
 
 static os_error check_kind(mode_t mode)
@@ -216,9 +212,8 @@ os_error os_file_cut(os_file *file, uint64_t bytes)
     struct stat status;
     if (fstat(file->buffered, &status) != 0)
         return errno;
-    while (S_ISREG(status.st_mode) && ftruncate(file->buffered, (off_t)bytes) != 0)
-        if (errno != EINTR)
-            return errno;
+    if (S_ISREG(status.st_mode) && TEMP_FAILURE_RETRY(ftruncate(file->buffered, (off_t)bytes)))
+        return errno;
     return 0;
 }
 

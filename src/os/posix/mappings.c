@@ -9,41 +9,26 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+/* The argument of PROCMAP_QUERY in Linux 6.11, which older headers lack, and then the name. */
 struct mapping {
-    uint64_t start, end, inode;
-    unsigned major, minor;
-    bool readable, writable;
-    char name[OS_PATH_BYTES];
-};
-
-/* PROCMAP_QUERY of Linux 6.11, which older headers lack. */
-struct query {
     uint64_t size, flags, address, start, end, access, page_bytes, offset, inode;
     uint32_t major, minor, name_bytes, build_id_bytes;
     uint64_t name_address, build_id_address;
+    char name[OS_PATH_BYTES];
 };
-#define QUERY_REQUEST _IOWR('f', 17, struct query)
+#define QUERY_BYTES offsetof(struct mapping, name)
+#define QUERY_REQUEST _IOC(_IOC_READ | _IOC_WRITE, 'f', 17, QUERY_BYTES)
 #define QUERY_READABLE 1
 #define QUERY_WRITABLE 2
 
 /* PROCMAP_QUERY takes logarithmic time, while reading /proc/self/maps takes linear time. */
 static bool find_by_query(FILE *maps, uintptr_t address, struct mapping *found)
 {
-    struct query query = {.size = sizeof query,
-                          .address = address,
-                          .name_bytes = sizeof found->name,
-                          .name_address = (uintptr_t)found->name};
-    *found = (struct mapping){0};
-    if (ioctl(fileno(maps), QUERY_REQUEST, &query) != 0)
-        return false;
-    found->start = query.start;
-    found->end = query.end;
-    found->inode = query.inode;
-    found->major = query.major;
-    found->minor = query.minor;
-    found->readable = query.access & QUERY_READABLE;
-    found->writable = query.access & QUERY_WRITABLE;
-    return true;
+    *found = (struct mapping){.size = QUERY_BYTES,
+                              .address = address,
+                              .name_bytes = sizeof found->name,
+                              .name_address = (uintptr_t)found->name};
+    return ioctl(fileno(maps), QUERY_REQUEST, found) == 0;
 }
 
 /* Reads a number, and steps over the one character that ends it. */
@@ -61,8 +46,7 @@ static bool parse_line(char *text, uintptr_t address, struct mapping *found)
     found->end = take_number(&text, 16);
     if (found->end <= address || strlen(text) < sizeof "rwxp")
         return false;
-    found->readable = text[0] == 'r';
-    found->writable = text[1] == 'w';
+    found->access = (text[0] == 'r' ? QUERY_READABLE : 0U) | (text[1] == 'w' ? QUERY_WRITABLE : 0U);
     text += sizeof "rwxp";
     take_number(&text, 16);
     found->major = (unsigned)take_number(&text, 16);
@@ -160,11 +144,11 @@ static void survey_from(FILE *maps, uintptr_t at, uintptr_t end, struct os_surve
     for (struct mapping mapping; at < end; at = mapping.end) {
         survey->stopped_at = at;
         bool found = find_by_query(maps, at, &mapping) || find_in_text(maps, at, &mapping);
-        survey->hole = !found || !mapping.readable;
+        survey->hole = !found || !(mapping.access & QUERY_READABLE);
         if (survey->hole)
             return;
         enum backing backing = backing_of(&mapping);
-        survey->read_only |= !mapping.writable;
+        survey->read_only |= !(mapping.access & QUERY_WRITABLE);
         survey->device |= backing == BACKING_DEVICE;
         survey->disk_file = backing == BACKING_DISK;
         if (survey->disk_file) {

@@ -23,10 +23,7 @@
 
 int camera_ioctl(const struct camera *camera, unsigned long request, void *argument)
 {
-    while (ioctl(camera->descriptor, request, argument) != 0)
-        if (errno != EINTR)
-            return errno;
-    return 0;
+    return TEMP_FAILURE_RETRY(ioctl(camera->descriptor, request, argument)) ? errno : 0;
 }
 
 gfy_status camera_check(const struct camera *camera, int error, const char *action)
