@@ -1,9 +1,11 @@
-/* Allocates and frees memory for the caller. */
+/* Allocates and frees memory for the caller, and offers it to other cards. */
 #include "gpuferry/memory.h"
 
-#include "base/number.h"
 #include "engine/context_guard.h"
+#include "gpuferry/rdma.h"
+#include "memory/address.h"
 #include "memory/rdma.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
 
@@ -112,17 +114,16 @@ static gfy_status allocate_rdma(struct allocation *allocation, size_t bytes)
     TRY(rdma_check_room(cuda, bytes));
     TRY(allocate_device(allocation, bytes + RDMA_ALIGNMENT));
     allocation->address = cuda_pointer(size_round_up(allocation->device, RDMA_ALIGNMENT));
-    return rdma_prepare(cuda, allocation->device);
+    /* So that synchronous copies finish before a card accesses the memory. */
+    const unsigned yes = 1;
+    return CUDA_CALL(cuda, cuPointerSetAttribute, &yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
+                     allocation->device);
 }
 
-static gfy_status allocate_kind(struct allocation *allocation, gfy_memory kind, size_t bytes)
-{
-    if (kind == GFY_MEMORY_PINNED)
-        return allocate_pinned(allocation, bytes);
-    if (kind == GFY_MEMORY_RDMA)
-        return allocate_rdma(allocation, bytes);
-    return allocate_device(allocation, bytes);
-}
+static gfy_status (*const allocators[])(struct allocation *,
+                                        size_t) = {[GFY_MEMORY_DEVICE] = allocate_device,
+                                                   [GFY_MEMORY_PINNED] = allocate_pinned,
+                                                   [GFY_MEMORY_RDMA] = allocate_rdma};
 
 static gfy_status allocate(struct context_guard *guard, gfy_memory kind, int gpu, size_t bytes,
                            void **address)
@@ -140,7 +141,7 @@ static gfy_status allocate(struct context_guard *guard, gfy_memory kind, int gpu
         return error_no_memory("an allocation's record");
     allocation->context = guard->context;
     allocation->bytes = bytes;
-    gfy_status status = allocate_kind(allocation, kind, bytes);
+    gfy_status status = allocators[kind](allocation, bytes);
     if (status != GFY_OK) {
         release(guard->cuda, allocation);
         return status;
@@ -186,6 +187,64 @@ gfy_status gfy_free(gfy_engine *engine, void *address)
     gfy_status status = context_guard_enter(&guard, engine);
     if (status == GFY_OK && address)
         status = free_address(engine, address);
+    context_guard_leave(&guard);
+    return status;
+}
+
+/* Makes the context that owns a range of GPU memory current. */
+static gfy_status switch_to_owner(struct context_guard *guard, const void *address, size_t bytes)
+{
+    struct address_region region = {0};
+    TRY(context_guard_switch_to_stream(guard, NULL));
+    TRY(address_check(guard->cuda, "address", address, bytes, &region));
+    if (region.kind != ADDRESS_DEVICE)
+        return error_set(GFY_ERROR_ARGUMENT,
+                         "address (%p) is not GPU memory, such as GFY_MEMORY_RDMA", address);
+    return region.context ? context_guard_switch(guard, region.context)
+                          : context_guard_use_gpu(guard, region.gpu);
+}
+
+static gfy_status export_range(struct context_guard *guard, void *address, size_t bytes,
+                               int *descriptor)
+{
+    size_t page_bytes = os_page_bytes();
+    if (!bytes || bytes > PTRDIFF_MAX)
+        return error_set(GFY_ERROR_ARGUMENT, "a dma-buf cannot have %zu bytes", bytes);
+    bytes = size_round_up(bytes, page_bytes);
+    TRY(switch_to_owner(guard, address, bytes));
+    if ((uintptr_t)address % page_bytes)
+        return error_set(GFY_ERROR_ARGUMENT, "address (%p) is not on a page of %zu bytes", address,
+                         page_bytes);
+    return rdma_export(guard->cuda, cuda_address(address), bytes, descriptor);
+}
+
+gfy_status gfy_rdma_export(gfy_engine *engine, void *address, size_t bytes, int *descriptor)
+{
+    if (!descriptor)
+        return error_set(GFY_ERROR_ARGUMENT, "descriptor is NULL");
+    *descriptor = -1;
+    struct context_guard guard;
+    gfy_status status = context_guard_enter(&guard, engine);
+    if (status == GFY_OK)
+        status = export_range(&guard, address, bytes, descriptor);
+    context_guard_leave(&guard);
+    return status;
+}
+
+static gfy_status flush_owner(struct context_guard *guard, const void *address)
+{
+    bool needed;
+    TRY(switch_to_owner(guard, address, 1));
+    TRY(rdma_needs_flush(guard->cuda, &needed));
+    return needed ? rdma_flush(guard->cuda) : GFY_OK;
+}
+
+gfy_status gfy_rdma_flush(gfy_engine *engine, const void *address)
+{
+    struct context_guard guard;
+    gfy_status status = context_guard_enter(&guard, engine);
+    if (status == GFY_OK)
+        status = flush_owner(&guard, address);
     context_guard_leave(&guard);
     return status;
 }

@@ -32,13 +32,6 @@ gfy_status rdma_check_room(const struct cuda_driver *cuda, size_t bytes)
                      window.bar1Free, window.bar1Total, bytes);
 }
 
-gfy_status rdma_prepare(const struct cuda_driver *cuda, CUdeviceptr allocation)
-{
-    const unsigned yes = 1;
-    return CUDA_CALL(cuda, cuPointerSetAttribute, &yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
-                     allocation);
-}
-
 gfy_status rdma_export(const struct cuda_driver *cuda, CUdeviceptr address, size_t bytes,
                        int *descriptor)
 {

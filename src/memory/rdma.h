@@ -10,9 +10,6 @@
 
 /* Refuses a GPU without GPUDirect RDMA, and more bytes than its BAR1 window has free. */
 gfy_status rdma_check_room(const struct cuda_driver *cuda, size_t bytes);
-/* Sets SYNC_MEMOPS on an allocation, so that synchronous copies finish before a card accesses
- * it. */
-gfy_status rdma_prepare(const struct cuda_driver *cuda, CUdeviceptr allocation);
 /* Exports GPU memory as a dma-buf. The range must be whole host pages. */
 gfy_status rdma_export(const struct cuda_driver *cuda, CUdeviceptr address, size_t bytes,
                        int *descriptor);
