@@ -2,7 +2,7 @@
 #include "base/word.h"
 
 #include "base/number.h"
-#include "os/text.h"
+#include "os/terminal.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "engine/context_guard.h"
 #include "memory/address.h"
-#include "memory/pin_driver.h"
+#include "memory/pin_map.h"
 #include "os/pages.h"
 
 #include <stdlib.h>

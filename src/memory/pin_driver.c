@@ -1,6 +1,6 @@
 /* Makes and ends registrations. Ranges are not rounded out to pages, since they would then overlap
  * their neighbours' registrations. */
-#include "memory/pin_driver.h"
+#include "memory/pin_map.h"
 
 #include "base/log.h"
 #include "base/number.h"

@@ -10,9 +10,7 @@
 #ifndef MEMORY_PIN_MAP_H
 #define MEMORY_PIN_MAP_H
 
-#include "cuda/types.h"
-
-#include <stdbool.h>
+#include "cuda/driver.h"
 
 struct registration {
     uintptr_t start;
@@ -47,5 +45,32 @@ void pin_map_detach(struct registration *registration);
 bool pin_map_find(uintptr_t address, struct pin_range_state *state);
 /* Whether any byte has lapsed. It takes no lock, so that copies pay nothing while none has. */
 bool pin_map_has_lapsed(void);
+
+/* pin_driver.c registers the caller's memory, around whatever others have registered. */
+
+/* One call of gfy_pin. */
+struct pin_request {
+    const struct cuda_driver *cuda;
+    uintptr_t start;
+    uintptr_t end;
+    unsigned driver_flags;
+    bool writable;      /* GPUs must be able to write it */
+    bool device_memory; /* a driver mapped some of it */
+    size_t max_bytes;   /* in one registration. Zero at first; it shrinks as the driver refuses */
+};
+
+/* Registers the unregistered parts of a range in the current context, and attaches them to the pin
+ * map. Call pin_map_hold first. Parts that were attached stay attached after a failure. */
+gfy_status registration_cover(struct pin_request *request, uintptr_t start, uintptr_t end);
+
+/* False once the registration's context was reset or destroyed. */
+bool registration_is_alive(const struct cuda_driver *cuda, const struct registration *registration);
+
+/* Refuses a request to write to a registered address that GPUs may only read. */
+gfy_status registration_check_access(const struct pin_request *request, uintptr_t address);
+
+/* Unregisters a live registration, which may wait for running kernels. Detaches and frees it
+ * whatever the result. */
+gfy_status registration_end(const struct cuda_driver *cuda, struct registration *registration);
 
 #endif

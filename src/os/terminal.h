@@ -1,7 +1,8 @@
-/* The terminal and C streams, for programs. The library prints only its log. */
+/* The terminal, C streams, and the encoding of text. The library prints only its log. */
 #ifndef OS_TERMINAL_H
 #define OS_TERMINAL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -12,5 +13,12 @@ size_t os_terminal_columns(FILE *stream);
 void os_terminal_begin(int *argc, char ***argv);
 /* fopen for a UTF-8 path. The mode is "rb", "wb", "wbx" or "ab". */
 FILE *os_stream_open(const char *path, const char *mode);
+
+#define OS_TEXT_MAX_UNITS 2048
+
+/* Converts 1 to OS_TEXT_MAX_UNITS code units to UTF-8, which takes up to three bytes a unit. An
+ * unpaired surrogate becomes U+FFFD, and so may each half of a pair. Returns the length of the
+ * UTF-8, or 0 if the converter cannot be opened. */
+size_t os_text_from_utf16(char *utf16, size_t units, bool big_endian, char *utf8);
 
 #endif

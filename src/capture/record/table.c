@@ -1,5 +1,5 @@
 /* Decodes, splits and reads the rows of a table. */
-#include "capture/record/table.h"
+#include "capture/record/index.h"
 
 #include "base/word.h"
 

@@ -1,7 +1,7 @@
 /* Texts and paths as Windows takes and gives them. */
 #include "os/windows/win32.h"
 
-#include "os/text.h"
+#include "os/terminal.h"
 
 #include <stdbool.h>
 #include <stdio.h>
