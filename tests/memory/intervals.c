@@ -38,7 +38,23 @@ static void lookups_stay_shallow_and_right(void)
     }
 }
 
+static void the_newest_of_equals_is_found_first(void)
+{
+    const size_t places = COUNT / 4;
+    struct intervals set = {0};
+    for (size_t i = 0; i < COUNT; i++) {
+        all[i] = (struct interval){.start = i % places, .end = i % places + 1};
+        intervals_insert(&set, &all[i]);
+    }
+    for (size_t i = COUNT; i-- > 0;) {
+        CHECK(intervals_from(&set, all[i].start) == &all[i]);
+        intervals_remove(&set, &all[i]);
+    }
+    CHECK(!set.root);
+}
+
 const struct test_case interval_cases[] = {
     TEST_WITH(lookups_stay_shallow_and_right, .once = true),
+    TEST_WITH(the_newest_of_equals_is_found_first, .once = true),
     TEST_END,
 };
