@@ -4,6 +4,9 @@
 
 #include "kernels/pump_moves.h"
 
+/* A part begins at a whole line of the link. */
+#define LINE_VECTORS 8
+
 /* The pump's link to the workers. */
 struct link {
     struct pump_counters *counters;
@@ -97,31 +100,42 @@ KERNEL_FUNCTION void leave(const struct link *link, const struct pump_task *task
         kernel_exchange(&link->state->lock, 0);
 }
 
-KERNEL_FUNCTION void move_fragment(const struct slots_task *task, uint32_t fragment)
+/* Moves one of a fragment's `parts`. */
+KERNEL_FUNCTION void move_part(const struct slots_task *task, uint32_t fragment, uint32_t part)
 {
     uint64_t address = task->ring + (uint64_t)(fragment % task->window) * task->fragment_bytes;
     kernel_vector *slot = (kernel_vector *)kernel_memory(address, task->fragment_bytes);
     if (task->kind == PUMP_LIST) {
         uint64_t header = task->headers + (uint64_t)(fragment % task->window) * task->header_bytes;
         run_list((kernel_vector *)kernel_memory(header, task->header_bytes),
-                 task->header_bytes / VECTOR_BYTES);
+                 task->header_bytes / VECTOR_BYTES, part, task->parts);
         return;
     }
     struct place place = place_of(&task->box, task->bytes);
-    uint64_t start = (uint64_t)fragment * task->fragment_bytes;
-    uint64_t end =
-        task->bytes - start < task->fragment_bytes ? task->bytes : start + task->fragment_bytes;
+    uint32_t vectors = task->fragment_bytes / VECTOR_BYTES;
+    uint32_t first =
+        (uint32_t)((uint64_t)vectors * part / task->parts) / LINE_VECTORS * LINE_VECTORS;
+    uint32_t last = part + 1 == task->parts
+                        ? vectors
+                        : (uint32_t)((uint64_t)vectors * (part + 1) / task->parts) / LINE_VECTORS *
+                              LINE_VECTORS;
+    uint64_t origin = (uint64_t)fragment * task->fragment_bytes;
+    uint64_t start = origin + (uint64_t)first * VECTOR_BYTES;
+    uint64_t end = origin + (uint64_t)last * VECTOR_BYTES;
+    end = end < task->bytes ? end : task->bytes;
+    if (start >= end)
+        return;
     if (task->kind == PUMP_TO_BOX)
-        slot_to_box(&place, start, end, slot);
+        slot_to_box(&place, start, end, slot + first);
     else
-        box_to_slot(&place, start, end, slot);
+        box_to_slot(&place, start, end, slot + first);
 }
 
 KERNEL(move_slots, struct slots_task)
 {
-    for (uint32_t fragment = task.first + kernel_block(); fragment < task.end;
-         fragment += kernel_blocks()) {
-        move_fragment(&task, fragment);
+    for (uint32_t i = kernel_block(); i < (task.end - task.first) * task.parts;
+         i += kernel_blocks()) {
+        move_part(&task, task.first + i / task.parts, i % task.parts);
         kernel_barrier(); /* before the next header replaces this one in shared memory */
     }
 }
@@ -147,7 +161,7 @@ KERNEL(pump, struct pump_task)
         fragment = kernel_load_flag(&claimed);
         if (fragment >= task.slots.end)
             break;
-        move_fragment(&task.slots, fragment);
+        move_part(&task.slots, fragment, 0);
     }
     if (leader)
         leave(&link, &task);

@@ -57,6 +57,7 @@ struct slots_task {
     uint32_t kind;
     uint32_t fragment_bytes, header_bytes; /* multiples of 16 */
     uint32_t first, end, window;
+    uint32_t parts; /* of a fragment, which different blocks move; 1 in the pump */
 };
 
 /* pump: the same for the whole rest of a job, waiting for the workers as it goes. */

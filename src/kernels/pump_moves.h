@@ -203,7 +203,8 @@ KERNEL_FUNCTION void run_move(struct wide move, uint32_t lane, uint32_t lanes)
 }
 
 /* The header crosses the link once, since reads of one host line would go one after another. */
-KERNEL_FUNCTION void run_list(const kernel_vector *moves, uint32_t header_vectors)
+KERNEL_FUNCTION void run_list(const kernel_vector *moves, uint32_t header_vectors, uint32_t part,
+                              uint32_t parts)
 {
     KERNEL_SHARED kernel_vector header[PUMP_MAX_HEADER_BYTES / VECTOR_BYTES];
     for (uint32_t i = kernel_thread(); i < header_vectors; i += kernel_threads())
@@ -211,7 +212,8 @@ KERNEL_FUNCTION void run_list(const kernel_vector *moves, uint32_t header_vector
     kernel_barrier();
     uint32_t lanes = kernel_threads() < WARP_THREADS ? kernel_threads() : WARP_THREADS;
     /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no header is empty */
-    for (uint32_t i = kernel_thread() / lanes; i < header[0].x; i += kernel_threads() / lanes)
+    for (uint32_t i = kernel_thread() / lanes * parts + part; i < header[0].x;
+         i += kernel_threads() / lanes * parts)
         run_move(wide_from(header[1 + i]), kernel_thread() % lanes, lanes);
 }
 

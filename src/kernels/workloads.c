@@ -3,9 +3,6 @@
 
 #include "kernels/dialect.h"
 
-/* Hundreds of blocks that polled host memory without a rest would slow the copies beside them. */
-#define OCCUPY_POLL_NS 100000
-
 KERNEL_FUNCTION uint64_t grid_thread(void)
 {
     return (uint64_t)kernel_block() * kernel_threads() + kernel_thread();
@@ -29,18 +26,19 @@ KERNEL_FUNCTION void spin(uint64_t duration_ns)
         kernel_pause();
 }
 
-KERNEL_FUNCTION void await_gate(struct workload_gate_task gate, uint64_t poll_ns)
+KERNEL_FUNCTION void await_word(uint32_t *word, uint32_t least, uint64_t timeout_ns)
 {
-    uint32_t *word = (uint32_t *)kernel_memory(gate.word, sizeof *word);
     uint64_t start = kernel_clock_ns();
-    while (kernel_thread() == 0 && kernel_load_flag(word) == 0) {
-        if (kernel_clock_ns() - start > gate.timeout_ns)
+    while (kernel_load_flag(word) < least) {
+        if (kernel_clock_ns() - start > timeout_ns)
             kernel_trap();
         kernel_pause();
-        if (poll_ns)
-            spin(poll_ns);
     }
-    kernel_barrier();
+}
+
+KERNEL_FUNCTION void await_gate(struct workload_gate_task gate)
+{
+    await_word((uint32_t *)kernel_memory(gate.word, sizeof(uint32_t)), 1, gate.timeout_ns);
 }
 
 KERNEL(workload_delay, struct workload_delay_task)
@@ -50,18 +48,24 @@ KERNEL(workload_delay, struct workload_delay_task)
 
 KERNEL(workload_gate, struct workload_gate_task)
 {
-    await_gate(task, 0);
+    if (kernel_thread() == 0)
+        await_gate(task);
 }
 
+/* Only one block polls the gate, since hundreds that read one host word would starve the link. */
 KERNEL(workload_occupy, struct workload_occupy_task)
 {
-    uint32_t *arrivals = (uint32_t *)kernel_memory(task.arrivals, sizeof *arrivals);
-    uint32_t *running = (uint32_t *)kernel_memory(task.running, sizeof *running);
+    uint32_t *arrivals = (uint32_t *)kernel_memory(task.arrivals, 2 * sizeof *arrivals);
+    uint32_t *released = arrivals + 1;
     if (kernel_thread() == 0 && kernel_add(arrivals, 1) + 1 == task.last_arrival) {
-        kernel_store_flag(running, 1);
+        kernel_store_flag((uint32_t *)kernel_memory(task.running, sizeof(uint32_t)), 1);
         kernel_fence();
+        await_gate(task.gate);
+        kernel_store_flag(released, task.last_arrival);
+    } else if (kernel_thread() == 0) {
+        await_word(released, task.last_arrival, task.gate.timeout_ns);
     }
-    await_gate(task.gate, OCCUPY_POLL_NS);
+    kernel_barrier();
 }
 
 KERNEL(workload_fill, struct workload_bytes_task)

@@ -17,7 +17,8 @@ struct workload_gate_task {
     uint64_t timeout_ns;
 };
 
-/* workload_occupy: a gate whose blocks each add one to the word of device memory at `arrivals`.
+/* workload_occupy: a gate whose blocks each add one to the first of two words of device memory at
+ * `arrivals`.
  * The block that brings it to `last_arrival` sets the word at `running`. */
 struct workload_occupy_task {
     struct workload_gate_task gate;

@@ -12,6 +12,9 @@
 #define MIN_CHUNK_BYTES (256 * KIB)
 /* Behind other work, the time in the call matters more than a prompt start. */
 #define MIN_LATE_CHUNK_BYTES MIB
+/* A kernel is slower to start than a copy, and a brief job is best left to a single one. */
+#define MIN_KERNEL_CHUNK_BYTES MIB
+#define KERNEL_PAUSE_BYTES (2 * MIB)
 /* While the GPU moves one chunk, the workers need room for others. */
 #define CHUNKS_IN_RING 4
 /* The calling thread leaves a job to the workers once it has waited this long for the GPU, as when
@@ -79,8 +82,13 @@ static gfy_status queue_signals(struct launch *launch, uint32_t before, uint32_t
     return GFY_OK;
 }
 
+/* The mark for the fragments queued so far, or 0 if it is not needed. Once the stream has reached
+ * an upload that fits in its ring, no step waits for the GPU. */
 static uint32_t new_mark(const struct launch *launch)
 {
+    const struct run *run = launch->run;
+    if (launch->marked && !run->job->type->drain && run->window == run->job->fragments)
+        return 0;
     return launch->marked <= launch->fragments ? launch->fragments + 1 : 0;
 }
 
@@ -116,9 +124,10 @@ static uint32_t largest_chunk(const struct run *run)
 {
     const struct job *job = run->job;
     size_t most = run->window < job->fragments ? run->window / CHUNKS_IN_RING : job->fragments;
+    size_t pause_bytes = job->route.by_kernel ? KERNEL_PAUSE_BYTES : PAUSE_BYTES;
     size_t fragments = 1;
     while (2 * fragments <= most &&
-           4 * fragments * fragments * job->fragment_bytes <= job->fragments * PAUSE_BYTES)
+           4 * fragments * fragments * job->fragment_bytes <= job->fragments * pause_bytes)
         fragments *= 2;
     return (uint32_t)fragments;
 }
@@ -133,9 +142,9 @@ static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
     size_t min_bytes = launch->on_idle_stream ? MIN_CHUNK_BYTES : MIN_LATE_CHUNK_BYTES;
     size_t left = job->fragments - first;
     size_t least = size_max(min_bytes / job->fragment_bytes, 1);
-    /* A kernel is slower to start than a copy, and a short job is best left to one. */
-    if (job->route.by_kernel && job->brief)
-        least = job->fragments;
+    if (job->route.by_kernel)
+        least =
+            job->brief ? job->fragments : size_max(MIN_KERNEL_CHUNK_BYTES / job->fragment_bytes, 1);
     size_t affordable = overflow_min_chunk_bytes(launch) / job->fragment_bytes;
     if (run->window < job->fragments) {
         least = size_clamp(run->window / CHUNKS_IN_RING, 1, least);

@@ -7,10 +7,11 @@
 
 #include <stdlib.h>
 
-/* A larger ring gains a few percent at most. */
-#define MAX_RING_BYTES (16 * MIB)
+#define MAX_RING_BYTES (32 * MIB)
 #define MIN_RING_BYTES (16 * KIB)
-/* A new ring takes at most this fraction of what is left of the cap, so that many graphs fit. */
+/* A new ring takes at most this fraction of what is left of the cap, so that many graphs fit. Many
+ * programs have only one, and half the ring would cost it 5% of its rate. */
+#define FIRST_SHARE_OF_CAP 3
 #define SHARE_OF_CAP 6
 /* A job that goes round a smaller ring more often than this would make too large a graph. */
 #define MAX_TURNS 1024
@@ -97,7 +98,8 @@ static gfy_status choose_lane(struct submission *submission, uint64_t capture_id
     struct gpu_context *context = submission->context;
     size_t wanted =
         size_floor_power_of_two(2 * size_clamp(bytes, MIN_RING_BYTES, MAX_RING_BYTES) - 1);
-    size_t share = gpu_context_unpinned_bytes(context) / SHARE_OF_CAP;
+    size_t share = gpu_context_unpinned_bytes(context) /
+                   (context->graph_lanes ? SHARE_OF_CAP : FIRST_SHARE_OF_CAP);
     size_t affordable =
         share < MIN_RING_BYTES ? 0 : size_min(size_floor_power_of_two(share), wanted);
     *chosen = find_lane(submission, capture_id, wanted);

@@ -4,6 +4,9 @@
 
 /* Two blocks can fill the link. More hide each other's latency. */
 #define LINK_BLOCKS 8
+/* A short kernel begins with the link idle, so it spreads even a small chunk over this many. */
+#define SHORT_BLOCKS 16
+#define MIN_PART_BYTES (8 * KIB)
 #define BLOCK_THREADS 1024
 
 /* The fragments from the first that is not queued yet, up to `end`. */
@@ -22,20 +25,15 @@ static struct slots_task slots_up_to(const struct launch *launch, uint32_t end)
         .first = launch->fragments,
         .end = end,
         .window = run->window,
+        .parts = 1,
     };
 }
 
-static gfy_status launch_kernel(struct launch *launch, CUfunction kernel,
-                                const struct slots_task *slots, void *task)
+static gfy_status launch_kernel(struct launch *launch, CUfunction kernel, size_t blocks,
+                                unsigned threads, void *task)
 {
     struct submission *submission = launch->submission;
-    const struct job *job = launch->run->job;
-    size_t most = size_min(job->pump_blocks ? job->pump_blocks : LINK_BLOCKS, launch->run->window);
-    unsigned blocks = launch->lane->kind == LANE_SHARED
-                          ? 1
-                          : (unsigned)size_clamp(slots->end - slots->first, 1, most);
-    unsigned threads = slots->end > slots->first ? BLOCK_THREADS : 1;
-    return SUBMIT(submission, cuLaunchKernel, kernel, blocks, 1, 1, threads, 1, 1, 0,
+    return SUBMIT(submission, cuLaunchKernel, kernel, (unsigned)blocks, 1, 1, threads, 1, 1, 0,
                   submission->stream, (void *[]){task}, NULL);
 }
 
@@ -57,7 +55,11 @@ gfy_status pump_launch(struct launch *launch)
         .announce = launch->marked == 0,
         .shared = lane->kind == LANE_SHARED,
     };
-    TRY(launch_kernel(launch, launch->submission->context->pump, &task.slots, &task));
+    size_t left = task.slots.end - task.slots.first;
+    size_t most = size_min(size_max(run->job->pump_blocks, LINK_BLOCKS), run->window);
+    TRY(launch_kernel(launch, launch->submission->context->pump,
+                      task.shared ? 1 : size_clamp(left, 1, most), left ? BLOCK_THREADS : 1,
+                      &task));
     launch->marked = run->end - run->base;
     return GFY_OK;
 }
@@ -65,5 +67,9 @@ gfy_status pump_launch(struct launch *launch)
 gfy_status pump_launch_chunk(struct launch *launch, uint32_t count)
 {
     struct slots_task task = slots_up_to(launch, launch->fragments + count);
-    return launch_kernel(launch, launch->submission->context->move_slots, &task, &task);
+    size_t blocks = size_max(launch->run->job->pump_blocks, SHORT_BLOCKS);
+    task.parts =
+        (uint32_t)size_max(size_min(blocks / count, task.fragment_bytes / MIN_PART_BYTES), 1);
+    return launch_kernel(launch, launch->submission->context->move_slots,
+                         size_min(blocks, (size_t)count * task.parts), BLOCK_THREADS, &task);
 }

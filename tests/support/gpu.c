@@ -133,9 +133,9 @@ static void make_kit(struct kit *kit)
     CU(cuMemHostGetDevicePointer, &kit->gates.device_word, words, 0);
     kit->gates.word = words;
     CU(cuStreamCreate, &kit->stream, CU_STREAM_NON_BLOCKING);
-    CU(cuMemAlloc, &kit->mismatches, 20);
+    CU(cuMemAlloc, &kit->mismatches, 24);
     kit->arrivals = kit->mismatches + 16;
-    CU(cuMemsetD8Async, kit->mismatches, 0, 20, kit->stream);
+    CU(cuMemsetD8Async, kit->mismatches, 0, 24, kit->stream);
     load_kernels(kit);
     CU(cuStreamSynchronize, kit->stream);
 }
