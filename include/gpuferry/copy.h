@@ -5,11 +5,13 @@
  * buffers valid until then. Descriptions may be dropped as soon as the call returns.
  *
  * Either end may be pageable, pinned, managed or any GPU's memory, or a mapped file, at any
- * alignment. The stream may belong to any GPU. On a stream that is capturing a graph, a copy that
- * has to be staged is refused with GFY_ERROR_UNSUPPORTED, and the capture stays intact.
+ * alignment. The stream may belong to any GPU. A stream that is capturing a graph captures the
+ * copy, and each launch copies afresh. If that needs another context, or staging memory past the
+ * cap, it is refused with GFY_ERROR_UNSUPPORTED and the capture stays intact.
  *
  * Bad arguments are refused with nothing queued. If the driver fails midway through a call, the
- * destination's contents are unspecified, and no worker touches either buffer again.
+ * destination's contents are unspecified, and no worker touches either buffer again. A graph
+ * capture may be invalidated then.
  */
 #ifndef GPUFERRY_COPY_H
 #define GPUFERRY_COPY_H

@@ -16,14 +16,14 @@ typedef struct {
     size_t size;
     /* The most pinned staging memory for each GPU in use: at least 1 MiB. Default: 256 MiB. */
     size_t staging_bytes;
-    /* Copying threads for each NUMA node in use: at most 256. Default: as many as help, within
-     * the affinity mask and the cgroup's CPU quota. */
+    /* Copying threads for each NUMA node in use: at most 256. Default: GPUFERRY_WORKERS, else as
+     * many as help, within GPUFERRY_CPUS or the affinity mask, and the cgroup's CPU quota. */
     size_t workers;
     /* Which pairs of GPUs may be tested and used directly: "auto", "all", "staged" or a list such
      * as "0-1+2-3". Default: the variable GPUFERRY_PEER, else "auto". */
     const char *peers;
     /* Non-zero: load no kernels, so that preparing a GPU does not wait for running ones. Batches
-     * and copies of several GiB then fill the stream's queue, where their calls wait for room. */
+     * of many pieces then fill the driver's queues, where their calls wait for room. */
     int no_kernels;
 } gfy_options;
 
@@ -37,7 +37,9 @@ typedef struct {
 GFY_API gfy_status gfy_open(const gfy_options *options, gfy_engine **engine);
 
 /* Finishes what is queued, frees the engine and what it allocated, and returns the first failure
- * not yet reported. Like cudaFree, it may wait for running kernels. NULL is a success. */
+ * not yet reported. Like cudaFree, it may wait for running kernels. NULL is a success.
+ * Graphs that hold its copies can still be launched: they keep their rings and the workers, which a
+ * later gfy_close frees once the graphs are destroyed. */
 GFY_API gfy_status gfy_close(gfy_engine *engine);
 
 /* Waits for all work in the stream, lending this thread to its copies meanwhile. Returns and

@@ -9,7 +9,7 @@
 /* Numbered from 0 without gaps. Later releases may add routes at the end. */
 typedef enum {
     GFY_ROUTE_DIRECT = 0,      /* the GPU reaches both ends, so nothing is staged */
-    GFY_ROUTE_SHORTCUT = 1,    /* small, on an idle stream: staged within the call */
+    GFY_ROUTE_SHORTCUT = 1,    /* on an idle stream, small or on one core: staged within the call */
     GFY_ROUTE_CHAIN = 2,       /* staged by the workers, moved by the copy engine */
     GFY_ROUTE_PUMP = 3,        /* staged by the workers, moved by a small kernel */
     GFY_ROUTE_CALLBACK = 4,    /* the chain, ordered by host functions for want of stream waits */

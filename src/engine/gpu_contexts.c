@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+/* Enough for the smallest rings and their counters, whatever the size of a page. */
+#define SMALLEST_SHARE_BYTES (352 * KIB)
+
 gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_driver *cuda,
                              const gfy_options *options)
 {
@@ -23,8 +26,10 @@ void gpu_contexts_destroy(struct gpu_contexts *contexts)
 {
     if (!contexts->gpus)
         return;
-    for (struct gpu_context *context = contexts->first; context; context = context->next)
+    for (struct gpu_context *context = contexts->first; context; context = context->next) {
+        graphs_stop_sentry(context);
         gpu_context_abandon(context);
+    }
     workers_destroy(&contexts->workers);
     for (struct gpu_context *context = contexts->first, *next; context; context = next) {
         next = context->next;
@@ -76,7 +81,7 @@ static size_t share_of_staging(struct gpu_contexts *contexts, int gpu)
     const struct staging_cap *cap = &contexts->gpus[gpu].cap;
     size_t used = size_min(cap->used, cap->bytes);
     size_t third = (cap->bytes - used) / 3;
-    return used ? third : 2 * third;
+    return used ? size_max(third, size_min(cap->bytes - used, SMALLEST_SHARE_BYTES)) : 2 * third;
 }
 
 static gfy_status add_context(struct gpu_contexts *contexts, CUcontext handle,

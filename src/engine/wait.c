@@ -104,12 +104,10 @@ static void take_back_all(const struct watch *watch)
     const struct gpu_contexts *contexts = &watch->guard.engine->contexts;
     struct watch each = *watch;
     for (struct gpu_context *context = contexts->first; context; context = context->next) {
-        each.state = context->streams.first;
-        if (!each.state || !gpu_context_is_alive(context) ||
-            !cuda_is_fault(context->cuda->cuEventQuery(each.state->event)))
+        if (!gpu_context_is_alive(context) || !gpu_context_has_faulted(context))
             continue;
         take_back_after_fault(context);
-        for (; each.state; each.state = each.state->next)
+        for (each.state = context->streams.first; each.state; each.state = each.state->next)
             if (has_helpers(&each))
                 check_helpers(&each, true, true);
     }

@@ -7,6 +7,7 @@
 #define ROW_COST_BYTES 32
 /* An item of a list misses the caches, and needs a move written for it. */
 #define ITEM_COST_BYTES 288
+#define MOVE_COST_BYTES 64
 /* A sleeping worker takes about as long to wake as one core to copy this much. */
 #define BRIEF_BYTES MIB
 /* A job this small gains nothing from a pipeline. */
@@ -51,8 +52,8 @@ size_t tuning_box_cost(const struct box *host)
 
 size_t tuning_list_cost(const struct list *list)
 {
-    return list_cpu_bytes(list) +
-           size_min(list->count, PTRDIFF_MAX / ITEM_COST_BYTES) * ITEM_COST_BYTES;
+    size_t bytes = list_cpu_bytes(list);
+    return bytes + list->count * (bytes ? ITEM_COST_BYTES : MOVE_COST_BYTES);
 }
 
 bool tuning_is_brief(size_t cost)

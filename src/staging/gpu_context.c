@@ -78,6 +78,11 @@ bool gpu_context_is_alive(const struct gpu_context *context)
     return pinned_is_registered(context->cuda, &context->counters);
 }
 
+bool gpu_context_has_faulted(const struct gpu_context *context)
+{
+    return cuda_is_fault(context->cuda->cuEventQuery(context->lanes[0].event));
+}
+
 static bool abandon_lanes(struct gpu_context *context)
 {
     bool any = false;
@@ -153,8 +158,7 @@ static bool await_workers(struct gpu_context *context)
 {
     for (struct stream_state *state = context->streams.first; state; state = state->next) {
         for (uint32_t jobs = state->runs; (int32_t)(jobs - state->runs_retired) > 0;) {
-            if (!gpu_context_is_alive(context) ||
-                cuda_is_fault(context->cuda->cuEventQuery(state->event)))
+            if (!gpu_context_is_alive(context) || gpu_context_has_faulted(context))
                 return false;
             os_clock_sleep_ns(FINISH_POLL_NS);
         }
@@ -167,6 +171,9 @@ gfy_status gpu_context_finish(struct gpu_context *context, uintptr_t low, uintpt
     if (abandon_if_gone(context))
         return GFY_OK;
     gfy_status status = finish_by_driver(context, low, high);
+    if (status == GFY_OK && context->graph_lanes && gpu_context_has_faulted(context))
+        status = cuda_check(context->cuda, context->cuda->cuEventQuery(context->lanes[0].event),
+                            "cuEventQuery");
     if (status == GFY_ERROR_GPU_FAULT || (status != GFY_OK && !await_workers(context)))
         gpu_context_abandon(context);
     return status;

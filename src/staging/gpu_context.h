@@ -67,7 +67,10 @@ struct gpu_context {
 
     os_mutex capturing; /* held by a call from choosing a graph's lane until it ends */
     _Atomic(struct graph_lane *) graph_lanes; /* the list only grows */
-    struct graph_lane *next_graph_lane;       /* not yet equipped */
+    os_thread *graph_sentry;      /* looks for launches that no host function has announced */
+    _Atomic uint32_t sentry_news; /* changes when a lane gets a graph, or the sentry is to end */
+    _Atomic bool sentry_ends;
+    struct graph_lane *next_graph_lane; /* not yet equipped */
 
     struct stream_states streams;
     struct helper_streams helpers;
@@ -113,6 +116,8 @@ void gpu_context_flush(const struct gpu_context *context, CUstream stream);
 
 /* False once the context was reset or destroyed. Its handles must not be used then. */
 bool gpu_context_is_alive(const struct gpu_context *context);
+/* Whether a live context has failed. It cannot be asked itself, and may have no stream of ours. */
+bool gpu_context_has_faulted(const struct gpu_context *context);
 /* If the context is no longer alive, frees its rings. gpu_context_destroy frees the rest. */
 void gpu_context_close_if_gone(struct gpu_context *context);
 /* Frees all rings but those of graphs. No job may be queued, now or later. */

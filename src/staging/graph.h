@@ -27,7 +27,9 @@ void graph_release_lane(struct submission *submission);
 bool graphs_are_alive(const struct gpu_context *context);
 /* For a context that has failed or gone: no job of its graphs runs again. */
 void graphs_abandon(struct gpu_context *context);
-/* After that, frees their rings. */
+/* Call it before the pools are destroyed. */
+void graphs_stop_sentry(struct gpu_context *context);
+/* After graphs_abandon, frees their rings. */
 void graphs_free_rings(struct gpu_context *context);
 /* After that, and once the workers are gone. `cuda` is NULL if the context is gone too. */
 void graphs_destroy(struct gpu_context *context, const struct cuda_driver *cuda);

@@ -9,6 +9,9 @@
 /* Covers the end of a launch, a synchronise and the start of the next. */
 #define STAY_AFTER_LAUNCH_NS (2 * OS_MILLISECOND)
 
+/* The sentry costs a five-thousandth of a core at this pace. */
+#define SENTRY_LOOK_NS (100 * OS_MILLISECOND)
+
 /* What a user object holds. Its destructor may come after the lane has gone with its context. */
 struct graph_tie {
     struct graph_lane *graph; /* under `ties_lock`; NULL once the lane has let go */
@@ -43,9 +46,8 @@ static void take_up_job(struct graph_lane *graph)
     struct pool *pool = graph->context->pools[false];
     size_t workers = 0;
     os_mutex_lock(&graph->lock);
-    uint32_t number = graph->abandoned ? 0 : atomic_exchange(launched(graph), 0);
-    if (number) {
-        ASSERT(number <= graph->job_count);
+    uint32_t number = atomic_exchange(launched(graph), 0);
+    if (number && number <= graph->job_count && !graph->abandoned) {
         struct run *run = &graph->jobs[number - 1]->run;
         workers = run->workers;
         if (run->limit)
@@ -112,6 +114,7 @@ static void untie(struct graph_lane *graph)
     os_mutex_lock(&graph->lock);
     set_in_launch(graph, false);
     leave_pool(graph);
+    atomic_store(launched(graph), 0);
     lane_abandon(&graph->lane);
     while (graph->job_count)
         job_release(graph->jobs[--graph->job_count]);
@@ -132,10 +135,44 @@ static void destroy_tie(void *argument)
     free(tie);
 }
 
+/* CUDA cannot see that a stream wait depends on a host function, and may put the two in one queue
+ * the wrong way round. Then this thread finds the launch, and the graph is late and not stuck. */
+static void stand_sentry(void *argument)
+{
+    struct gpu_context *context = argument;
+    for (uint32_t news = context->sentry_news; !context->sentry_ends; news = context->sentry_news) {
+        bool any = false;
+        for (struct graph_lane *graph = context->graph_lanes; graph; graph = graph->next) {
+            any |= graph->tie != NULL;
+            if (atomic_load(launched(graph)))
+                take_up_job(graph);
+        }
+        os_word_wait(&context->sentry_news, news, any ? SENTRY_LOOK_NS : OS_FOREVER);
+    }
+}
+
+static void tell_sentry(struct gpu_context *context)
+{
+    context->sentry_news++;
+    os_word_wake_all(&context->sentry_news);
+}
+
+void graphs_stop_sentry(struct gpu_context *context)
+{
+    context->sentry_ends = true;
+    tell_sentry(context);
+    if (context->graph_sentry)
+        os_thread_join(context->graph_sentry);
+    context->graph_sentry = NULL;
+}
+
 gfy_status graph_lane_tie(struct graph_lane *graph, CUgraph captured)
 {
-    const struct cuda_driver *cuda = graph->context->cuda;
-    struct graph_tie *tie = malloc(sizeof *tie);
+    struct gpu_context *context = graph->context;
+    const struct cuda_driver *cuda = context->cuda;
+    if (!context->graph_sentry)
+        context->graph_sentry = os_thread_start("gpuferry-graph", stand_sentry, context);
+    struct graph_tie *tie = context->graph_sentry ? malloc(sizeof *tie) : NULL;
     if (!tie)
         return error_no_memory("a graph");
     CUuserObject object;
@@ -149,6 +186,7 @@ gfy_status graph_lane_tie(struct graph_lane *graph, CUgraph captured)
     tie->graph = graph;
     graph->tie = tie;
     os_mutex_unlock(&ties_lock);
+    tell_sentry(context);
     status =
         CUDA_CALL(cuda, cuGraphRetainUserObject, captured, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
     if (status != GFY_OK)
@@ -178,6 +216,7 @@ void graphs_abandon(struct gpu_context *context)
 
 void graphs_free_rings(struct gpu_context *context)
 {
+    graphs_stop_sentry(context);
     for (struct graph_lane *graph = context->graph_lanes; graph; graph = graph->next)
         gpu_context_free_ring(context, &graph->lane);
 }

@@ -1,12 +1,12 @@
 /* Keeps chains within the driver's queues, so that no call waits for room there.
  *
- * As measured on an H100: a context's streams take 4 copy channels for each direction in turn, as
- * they are created. A channel holds 1,021 entries, and a caller blocks on a full one. Copies and
- * stream operations take an entry each, and events take none.
+ * As measured on an H100: a context's streams share 4 copy channels for each direction,
+ * which they take in turn. A channel holds 1,021 entries, and a caller blocks on a full one. Copies
+ * and stream operations take an entry each, and events take none.
  *
  * So a chain that has used its share of the caller's channel goes on in an overflow stream, tied to
- * the caller's by events. The context has one on each channel. Nothing says which of them shares a
- * channel with which of the application's streams, so the sums below assume the worst.
+ * the caller's by events. The context has four, to reach each channel. Nothing says which of them
+ * shares a channel with which of the application's streams, so the sums below assume the worst.
  */
 #include "staging/launch.h"
 
@@ -153,8 +153,10 @@ gfy_status overflow_find_room(struct launch *launch, bool *found)
     launch->room = *found ? launch->room : 0;
     if (queue == launch->queue)
         return GFY_OK;
-    if (queue != CALLERS_QUEUE)
-        LOG(LOG_DEBUG, "stream %p: the chain goes on in overflow stream %zu",
+    if (queue != CALLERS_QUEUE && !submission->context->entries[queue])
+        LOG(LOG_WARN,
+            "stream %p has filled its share of a copy channel, and goes on in overflow stream %zu. "
+            "If it stalls, so do other streams' copies on that channel",
             (void *)launch->callers_stream, queue);
     TRY(switch_stream(launch, queue ? submission->context->overflow[queue].stream
                                     : launch->callers_stream));
@@ -170,8 +172,11 @@ size_t overflow_min_chunk_bytes(const struct launch *launch)
     unsigned overflowed = 0;
     for (size_t i = 1; i < QUEUES; i++)
         overflowed += lane->entries[i];
+    /* So many entries mean several busy streams, whose copies fill each other's pauses. */
     if (launch->queue == CALLERS_QUEUE)
-        return 0;
+        return launch->submission->context->entries[CALLERS_QUEUE] >= CHANNEL_ENTRIES
+                   ? lane->ring_bytes / 2
+                   : 0;
     bool is_long = job->bytes / lane->ring_bytes >= LONG_JOB_RINGS;
     return is_long || overflowed >= 2 * OVERFLOW_ENTRIES ? lane->ring_bytes / 2
                                                          : lane->ring_bytes / 4;

@@ -5,7 +5,8 @@
 /* Two blocks can fill the link. More hide each other's latency. */
 #define LINK_BLOCKS 8
 /* A short kernel begins with the link idle, so it spreads even a small chunk over this many. */
-#define SHORT_BLOCKS 16
+#define LIST_BLOCKS 16
+#define BOX_BLOCKS 32
 #define MIN_PART_BYTES (8 * KIB)
 #define BLOCK_THREADS 1024
 
@@ -67,7 +68,8 @@ gfy_status pump_launch(struct launch *launch)
 gfy_status pump_launch_chunk(struct launch *launch, uint32_t count)
 {
     struct slots_task task = slots_up_to(launch, launch->fragments + count);
-    size_t blocks = size_max(launch->run->job->pump_blocks, SHORT_BLOCKS);
+    size_t blocks =
+        size_max(launch->run->job->pump_blocks, task.kind == PUMP_LIST ? LIST_BLOCKS : BOX_BLOCKS);
     task.parts =
         (uint32_t)size_max(size_min(blocks / count, task.fragment_bytes / MIN_PART_BYTES), 1);
     return launch_kernel(launch, launch->submission->context->move_slots,

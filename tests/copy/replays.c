@@ -2,7 +2,7 @@
 #include "copy/cases.h"
 #include "engine/engine.h"
 #include "os/clock.h"
-#include "staging/graph.h"
+#include "staging/graph_lane.h"
 
 #include <string.h>
 
@@ -304,6 +304,68 @@ static void a_reset_ends_graphs_and_frees_their_rings(void)
     CHECK_OK(gfy_close(rig.engine));
 }
 
+static void fault_within_a_launch(struct rig rig)
+{
+    static struct trip trip;
+    trip = trip_make(100);
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    copy_as(SPAN, rig, trip.device.data, trip.up.data, 100);
+    gpu_fault(rig.stream);
+    copy_as(SPAN, rig, trip.down.data, trip.device.data, 100);
+    CU(cuStreamEndCapture, rig.stream, &trip.graph);
+    CU(cuGraphInstantiateWithFlags, trip.instances, trip.graph, 0);
+    CU(cuGraphLaunch, trip.instances[0], rig.stream);
+}
+
+static void a_wait_that_reports_a_fault_takes_back_a_graphs_buffers(void)
+{
+    struct rig rig = rig_open();
+    fault_within_a_launch(rig);
+    CHECK_STATUS(gfy_wait(rig.engine, rig.stream), GFY_ERROR_GPU_FAULT);
+    CHECK(rig.engine->contexts.home->graph_lanes->abandoned);
+}
+
+static void closing_reports_a_fault_in_a_launch(void)
+{
+    struct rig rig = rig_open();
+    fault_within_a_launch(rig);
+    CHECK(gpu_driver()->cuStreamSynchronize(rig.stream) != CUDA_SUCCESS);
+    CHECK_STATUS(gfy_close(rig.engine), GFY_ERROR_GPU_FAULT);
+}
+
+static _Atomic bool may_return;
+
+static void hold_host_functions(void *started)
+{
+    *(_Atomic bool *)started = true;
+    while (!may_return)
+        os_clock_sleep_ns(OS_MILLISECOND);
+}
+
+static void a_launch_is_found_even_if_its_host_function_is_held_up(void)
+{
+    struct rig rig = rig_open();
+    struct trip trip = trip_make(100);
+    static _Atomic bool started;
+    trip_capture(&trip, rig, SPAN);
+    CU(cuLaunchHostFunc, gpu_stream(), hold_host_functions, (void *)&started);
+    AWAIT(started);
+    CU(cuGraphLaunch, trip.instances[0], rig.stream);
+    AWAIT(rig.engine->contexts.home->graph_lanes->runs.runs_retired == 1);
+    may_return = true;
+    rig_wait(rig);
+    CHECK_BUFFER(&trip.down, 1);
+    trip_destroy_graph(&trip);
+    trip_free(&trip);
+    rig_close(rig);
+}
+
+static void graphs_replay_on_one_connection(void)
+{
+    several_graphs_and_instances_run_at_once();
+    the_branches_of_one_capture_copy_side_by_side();
+}
+
 const struct test_case replay_cases[] = {
     TEST(spans_boxes_and_batches_replay_with_fresh_bytes_on_any_stream),
     TEST(launches_back_to_back_each_see_the_bytes_of_the_one_before),
@@ -315,5 +377,11 @@ const struct test_case replay_cases[] = {
     TEST_WITH(between_launches_no_worker_looks_at_a_graph, .emulated_only = true, .isolated = true,
               .posix_only = true),
     TEST_WITH(a_reset_ends_graphs_and_frees_their_rings, .isolated = true),
+    TEST_WITH(a_wait_that_reports_a_fault_takes_back_a_graphs_buffers, .isolated = true),
+    TEST_WITH(closing_reports_a_fault_in_a_launch, .isolated = true),
+    TEST_WITH(a_launch_is_found_even_if_its_host_function_is_held_up, .isolated = true,
+              .emulated_only = true, .needs_waits = true),
+    TEST_WITH(graphs_replay_on_one_connection, .real_only = true,
+              .environment = "CUDA_DEVICE_MAX_CONNECTIONS=1"),
     TEST_END,
 };

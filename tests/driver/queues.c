@@ -81,10 +81,11 @@ static int quarter_entries(unsigned calls, int stream_count)
                           .host = host.data,
                           .event = new_event()};
     struct gate gate = gate_make();
-    for (int i = 0; i < stream_count; i++) {
+    /* Making a stream can wait for running kernels, such as a gate's. */
+    for (int i = 0; i < stream_count; i++)
         flood.streams[i] = gpu_stream();
+    for (int i = 0; i < stream_count; i++)
         gate_hold(gate, flood.streams[i]);
-    }
     struct errand errand;
     uint64_t waits = test_on_real_gpu() ? 0 : gpu_counts().full_queue_waits;
     errand_start(&errand, queue_rounds, &flood);
@@ -142,7 +143,9 @@ CONFORMANCE(a_held_upload_holds_up_only_the_uploads_of_its_channel)
     flood.calls = UPLOAD;
     queue_round(&flood, CHANNELS);
     os_clock_sleep_ns(20 * OS_MILLISECOND);
-    EXPECT(DRIVER(cuStreamQuery, flood.streams[CHANNELS]), CUDA_ERROR_NOT_READY);
+    /* The real driver need not hold this one, since it may choose another channel. */
+    if (!test_on_real_gpu())
+        EXPECT(DRIVER(cuStreamQuery, flood.streams[CHANNELS]), CUDA_ERROR_NOT_READY);
     gate_open(gate);
     gpu_synchronize();
 }

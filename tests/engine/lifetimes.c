@@ -103,11 +103,24 @@ static void freeing_gpu_memory_waits_for_another_engines_peer_copy(void)
     check_release(GFY_MEMORY_DEVICE, false);
 }
 
+static void a_small_cap_still_serves_a_second_context(void)
+{
+    gfy_engine *engine = engine_open_with(2 * MIB, 1);
+    const gfy_gpu_info *info;
+    CUcontext second;
+    CU(cuCtxCreate, &second, 0, 0);
+    CHECK_OK(gfy_describe_gpu(engine, 0, &info));
+    CHECK_AT_MOST(info->staging_bytes, MIB / 2);
+    CHECK_OK(gfy_close(engine));
+    CU(cuCtxDestroy, second);
+}
+
 static const struct test_case cases[] = {
     TEST_WITH(device_resets_leave_no_threads_behind, .isolated = true, .timeout_s = 30),
     TEST_WITH(freeing_pinned_memory_waits_for_another_engines_copy, .machine = "gpus=2"),
     TEST_WITH(freeing_gpu_memory_waits_for_another_engines_peer_copy,
               .machine = "gpus=2,peers=all"),
+    TEST_WITH(a_small_cap_still_serves_a_second_context, .isolated = true),
     TEST_END,
 };
 

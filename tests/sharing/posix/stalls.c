@@ -1,7 +1,8 @@
-/* A copy from pages that do not come, as those of a stalled network file system. */
+/* Copies that no worker can run: beside pages that do not come, and on one core. */
 #include "os/clock.h"
 #include "sharing/posix/threads.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -56,8 +57,29 @@ static void a_copy_finishes_beside_one_that_holds_every_worker(void)
 }
 
 /* On a real GPU, two streams may share a copy channel. */
+/* The download may be left to the worker, if the emulated GPU is slow to get the core. */
+static void on_one_core_the_caller_stages_a_large_copy_itself(void)
+{
+    run_only_on((size_t)sched_getcpu());
+    gfy_engine *engine = engine_open_with(0, 0);
+    struct buffer host = buffer_filled(BUFFER_PAGEABLE, BYTES, 7);
+    struct buffer device = buffer_make(BUFFER_DEVICE, BYTES, 0);
+    CUstream stream = gpu_stream();
+    CHECK_OK(gfy_copy(engine, device.data, host.data, BYTES, stream));
+    CHECK_EQUAL(engine_route_bytes(engine, GFY_ROUTE_SHORTCUT), BYTES);
+    CU(cuStreamSynchronize, stream);
+    buffer_fill(&host, 8);
+    CHECK_OK(gfy_copy(engine, host.data, device.data, BYTES, stream));
+    CU(cuStreamSynchronize, stream);
+    CHECK_BUFFER(&host, 7);
+    CHECK_OK(gfy_close(engine));
+    buffer_free(&host);
+    buffer_free(&device);
+}
+
 const struct test_case stall_cases[] = {
     TEST_WITH(a_copy_finishes_beside_one_that_holds_every_worker, .isolated = true,
               .emulated_only = true),
+    TEST_WITH(on_one_core_the_caller_stages_a_large_copy_itself, .machine = "synchronize=spin"),
     TEST_END,
 };
