@@ -12,10 +12,12 @@
  * layout_order_by(dst). Refuses bad fields and flags, shapes or types that differ, a pair of types
  * with no conversion, a size or reach that overflows or wraps, a destination that overlaps itself,
  * and too many dimensions. Equal types become ELEMENT_RAW. `data` is not checked, since for a file
- * it holds an offset. If there are no elements, `empty` is set and the layout is not. */
+ * it holds an offset. If there are no elements, `empty` is set and the layout is not.
+ * A change of byte order alone gives unsigned integers, one for each lane or complex half. */
 gfy_status layout_from_tensors(struct layout *layout, const gfy_tensor *dst, const gfy_tensor *src,
                                unsigned flags, bool *empty);
-/* Refuses a destination that shares a byte with the source. They may interleave. */
+/* Refuses a destination that shares a byte with the source. They may interleave. Both checks of
+ * overlap are exact, but also refuse strides so irregular that a short search cannot decide. */
 gfy_status layout_check_apart(const struct layout *layout);
 
 uint64_t layout_elements(const struct layout *layout);

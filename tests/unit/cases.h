@@ -8,6 +8,8 @@ extern const struct test_case box_cases[];
 extern const struct test_case cgroup_cases[];
 extern const struct test_case error_cases[];
 extern const struct test_case lane_cases[];
+extern const struct test_case layout_cases[];
+extern const struct test_case layout_tensors_cases[];
 extern const struct test_case move_cases[];
 extern const struct test_case option_cases[];
 extern const struct test_case pci_cases[];
