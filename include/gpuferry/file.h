@@ -2,7 +2,8 @@
  *
  * Transfers behave as those of copy.h do, at any offset, length and alignment. The file is read or
  * written when the stream gets there, so a read sees an earlier write in its stream, and the end of
- * the file is judged only then. A capturing stream is refused, and its capture stays intact.
+ * the file is judged only then. A capturing stream is refused, and its capture stays intact. So
+ * is memory that maps the same file, if the call would change bytes that it has yet to move.
  *
  * A failure after the call has returned is reported, with the path and cause, by gfy_query and by
  * the first of gfy_wait, gfy_file_close and gfy_close. The stream goes on: what could not be read

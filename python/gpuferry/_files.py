@@ -121,12 +121,22 @@ def _must_cut(descriptor: int, length: int, stream: object, gpu: int) -> bool:
     return too_long
 
 
+def _check_mapping_survives(handle: _native.Handle, view: View, length: int) -> None:
+    if view.nbytes and view.gpu == _streams.HOST and _native.mapped_end(handle, view.span) > length:
+        raise ValueError(
+            "the array maps bytes of this same file that replacing it would cut off. Write another "
+            "file and rename it, or copy the array first"
+        )
+
+
 def _move(
     file: File,
     parts: Sequence[tuple[View, int]],
     writing: bool,
     stream: object,
     replace: bool = False,
+    cached: bool = False,
+    durable: bool = False,
 ) -> None:
     words = _pieces(parts, writing)
     _check_apart(parts, writing, words)
@@ -136,23 +146,29 @@ def _move(
     if gpu == _streams.CURRENT:  # also fails for want of a GPU before any file is made
         gpu = _streams.gpu_of(None, stream)
     with _descriptor(file, writing) as descriptor:
-        handle = _native.adopt_file(descriptor, writing, gpu)
+        handle = _native.adopt_file(descriptor, writing, gpu, cached)
         use = _use_of(descriptor, writing)
         if not writing:
             _check_length(file, handle, use, end)
 
         def queue(place: _streams.Place) -> None:
             _native.file_pieces(place, handle, writing, words)
+            if durable:
+                _native.sync_file(place, handle)
 
         entry = _pending.Entry(
             [use, *_transfer.uses_of(views, not writing)], views, handle, writing
         )
         cut = replace and _must_cut(descriptor, end, stream, gpu)
+        if cut:
+            _check_mapping_survives(handle, views[0], end)
         _transfer.run(queue, entry, views, gpu, stream)
         if stream is None:
             handle.close()
         if cut:  # last, so that a call that is refused loses nothing
             os.ftruncate(descriptor, end)
+            if durable:
+                os.fdatasync(descriptor)
 
 
 def _parts(
@@ -207,15 +223,24 @@ def read(
     return out
 
 
-def write(file: File, array: object, *, offset: int | None = None, stream: object = None) -> None:
+def write(
+    file: File,
+    array: object,
+    *,
+    offset: int | None = None,
+    stream: object = None,
+    cached: bool = False,
+    durable: bool = False,
+) -> None:
     """Write an array at `offset`, leaving the rest of the file. A missing file is made.
 
     Without `offset`, a path's contents are replaced, and an open file is written at its position,
-    which then moves on.
+    which then moves on. `cached` keeps a large write in the page cache, for data that is read again
+    soon. `durable` flushes the file and its name to the storage device afterwards.
     """
     start = _start(file, offset)
     parts = _parts([(array, start)], stream, written=False)
-    _move(file, parts, True, stream, replace=offset is None and _is_path(file))
+    _move(file, parts, True, stream, offset is None and _is_path(file), cached, durable)
     _advance(file, offset, start + parts[0][0].nbytes)
 
 
@@ -224,6 +249,13 @@ def read_batch(file: File, pieces: Iterable[tuple[object, int]], *, stream: obje
     _move(file, _parts(pieces, stream, written=True), False, stream)
 
 
-def write_batch(file: File, pieces: Iterable[tuple[object, int]], *, stream: object = None) -> None:
+def write_batch(
+    file: File,
+    pieces: Iterable[tuple[object, int]],
+    *,
+    stream: object = None,
+    cached: bool = False,
+    durable: bool = False,
+) -> None:
     """Write many arrays in one transfer, each at its offset, leaving the rest of the file."""
-    _move(file, _parts(pieces, stream, written=False), True, stream)
+    _move(file, _parts(pieces, stream, written=False), True, stream, False, cached, durable)

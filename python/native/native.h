@@ -83,6 +83,7 @@ void module_free_object(PyObject *object);
 /* Each adds one file's names to the module, and returns 0 or -1. */
 int capture_add(PyObject *module);
 int dlpack_add(PyObject *module);
+int files_add(PyObject *module);
 int handle_add(PyObject *module);
 int memory_add(PyObject *module);
 int section_add(PyObject *module);

@@ -1,13 +1,11 @@
-/* Queues copies, reads and writes. */
+/* Queues copies. */
 #include "view.h"
 
 #include <string.h>
 
-/* Python packs a piece of any kind as three 64-bit words, in the order of its fields. */
+/* Python packs a piece as three 64-bit words, in the order of its fields. */
 #define PIECE_BYTES 24
-_Static_assert(sizeof(gfy_piece) == PIECE_BYTES && sizeof(gfy_read_piece) == PIECE_BYTES &&
-                   sizeof(gfy_write_piece) == PIECE_BYTES,
-               "CUDA needs a 64-bit machine");
+_Static_assert(sizeof(gfy_piece) == PIECE_BYTES, "CUDA needs a 64-bit machine");
 
 static bool is_simple(const struct view *dst, const struct view *src)
 {
@@ -95,68 +93,11 @@ static PyObject *transfer_copy_pieces(PyObject *Py_UNUSED(module), PyObject *arg
     return result;
 }
 
-static gfy_status close_file(const struct section *Py_UNUSED(section), const struct resource *file)
-{
-    return gfy_file_close(file->pointer);
-}
-
-static PyObject *transfer_adopt_file(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    struct resource resource = {.release = close_file};
-    int descriptor;
-    int writing;
-    if (!PyArg_ParseTuple(arguments, "ipi", &descriptor, &writing, &resource.place.gpu))
-        return NULL;
-    struct section section;
-    gfy_file *file = NULL;
-    gfy_status status = section_enter(&section, resource.place);
-    if (status == GFY_OK)
-        status = gfy_file_adopt(section.engine, descriptor,
-                                writing ? GFY_FILE_WRITE : GFY_FILE_READ, &file);
-    resource.pointer = file;
-    return section_leave(&section, status) ? handle_create(resource, NULL) : NULL;
-}
-
-static PyObject *transfer_file_size(PyObject *Py_UNUSED(module), PyObject *handle)
-{
-    struct resource *file;
-    if (!handle_convert(handle, &file))
-        return NULL;
-    struct section section;
-    uint64_t bytes = 0;
-    section_enter_host(&section);
-    gfy_status status = gfy_file_size(file->pointer, &bytes);
-    return section_leave(&section, status) ? PyLong_FromUnsignedLongLong(bytes) : NULL;
-}
-
-static PyObject *transfer_file_pieces(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    struct place place;
-    struct resource *file;
-    int writing;
-    Py_buffer pieces;
-    if (!PyArg_ParseTuple(arguments, "O&O&py*", place_convert, &place, handle_convert, &file,
-                          &writing, &pieces))
-        return NULL;
-    size_t count = (size_t)pieces.len / PIECE_BYTES;
-    struct section section;
-    gfy_status status = section_enter(&section, place);
-    if (status == GFY_OK)
-        status = writing ? gfy_write_batch(file->pointer, pieces.buf, count, place.stream)
-                         : gfy_read_batch(file->pointer, pieces.buf, count, place.stream);
-    PyObject *result = section_finish(&section, status);
-    PyBuffer_Release(&pieces);
-    return result;
-}
-
 int transfer_add(PyObject *module)
 {
     static PyMethodDef functions[] = {FAST_FUNCTION("copy_if_simple", transfer_copy_if_simple),
                                       {"copy_box", transfer_copy_box, METH_VARARGS, NULL},
                                       {"copy_pieces", transfer_copy_pieces, METH_VARARGS, NULL},
-                                      {"adopt_file", transfer_adopt_file, METH_VARARGS, NULL},
-                                      {"file_size", transfer_file_size, METH_O, NULL},
-                                      {"file_pieces", transfer_file_pieces, METH_VARARGS, NULL},
                                       {0}};
     return PyModule_AddFunctions(module, functions);
 }

@@ -1,7 +1,8 @@
 /* The calls that read, write and flush a file. Each is a batch whose one end is the file's store.
  */
+#include "base/log.h"
 #include "copy/batch.h"
-#include "file/file.h"
+#include "file/aliases.h"
 
 /* With no pieces, it is a flush. */
 struct request {
@@ -17,6 +18,7 @@ static gfy_write_piece piece_at(const struct request *request, size_t index)
 {
     if (request->writes)
         return request->writes[index];
+    ASSERT(request->reads);
     const gfy_read_piece *read = &request->reads[index];
     return (gfy_write_piece){read->dst, read->bytes, read->offset};
 }
@@ -36,6 +38,13 @@ static struct file_extent extent_of(const struct request *request)
     return extent;
 }
 
+static struct file_span span_at(const void *request, size_t index)
+{
+    gfy_write_piece piece = piece_at(request, index);
+    uintptr_t start = (uintptr_t)piece.src;
+    return (struct file_span){start, start + piece.bytes, piece.offset, piece.bytes, true};
+}
+
 static gfy_status add_piece(struct batch *batch, gfy_write_piece piece, bool writing)
 {
     uint64_t memory = cuda_address(piece.src);
@@ -53,13 +62,21 @@ static gfy_status submit_pieces(const struct request *request, struct call *call
                                 struct store *store)
 {
     struct batch batch;
+    struct alias_check aliases = {request->file, request->writes, request, request->count,
+                                  .span_at = span_at};
     gfy_status status = batch_begin(&batch, call, request->count, store, request->writes);
     for (size_t i = 0; i < request->count && status == GFY_OK; i++) {
         gfy_write_piece piece = piece_at(request, i);
-        status = piece.bytes ? add_piece(&batch, piece, request->writes) : GFY_OK;
-        if (status != GFY_OK && request->is_batch)
+        if (!piece.bytes)
+            continue;
+        status = add_piece(&batch, piece, request->writes);
+        if (status == GFY_OK)
+            aliases_note(&aliases, request->writes ? &batch.src : &batch.dst, span_at(request, i));
+        else if (request->is_batch)
             error_format("piece %zu: %s", i, gfy_last_error());
     }
+    if (status == GFY_OK)
+        status = aliases_refuse(&aliases);
     if (status == GFY_OK)
         status = batch_submit(&batch);
     batch_end(&batch);

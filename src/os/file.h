@@ -87,6 +87,23 @@ void os_file_reserve(os_file *file, uint64_t offset, uint64_t bytes);
 /* Makes what was written, and the file's name, survive a loss of power. */
 os_error os_file_sync(os_file *file);
 
+/* Addresses of this process that show a part of a file. */
+struct os_file_mapping {
+    uintptr_t start, end;
+    uint64_t offset; /* of `start` in the file, or OS_OFFSET_UNKNOWN, as always on Windows */
+    bool shared;     /* a store there changes the file */
+};
+
+#define OS_OFFSET_UNKNOWN UINT64_MAX
+
+/* A quick test of memory that is about to be read, or `written`. False if it does not map the
+ * file. Before Linux 6.11 it misses a mapping that is to be written and has never been touched. */
+bool os_file_may_be_mapped(os_file *file, uintptr_t start, uintptr_t end, bool written);
+/* Visits the file's readable mappings that meet a range, in ascending order. This takes time in
+ * proportion to the process's mappings. */
+void os_file_visit_mappings(os_file *file, uintptr_t start, uintptr_t end,
+                            void (*visit)(void *context, struct os_file_mapping), void *context);
+
 /* Truncates a regular file to `bytes`. Does nothing to any other kind of file. */
 os_error os_file_cut(os_file *file, uint64_t bytes);
 /* Whether two open files are one regular file, under whatever names. */

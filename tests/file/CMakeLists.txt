@@ -1,7 +1,7 @@
 # The linker sends the library's file I/O through disk.c, which counts it and injects faults.
 add_library(files_fixture OBJECT sheet.c ${platform}/disk.c ${platform}/plain.c)
 target_link_libraries(files_fixture PUBLIC test_support)
-set(wrapped_posix pread64 pwrite64 fdatasync mincore)
+set(wrapped_posix pread64 pwrite64 fdatasync mincore ioctl)
 set(wrapped_windows handle_move handle_flush)
 foreach(name ${wrapped_${platform}})
     target_link_options(files_fixture INTERFACE LINKER:--wrap=${name})
@@ -9,6 +9,7 @@ endforeach()
 
 gpuferry_add_test(files
     SOURCES main.c ranges.c order.c sweeps.c ${platform}/opening.c ${platform}/faults.c
+            ${platform}/mapped.c
     LIBRARIES files_fixture test_sweep
     MACHINES stream-waits=no,kernels=no
     WDDM)

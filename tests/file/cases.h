@@ -5,6 +5,6 @@
 #include "support/harness.h"
 
 extern const struct test_case range_cases[], opening_cases[], order_cases[], fault_cases[],
-    sweep_cases[];
+    sweep_cases[], mapped_cases[];
 
 #endif

@@ -15,6 +15,7 @@ struct disk {
     _Atomic bool fickle;      /* requests are cut short or interrupted at random */
     _Atomic bool stalled;     /* requests wait while this is set */
     _Atomic bool hides_cache; /* as from a user who may not write the file */
+    _Atomic bool old_kernel;  /* as before Linux 6.11, which answers no query about a mapping */
 
     _Atomic uint64_t direct_bytes, buffered_bytes;
     _Atomic unsigned syncs, waiting;

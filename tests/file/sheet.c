@@ -11,7 +11,7 @@ struct disk disk;
 void disk_reset(void)
 {
     disk.read_error = disk.write_error = disk.direct_error = disk.sync_error = 0;
-    disk.fickle = disk.stalled = disk.hides_cache = false;
+    disk.fickle = disk.stalled = disk.hides_cache = disk.old_kernel = false;
     disk.bad_offset = disk.direct_bytes = disk.buffered_bytes = 0;
     disk.syncs = 0;
 }

@@ -1,11 +1,13 @@
 """Reads and writes, and the safetensors example."""
 
+import fcntl
 import gzip
 import io
 import json
 import os
 import resource
 import runpy
+from pathlib import Path
 
 import gpuferry
 import numpy as np
@@ -91,6 +93,47 @@ def test_refusals_lose_nothing(path, tmp_path):
         gpuferry.write(file, out)
     assert (out, path.read_bytes()) == (b"....", b"0123456789")
     assert len(os.listdir("/proc/self/fd")) <= descriptors
+
+
+@pytest.mark.parametrize("start", [16, 6000, 12000], ids=["shifted", "last half", "last quarter"])
+def test_a_file_is_not_replaced_under_an_array_that_maps_it(path, stream, start):
+    before = random_array(16000).tobytes()
+    path.write_bytes(before)
+    with pytest.raises(ValueError, match="maps bytes of this same file"):
+        gpuferry.write(path, np.memmap(path, mode="c", offset=start), stream=stream)
+    with pytest.raises(ValueError, match="maps bytes of this same file"):
+        gpuferry.write(path, np.memmap(path, mode="c")[::-1])
+    gpuferry.wait(stream)
+    assert path.read_bytes() == before
+    gpuferry.write(path, np.memmap(path, mode="c", shape=start))
+    assert path.read_bytes() == before[:start]
+
+
+@pytest.mark.parametrize("cached", [False, True])
+def test_a_cached_write_opens_no_direct_descriptor(path, stream, gate, cached):
+    def direct_descriptors():
+        links = [each for each in Path("/proc/self/fd").iterdir() if each.resolve() == path]
+        return [each for each in links if fcntl.fcntl(int(each.name), fcntl.F_GETFL) & os.O_DIRECT]
+
+    gate.hold(stream)
+    gpuferry.write(path, b"a longer text", stream=stream, cached=cached)
+    on_disk = path.stat().st_dev >> 8 != 0  # tmpfs has no direct I/O
+    assert not direct_descriptors() if cached else direct_descriptors() or not on_disk
+    gate.open()
+    gpuferry.wait(stream)
+    assert path.read_bytes() == b"a longer text"
+
+
+def test_a_durable_write_is_flushed_in_its_stream(path, stream, monkeypatch):
+    flushed, sync_file = [], gpuferry._native.sync_file
+    monkeypatch.setattr(
+        gpuferry._native, "sync_file", lambda *call: (flushed.append(call[0][0]), sync_file(*call))
+    )
+    gpuferry.write(path, b"plain", stream=stream)
+    gpuferry.write(path, b"abc", stream=stream, durable=True)
+    gpuferry.write_batch(path, [(b"d", 3)], stream=stream, durable=True)
+    gpuferry.wait(stream)
+    assert (flushed, path.read_bytes()) == ([int(stream)] * 2, b"abcd")
 
 
 def test_transfers_of_one_file_keep_their_order(path, stream, gate):

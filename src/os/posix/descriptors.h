@@ -14,10 +14,14 @@ struct os_file {
     bool regular;
     bool block_device;
     atomic_bool name_synced;
+    uint64_t device, inode;
+    atomic_bool uses_proc; /* it shares the descriptors of file_mappings.c */
     char name[];
 };
 
 /* The path that a descriptor's file has now. False if it has none, or /proc is not mounted. */
 bool descriptor_path(int descriptor, char path[OS_PATH_BYTES]);
+/* Called as the file is closed. */
+void file_mappings_leave(os_file *file);
 
 #endif

@@ -126,6 +126,8 @@ static os_error wrap(int descriptor, const char *name, unsigned flags, os_file *
     memcpy(file->name, name, name_bytes);
     file->buffered = descriptor;
     file->direct = -1;
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
     file->regular = S_ISREG(status.st_mode);
     file->block_device = S_ISBLK(status.st_mode);
     if (!(flags & OS_FILE_CACHED) && !S_ISCHR(status.st_mode))
@@ -185,6 +187,7 @@ os_error os_file_close(os_file *file)
 {
     if (!file)
         return 0;
+    file_mappings_leave(file);
     os_error direct = close_descriptor(file->direct);
     os_error buffered = close_descriptor(file->buffered);
     free(file);

@@ -1,73 +1,12 @@
-/* Reads this process's mappings from /proc. */
+/* Tells what kind of memory lies behind addresses. */
 #include "os/pages.h"
 
-#include "os/process.h"
+#include "os/posix/proc_maps.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
-
-/* The argument of PROCMAP_QUERY in Linux 6.11, which older headers lack, and then the name. */
-struct mapping {
-    uint64_t size, flags, address, start, end, access, page_bytes, offset, inode;
-    uint32_t major, minor, name_bytes, build_id_bytes;
-    uint64_t name_address, build_id_address;
-    char name[OS_PATH_BYTES];
-};
-#define QUERY_BYTES offsetof(struct mapping, name)
-#define QUERY_REQUEST _IOC(_IOC_READ | _IOC_WRITE, 'f', 17, QUERY_BYTES)
-#define QUERY_READABLE 1
-#define QUERY_WRITABLE 2
-
-/* PROCMAP_QUERY takes logarithmic time, while reading /proc/self/maps takes linear time. */
-static bool find_by_query(FILE *maps, uintptr_t address, struct mapping *found)
-{
-    *found = (struct mapping){.size = QUERY_BYTES,
-                              .address = address,
-                              .name_bytes = sizeof found->name,
-                              .name_address = (uintptr_t)found->name};
-    return ioctl(fileno(maps), QUERY_REQUEST, found) == 0;
-}
-
-/* Reads a number, and steps over the one character that ends it. */
-static uint64_t take_number(char **text, int base)
-{
-    uint64_t number = strtoull(*text, text, base);
-    *text += **text != '\0';
-    return number;
-}
-
-/* A line is "START-END rwxp OFFSET MAJOR:MINOR INODE NAME". */
-static bool parse_line(char *text, uintptr_t address, struct mapping *found)
-{
-    found->start = take_number(&text, 16);
-    found->end = take_number(&text, 16);
-    if (found->end <= address || strlen(text) < sizeof "rwxp")
-        return false;
-    found->access = (text[0] == 'r' ? QUERY_READABLE : 0U) | (text[1] == 'w' ? QUERY_WRITABLE : 0U);
-    text += sizeof "rwxp";
-    take_number(&text, 16);
-    found->major = (unsigned)take_number(&text, 16);
-    found->minor = (unsigned)take_number(&text, 16);
-    found->inode = take_number(&text, 10);
-    text += strspn(text, " ");
-    snprintf(found->name, sizeof found->name, "%.*s", (int)strcspn(text, "\n"), text);
-    return true;
-}
-
-/* Continues reading /proc/self/maps from where the last call stopped. */
-static bool find_in_text(FILE *maps, uintptr_t address, struct mapping *found)
-{
-    char *line = NULL;
-    size_t capacity = 0;
-    bool reached = false;
-    while (!reached && getline(&line, &capacity, maps) > 0)
-        reached = parse_line(line, address, found);
-    free(line);
-    return reached && found->start <= address;
-}
 
 enum backing {
     BACKING_MEMORY,
@@ -110,9 +49,10 @@ static bool find_mount(const struct mapping *mapping, enum backing *backing)
     const char *type = NULL;
     while (!type && getline(&line, &capacity, mounts) > 0) {
         char *text = line;
-        take_number(&text, 10);
-        take_number(&text, 10);
-        if (take_number(&text, 10) == mapping->major && take_number(&text, 10) == mapping->minor)
+        proc_take_number(&text, 10);
+        proc_take_number(&text, 10);
+        if (proc_take_number(&text, 10) == mapping->major &&
+            proc_take_number(&text, 10) == mapping->minor)
             type = strstr(text, " - ");
     }
     bool found = type != NULL;
@@ -143,12 +83,13 @@ static void survey_from(FILE *maps, uintptr_t at, uintptr_t end, struct os_surve
 {
     for (struct mapping mapping; at < end; at = mapping.end) {
         survey->stopped_at = at;
-        bool found = find_by_query(maps, at, &mapping) || find_in_text(maps, at, &mapping);
-        survey->hole = !found || !(mapping.access & QUERY_READABLE);
+        bool found = proc_maps_query(fileno(maps), at, 0, &mapping) ||
+                     (proc_maps_read(maps, at, &mapping) && mapping.start <= at);
+        survey->hole = !found || !(mapping.access & MAPPING_READABLE);
         if (survey->hole)
             return;
         enum backing backing = backing_of(&mapping);
-        survey->read_only |= !(mapping.access & QUERY_WRITABLE);
+        survey->read_only |= !(mapping.access & MAPPING_WRITABLE);
         survey->device |= backing == BACKING_DEVICE;
         survey->disk_file = backing == BACKING_DISK;
         if (survey->disk_file) {

@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
@@ -17,6 +19,8 @@ int __real_fdatasync(int descriptor);
 int __wrap_fdatasync(int descriptor);
 int __real_mincore(void *address, size_t bytes, unsigned char *states);
 int __wrap_mincore(void *address, size_t bytes, unsigned char *states);
+int __real_ioctl(int descriptor, unsigned long request, ...);
+int __wrap_ioctl(int descriptor, unsigned long request, ...);
 
 static bool is_direct(int descriptor)
 {
@@ -63,6 +67,18 @@ ssize_t __wrap_pwrite64(int descriptor, const void *from, size_t bytes, off_t of
 {
     errno = meddle(descriptor, &bytes, (uint64_t)offset, disk.write_error);
     return errno ? -1 : count(descriptor, __real_pwrite64(descriptor, from, bytes, offset));
+}
+
+int __wrap_ioctl(int descriptor, unsigned long request, ...)
+{
+    va_list arguments;
+    va_start(arguments, request);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+    if (!disk.old_kernel || _IOC_TYPE(request) != 'f')
+        return __real_ioctl(descriptor, request, argument);
+    errno = ENOTTY;
+    return -1;
 }
 
 int __wrap_fdatasync(int descriptor)
