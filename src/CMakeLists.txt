@@ -21,7 +21,7 @@ endif()
 
 collect_sources(os_sources os)
 collect_sources(support_sources base cuda)
-collect_sources(core_sources memory staging engine move peer copy file
+collect_sources(core_sources convert memory staging engine move peer copy file
                 capture capture/sources capture/destinations capture/record)
 if(NOT WIN32)
     collect_sources(linux_sources capture/sources/v4l2 capture/sources/datadev)

@@ -23,6 +23,23 @@
 #define OS_PREFETCH(address) ((void)(address))
 #endif
 
+/* Starts bringing a line into the core's first-level cache, to be written. */
+#ifdef __GNUC__
+#define OS_PREFETCH_TO_WRITE(address) __builtin_prefetch((address), 1, 3)
+#else
+#define OS_PREFETCH_TO_WRITE(address) ((void)(address))
+#endif
+
+/* For inner loops whose constant arguments must reach their bodies. */
+#ifdef __GNUC__
+#define OS_ALWAYS_INLINE inline __attribute__((always_inline))
+#define OS_PRAGMA(text) _Pragma(#text)
+#define OS_UNROLL(times) OS_PRAGMA(GCC unroll times)
+#else
+#define OS_ALWAYS_INLINE __forceinline
+#define OS_UNROLL(times)
+#endif
+
 /* Variables that different threads write are kept this far apart, against false sharing. */
 #define OS_CACHE_LINE 64
 

@@ -1,0 +1,1 @@
+gpuferry_add_test(convert SOURCES main.c values.c layouts.c LIBRARIES m)
