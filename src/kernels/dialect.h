@@ -20,6 +20,27 @@ typedef struct __attribute__((aligned(16), may_alias)) {
 } kernel_vector;
 
 #ifdef __CUDA_ARCH__
+#define KERNEL_FUNCTION static inline __attribute__((device, always_inline))
+#else
+#define KERNEL_FUNCTION static inline
+#endif
+
+/* Defines a function that takes a value's bits for those of another type. */
+#define KERNEL_BIT_CAST(name, to_type, from_type)                                                  \
+    KERNEL_FUNCTION to_type name(from_type value)                                                  \
+    {                                                                                              \
+        union {                                                                                    \
+            from_type from;                                                                        \
+            to_type to;                                                                            \
+        } both = {value};                                                                          \
+        return both.to;                                                                            \
+    }
+KERNEL_BIT_CAST(kernel_as_float, float, uint32_t)
+KERNEL_BIT_CAST(kernel_as_double, double, uint64_t)
+KERNEL_BIT_CAST(kernel_float_bits, uint32_t, float)
+KERNEL_BIT_CAST(kernel_double_bits, uint64_t, double)
+
+#ifdef __CUDA_ARCH__
 #include "kernels/dialect_gpu.h"
 #else
 #include "kernels/dialect_twin.h"

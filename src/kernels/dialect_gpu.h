@@ -6,7 +6,6 @@
 #define KERNEL(name, task_type)                                                                    \
     extern "C" __attribute__((global, launch_bounds(1024))) void name(task_type task)
 #define KERNEL_BLOCK KERNEL
-#define KERNEL_FUNCTION static inline __attribute__((device, always_inline))
 #define KERNEL_SHARED __attribute__((shared))
 #define KERNEL_UNROLL _Pragma("unroll")
 
@@ -95,6 +94,56 @@ KERNEL_FUNCTION kernel_vector kernel_load_fresh(const kernel_vector *address)
                  : "l"(address)
                  : "memory");
     return value;
+}
+
+/* Predicated by hand, since a branch round each access would keep a thread's loads from
+ * overlapping.
+ */
+#define KERNEL_IF(instruction) "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p " instruction "; }"
+#define KERNEL_LOAD_IF(type)                                                                       \
+    asm volatile(KERNEL_IF("ld.global." type " %0, [%1]") : "+l"(value) : "l"(address), "r"(wanted))
+#define KERNEL_STORE_IF(type)                                                                      \
+    asm volatile(KERNEL_IF("st.global." type " [%1], %0")::"l"(value), "l"(address), "r"(wanted))
+
+KERNEL_FUNCTION uint64_t kernel_load_if(uint32_t wanted, uint64_t address, uint32_t bytes)
+{
+    uint64_t value = 0;
+    if (bytes == 1)
+        KERNEL_LOAD_IF("u8");
+    else if (bytes == 2)
+        KERNEL_LOAD_IF("u16");
+    else if (bytes == 4)
+        KERNEL_LOAD_IF("u32");
+    else
+        KERNEL_LOAD_IF("u64");
+    return value;
+}
+
+KERNEL_FUNCTION void kernel_store_if(uint32_t wanted, uint64_t address, uint32_t bytes,
+                                     uint64_t value)
+{
+    if (bytes == 1)
+        KERNEL_STORE_IF("u8");
+    else if (bytes == 2)
+        KERNEL_STORE_IF("u16");
+    else if (bytes == 4)
+        KERNEL_STORE_IF("u32");
+    else
+        KERNEL_STORE_IF("u64");
+}
+
+KERNEL_FUNCTION float kernel_half_to_float(uint16_t half)
+{
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value;
+}
+
+KERNEL_FUNCTION uint16_t kernel_float_to_half(float value)
+{
+    uint16_t half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return half;
 }
 
 #endif

@@ -6,6 +6,7 @@
 
 #include <stdatomic.h>
 #include <stddef.h>
+#include <string.h>
 
 /* What the emulator finds by name. Every kernel takes one struct, by value. */
 struct kernel_twin {
@@ -28,7 +29,6 @@ struct kernel_twin {
     const struct kernel_twin name##_twin = {#name, sizeof(task_type), name##_run, whole_blocks};   \
     static void name(task_type task)
 
-#define KERNEL_FUNCTION static inline
 /* One variable for all the threads of a block. It begins with whatever was left there. */
 #define KERNEL_SHARED static OS_THREAD_LOCAL
 /* Before a loop of constant length, so that its arrays stay in registers. */
@@ -94,6 +94,51 @@ static inline uint32_t kernel_exchange(uint32_t *word, uint32_t value)
 static inline kernel_vector kernel_load_fresh(const kernel_vector *address)
 {
     return *address;
+}
+
+/* As kernel_memory, for one access of 1, 2, 4 or 8 bytes, which the GPU needs aligned. */
+static inline void *kernel_aligned_memory(uint64_t address, uint32_t bytes)
+{
+    if (address % bytes)
+        kernel_trap();
+    return kernel_memory(address, bytes);
+}
+
+/* These two make such an access unless `wanted` is 0. `bytes` is a constant. */
+static inline uint64_t kernel_load_if(uint32_t wanted, uint64_t address, uint32_t bytes)
+{
+    uint64_t value = 0;
+    if (wanted)
+        memcpy(&value, kernel_aligned_memory(address, bytes), bytes);
+    return value;
+}
+
+static inline void kernel_store_if(uint32_t wanted, uint64_t address, uint32_t bytes,
+                                   uint64_t value)
+{
+    if (wanted)
+        memcpy(kernel_aligned_memory(address, bytes), &value, bytes);
+}
+
+static inline float kernel_half_to_float(uint16_t half)
+{
+    uint32_t magnitude = half & 0x7fffU;
+    uint32_t bits = (magnitude << 13) + (magnitude >= 0x7c00 ? 0x70000000 : 0x38000000);
+    float value = magnitude < 0x400 ? (float)magnitude * 0x1p-24F : kernel_as_float(bits);
+    return half >> 15 ? -value : value;
+}
+
+/* Rounds to nearest even. */
+static inline uint16_t kernel_float_to_half(float value)
+{
+    uint32_t magnitude = kernel_float_bits(value) & 0x7fffffff;
+    uint32_t sign = kernel_float_bits(value) >> 16 & 0x8000;
+    if (magnitude >= 0x47800000)
+        return (uint16_t)(magnitude > 0x7f800000 ? 0x7fff : sign | 0x7c00);
+    /* The last bit of a float near 0.5 is worth as much as that of a subnormal half. */
+    if (magnitude < 0x38800000)
+        return (uint16_t)(sign | kernel_float_bits(kernel_as_float(magnitude) + 0.5F));
+    return (uint16_t)(sign | (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13);
 }
 
 #endif

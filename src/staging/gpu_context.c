@@ -209,6 +209,8 @@ void gpu_context_destroy(struct gpu_context *context)
         cuda->cuMemFree(context->pump_states);
     if (alive && context->module && !context->module_in_graph)
         cuda->cuModuleUnload(context->module);
+    if (alive && context->tensor_module && !context->module_in_graph)
+        cuda->cuModuleUnload(context->tensor_module);
     if (pushed)
         cuda->cuCtxPopCurrent(&context->handle);
     free_rings(context);

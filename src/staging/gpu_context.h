@@ -36,10 +36,15 @@ struct gpu_context {
     size_t max_pitch;
     unsigned multiprocessors;
     CUmodule module;
-    _Atomic bool
-        module_in_graph; /* the graph may outlive the engine, so the module is never unloaded */
+    _Atomic bool module_in_graph; /* the graph may outlive the engine, so no module is unloaded */
     CUfunction move_box, move_slots, pump; /* NULL if our kernels are not loaded */
     bool has_pump;                         /* it may be used: no display watchdog would end it */
+    /* The kernels that convert, which are loaded on demand. `tensors_loading` guards the other
+     * fields until `tensors_tried` is set, and is held while the driver waits for the GPU. */
+    os_mutex tensors_loading;
+    _Atomic bool tensors_tried;
+    CUmodule tensor_module; /* NULL if the driver would not take it */
+    CUfunction move_tiles;
 
     struct pool *pools[2]; /* its NUMA node's, indexed by a job's `blocking` */
 
