@@ -2,20 +2,30 @@
 #include "os/windows/handles.h"
 
 #include <psapi.h>
-#include <wchar.h>
 
 #define NAME_CHARACTERS 2048
+/* Turns a name such as \Device\HarddiskVolume1\weights into one that can be opened. */
+#define ROOT L"\\\\?\\GLOBALROOT"
+#define ROOT_CHARACTERS (ARRAYSIZE(ROOT) - 1)
 
-/* A view is known only by its file's name, such as \Device\HarddiskVolume1\weights. */
-static bool is_view_of(const os_file *file, const MEMORY_BASIC_INFORMATION *region)
+/* A view is known only by one of its file's names. */
+static bool is_view_of(os_file *file, const MEMORY_BASIC_INFORMATION *region)
 {
-    wchar_t viewed[NAME_CHARACTERS] = {0};
-    wchar_t ours[NAME_CHARACTERS] = {0};
-    return region->Type == MEM_MAPPED &&
-           GetMappedFileNameW(GetCurrentProcess(), region->BaseAddress, viewed,
-                              NAME_CHARACTERS - 1) &&
-           GetFinalPathNameByHandleW(file->buffered, ours, NAME_CHARACTERS - 1, VOLUME_NAME_NT) &&
-           _wcsicmp(viewed, ours) == 0;
+    if (region->Type != MEM_MAPPED)
+        return false;
+    wchar_t name[ROOT_CHARACTERS + NAME_CHARACTERS + 1] = ROOT;
+    if (!GetMappedFileNameW(GetCurrentProcess(), region->BaseAddress, name + ROOT_CHARACTERS,
+                            NAME_CHARACTERS))
+        return false;
+    /* Wine's names need no root. */
+    const wchar_t *path = name[ROOT_CHARACTERS + 1] == L'?' ? name + ROOT_CHARACTERS : name;
+    DWORD sharing = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+    os_file viewed = {.buffered = CreateFileW(path, 0, sharing, NULL, OPEN_EXISTING, 0, NULL)};
+    if (viewed.buffered == INVALID_HANDLE_VALUE)
+        return false;
+    bool same = os_file_is_same(file, &viewed);
+    CloseHandle(viewed.buffered);
+    return same;
 }
 
 void os_file_visit_mappings(os_file *file, uintptr_t start, uintptr_t end,
