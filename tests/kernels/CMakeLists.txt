@@ -1,0 +1,1 @@
+gpuferry_add_test(tensor_kernel SOURCES tensor.c)
