@@ -20,5 +20,6 @@
 #include "gpuferry/route.h"
 #include "gpuferry/send.h"
 #include "gpuferry/status.h"
+#include "gpuferry/tensor.h"
 
 #endif

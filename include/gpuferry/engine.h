@@ -5,11 +5,17 @@
 #include "status.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 typedef struct gfy_engine gfy_engine;
 
 /* A cudaStream_t or CUstream, without a cast. NULL is the current context's legacy stream. */
 typedef struct CUstream_st *gfy_stream;
+
+enum {
+    /* Load the kernels of tensor.h when a GPU is prepared, so that no later call waits for that. */
+    GFY_OPEN_TENSOR_KERNELS = 1
+};
 
 /* Begin with GFY_OPTIONS_INIT. Zero is the default of every field after `size`. */
 typedef struct {
@@ -23,12 +29,14 @@ typedef struct {
      * as "0-1+2-3". Default: the variable GPUFERRY_PEER, else "auto". */
     const char *peers;
     /* Non-zero: load no kernels, so that preparing a GPU does not wait for running ones. Batches
-     * of many pieces then fill the driver's queues, where their calls wait for room. */
+     * of many pieces then fill the driver's queues, where their calls wait for room, and the
+     * workers do all the converting and permuting of tensors. */
     int no_kernels;
+    uint64_t flags; /* GFY_OPEN_TENSOR_KERNELS, or 0 */
 } gfy_options;
 
 /* clang-format off */
-#define GFY_OPTIONS_INIT {sizeof(gfy_options), 0, 0, NULL, 0}
+#define GFY_OPTIONS_INIT {sizeof(gfy_options), 0, 0, NULL, 0, 0}
 /* clang-format on */
 
 /* Loads the driver and prepares the current context's GPU, or with no context GPU 0's primary

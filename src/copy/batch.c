@@ -4,13 +4,13 @@
 #include "base/number.h"
 #include "copy/dispatch.h"
 
-gfy_status batch_check_count(const void *pieces, size_t count)
+gfy_status batch_check_count(const void *items, size_t count, const char *noun)
 {
-    if (!pieces)
-        return error_set(GFY_ERROR_ARGUMENT, "pieces is NULL");
+    if (!items)
+        return error_set(GFY_ERROR_ARGUMENT, "%ss is NULL", noun);
     if (count > GFY_MOST_PIECES)
-        return error_set(GFY_ERROR_ARGUMENT, "count is %zu, but a batch holds at most %zu pieces",
-                         count, GFY_MOST_PIECES);
+        return error_set(GFY_ERROR_ARGUMENT, "count is %zu, but a batch holds at most %zu %ss",
+                         count, GFY_MOST_PIECES, noun);
     return GFY_OK;
 }
 
@@ -30,7 +30,7 @@ void batch_end(struct batch *batch)
     address_cache_destroy(&batch->cache);
 }
 
-static gfy_status locate(struct batch *batch, struct operand *operand, uint64_t at, size_t bytes)
+gfy_status batch_locate(struct batch *batch, struct operand *operand, uint64_t at, size_t bytes)
 {
     operand->box.width = operand->box.row_pitch = operand->box.slice_pitch = bytes;
     operand->box.position = at;
@@ -43,8 +43,8 @@ static gfy_status locate(struct batch *batch, struct operand *operand, uint64_t 
 static gfy_status locate_piece(struct batch *batch, struct list_item piece)
 {
     TRY(call_return(batch->call));
-    TRY(locate(batch, &batch->dst, piece.dst, piece.bytes));
-    TRY(locate(batch, &batch->src, piece.src, piece.bytes));
+    TRY(batch_locate(batch, &batch->dst, piece.dst, piece.bytes));
+    TRY(batch_locate(batch, &batch->src, piece.src, piece.bytes));
     return operand_check_apart(&batch->dst, &batch->src);
 }
 
@@ -175,7 +175,7 @@ gfy_status gfy_copy_batch(gfy_engine *engine, const gfy_piece *pieces, size_t co
 {
     if (!count)
         return engine_check(engine);
-    TRY(batch_check_count(pieces, count));
+    TRY(batch_check_count(pieces, count, "piece"));
     struct call call;
     struct batch batch = {0};
     gfy_status status = call_begin(&call, engine, stream, __func__);

@@ -17,13 +17,15 @@ struct batch {
         *own_list; /* of the group that runs in the stream's own context, once there is one */
 };
 
-/* Refuses a NULL array of pieces, and too many. */
-gfy_status batch_check_count(const void *pieces, size_t count);
+/* Refuses a NULL array, and too many items. `noun` is what an error calls one. */
+gfy_status batch_check_count(const void *items, size_t count, const char *noun);
 
 /* With a `store`, the destinations or else the sources are positions in it. Call batch_end whatever
  * the result. */
 gfy_status batch_begin(struct batch *batch, struct call *call, size_t count, struct store *store,
                        bool writes_store);
+/* Makes `dst` or `src` a span at an address, or at a position in the store. */
+gfy_status batch_locate(struct batch *batch, struct operand *operand, uint64_t at, size_t bytes);
 /* `bytes` is not 0. */
 gfy_status batch_add(struct batch *batch, uint64_t dst, uint64_t src, size_t bytes);
 gfy_status batch_submit(struct batch *batch);

@@ -62,6 +62,13 @@ static gfy_status learn_view(struct routing *routing, struct operand *operand)
     return operand_locate_again(routing->route.runner, operand);
 }
 
+static gfy_status learn_kernels(struct routing *routing)
+{
+    struct gpu_context *runner = routing->route.runner;
+    TRY(context_guard_switch(&routing->call->guard, runner->handle));
+    return tensor_kernels_load(runner, &routing->facts.has_kernels);
+}
+
 static struct operand *host_operand(const struct routing *routing)
 {
     return routing->dst->box.host ? routing->dst : routing->src;
@@ -74,6 +81,8 @@ static gfy_status learn(struct routing *routing, enum fact fact)
     facts->known |= fact;
     if (fact == FACT_PEERS)
         return learn_peers(routing);
+    if (fact == FACT_KERNELS)
+        return learn_kernels(routing);
     if (fact == FACT_VIEW)
         return learn_view(routing, host_operand(routing));
     if (fact == FACT_SEGMENTS)
@@ -93,13 +102,19 @@ static gfy_status check_route(const struct route *route)
 }
 
 /* Fills `routing` field by field, since zeroing its segments would slow every small copy. */
-static gfy_status ask_router(struct routing *routing, struct call *call, struct operand *dst,
-                             struct operand *src, bool listed)
+static void begin_routing(struct routing *routing, struct call *call, struct operand *dst,
+                          struct operand *src, bool listed)
 {
     routing->call = call;
     routing->dst = dst;
     routing->src = src;
     routing->facts = facts_of(call, listed);
+}
+
+static gfy_status ask_router(struct routing *routing, struct call *call, struct operand *dst,
+                             struct operand *src, bool listed)
+{
+    begin_routing(routing, call, dst, src, listed);
     while ((routing->route = router_choose(dst, src, &routing->facts)).missing)
         TRY(learn(routing, routing->route.missing));
     return check_route(&routing->route);
@@ -186,14 +201,21 @@ gfy_status dispatch_copy(struct call *call, struct operand *dst, struct operand 
     return GFY_OK;
 }
 
+/* The only fact that the route of a list can need. */
+static gfy_status learn_idle(struct call *call, struct route_facts *facts)
+{
+    TRY(call_return(call));
+    facts->known = FACT_IDLE;
+    facts->idle = submission_is_idle(&call->submission);
+    return GFY_OK;
+}
+
 gfy_status dispatch_group(struct call *call, struct sorter_group *group, struct store *store)
 {
     struct route_facts facts = facts_of(call, false);
     struct route route = router_choose_for_group(group, store, &facts);
     if (route.missing) {
-        TRY(call_return(call));
-        facts.known = FACT_IDLE;
-        facts.idle = submission_is_idle(&call->submission);
+        TRY(learn_idle(call, &facts));
         route = router_choose_for_group(group, store, &facts);
     }
     TRY(check_route(&route));
@@ -210,4 +232,38 @@ gfy_status dispatch_group(struct call *call, struct sorter_group *group, struct 
     struct submission *submission;
     TRY(call_enter(call, route.runner, &submission));
     return list_job_submit(submission, &group->list, store, route.job);
+}
+
+gfy_status dispatch_tensor_route(struct call *call, struct operand *dst, struct operand *src,
+                                 const struct layout *layout, bool listed, struct route *route)
+{
+    struct routing routing;
+    begin_routing(&routing, call, dst, src, listed);
+    while ((routing.route = router_choose_for_tensor(dst, src, layout, &routing.facts)).missing)
+        TRY(learn(&routing, routing.route.missing));
+    *route = routing.route;
+    if (route->method == METHOD_KERNEL || route->method == METHOD_BY_HOST)
+        LOG(route->method == METHOD_KERNEL ? LOG_DEBUG : LOG_WARN,
+            "stream %p: a tensor of %llu elements from %s to %s goes by %s: %s",
+            (void *)call->submission.stream, (unsigned long long)layout_elements(layout),
+            describe(src).text, describe(dst).text,
+            route->method == METHOD_KERNEL ? "a kernel" : "way of the host", route->reason);
+    return check_route(route);
+}
+
+gfy_status dispatch_tensors(struct call *call, struct gpu_context *runner, struct tensor_list *list)
+{
+    static const char *const ways[] = {"up", "down", "on the host", "on the host"};
+    struct route_facts facts = facts_of(call, false);
+    struct route route = router_choose_for_tensors(list, runner, &facts);
+    if (route.missing) {
+        TRY(learn_idle(call, &facts));
+        route = router_choose_for_tensors(list, runner, &facts);
+    }
+    LOG(LOG_DEBUG, "stream %p: %zu tensors%s on GPU %d (%zu bytes %s) take the route %s: %s",
+        (void *)call->submission.stream, list->count, list->store ? " of a file" : "", runner->gpu,
+        list->bytes, ways[list->way], gfy_route_name(route.job.name), route.reason);
+    struct submission *submission;
+    TRY(call_enter(call, runner, &submission));
+    return tensor_job_submit(submission, list, route.job);
 }

@@ -6,10 +6,6 @@
 /* Staging beats one copy for each registration once the pauses between those copies add up. */
 #define MIN_MEAN_SEGMENT_BYTES MIB
 #define FEW_SEGMENTS 4
-/* The copy engine spends a fixed time on each row, which for narrower ones starves the link. */
-#define MIN_DMA_ROW_BYTES 128
-/* It still moves this many rows in less time than a kernel takes to start. */
-#define FEW_ROWS 1024
 /* The driver puts an upload this small into the stream's queue itself, and so never waits. */
 #define MAX_INLINE_BYTES (16 * KIB)
 
@@ -82,11 +78,6 @@ static struct route through_workers(struct route route, bool for_caller, const c
                       : "the GPU cannot reach one end, and the driver has no stream waits");
 }
 
-static bool has_narrow_rows(const struct box *gpu)
-{
-    return !gpu->array && gpu->rows * gpu->slices > FEW_ROWS && gpu->width < MIN_DMA_ROW_BYTES;
-}
-
 /* At least one operand is out of the GPU's reach, or both are on the host. */
 static struct route beyond_dma(struct route route, const struct operand *dst,
                                const struct operand *src, const struct route_facts *facts)
@@ -118,7 +109,7 @@ static struct route beyond_dma(struct route route, const struct operand *dst,
         !to.store && !from.store && suits_caller(box_bytes(host), tuning_box_cost(host), facts);
     return through_workers(
         route, for_caller,
-        has_narrow_rows(gpu) ? "its rows are too narrow for the copy engine" : NULL, facts);
+        tuning_has_narrow_rows(gpu) ? "its rows are too narrow for the copy engine" : NULL, facts);
 }
 
 struct route router_choose(const struct operand *dst, const struct operand *src,
@@ -134,7 +125,7 @@ struct route router_choose(const struct operand *dst, const struct operand *src,
         NEED(FACT_VIEW);
     }
     route.way = router_way(operand_reach(dst), operand_reach(src));
-    if (route.way == WAY_ON_GPU || route.way == WAY_OVER_LINK)
+    if (way_is_gpus_alone(route.way))
         return answer(route, METHOD_DMA, GFY_ROUTE_DIRECT, "the GPU reaches both ends");
     if (facts->listed)
         return answer(route, METHOD_JOB, GFY_ROUTE_PUMP, "it is an item of a list");
@@ -159,4 +150,79 @@ struct route router_choose_for_group(const struct sorter_group *group, bool of_f
                                   "neither GPU reaches the other's pieces")
                          : answer(route, METHOD_JOB, GFY_ROUTE_PEER_DIRECT,
                                   "one GPU reaches both ends of each piece");
+}
+
+/* Narrow rows are left to the route of boxes only where that has a quick way with them. */
+static bool goes_as_box(const struct layout *layout, enum way way, const struct route_facts *facts)
+{
+    struct box dst;
+    struct box src;
+    bool by_workers = !way_is_gpus_alone(way);
+    if (layout->dst.element.kind != ELEMENT_RAW || layout_inner_boxes(layout, &dst, &src) ||
+        (facts->listed && by_workers))
+        return false;
+    return !tuning_has_narrow_rows(&dst) || (by_workers && dst.width > layout->dst.element.bytes);
+}
+
+static struct route by_host(struct route route, const char *reason)
+{
+    return answer(route, METHOD_BY_HOST, GFY_ROUTE_PEER_STAGED, reason);
+}
+
+static struct route tensor_on_gpus(struct route route, const struct operand *dst,
+                                   const struct operand *src, const struct route_facts *facts)
+{
+    route.job.name = GFY_ROUTE_DIRECT;
+    if (dst->owner && src->owner && dst->owner != src->owner)
+        route = between_contexts(dst, facts);
+    else if (route.runner != facts->context && facts->capturing)
+        return refuse(OTHER_CONTEXT_IN_GRAPH);
+    else
+        route.method = METHOD_DMA;
+    if (route.missing || route.method == METHOD_REFUSE)
+        return route;
+    if (route.method == METHOD_PEER_RING)
+        return by_host(route, "neither GPU reaches the other's tensor");
+    NEED(FACT_KERNELS);
+    return facts->has_kernels
+               ? answer(route, METHOD_KERNEL, route.job.name, "the GPU reaches both ends")
+               : by_host(route, "there are no kernels, so the workers permute and convert");
+}
+
+/* The workers convert a tensor in pinned memory just as one in pageable memory. */
+static enum reach reach_for_tensor(const struct operand *operand)
+{
+    return operand->box.host ? REACH_CPU : operand_reach(operand);
+}
+
+struct route router_choose_for_tensor(const struct operand *dst, const struct operand *src,
+                                      const struct layout *layout, const struct route_facts *facts)
+{
+    struct gpu_context *owner = dst->owner ? dst->owner : src->owner;
+    struct route route = {.way = router_way(operand_reach(dst), operand_reach(src)),
+                          .runner = owner ? owner : facts->context};
+    bool of_file = dst->box.store || src->box.store;
+    if (!of_file && goes_as_box(layout, route.way, facts))
+        return answer(route, METHOD_BOX, GFY_ROUTE_DIRECT, "it is a box");
+    route.way = router_way(reach_for_tensor(dst), reach_for_tensor(src));
+    if (route.way == WAY_ON_GPU)
+        return tensor_on_gpus(route, dst, src, facts);
+    if (route.runner != facts->context && facts->capturing)
+        return refuse(OTHER_CONTEXT_IN_GRAPH);
+    if (way_is_staged(route.way) && tensor_wants_kernel(layout, route.way)) {
+        NEED(FACT_KERNELS);
+        route.job.by_kernel = facts->has_kernels;
+        if (!facts->has_kernels && of_file && !tensor_suits_dma(layout, route.way))
+            return by_host(route, "there are no kernels, so the workers permute");
+    }
+    return answer(route, METHOD_JOB, GFY_ROUTE_PUMP, "it is an item of a list");
+}
+
+struct route router_choose_for_tensors(const struct tensor_list *list, struct gpu_context *runner,
+                                       const struct route_facts *facts)
+{
+    return through_workers((struct route){.way = list->way, .runner = runner},
+                           !list->store && suits_caller(list->bytes, list->cost, facts),
+                           list->by_kernel ? "the GPU permutes it, or has the wider type" : NULL,
+                           facts);
 }

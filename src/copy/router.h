@@ -6,6 +6,7 @@
 
 #include "move/operand.h"
 #include "move/sorter.h"
+#include "move/tensor_list.h"
 #include "peer/peers.h"
 
 /* Facts that cost calls to the driver. The router asks for each only if its answer depends on it.
@@ -16,7 +17,8 @@ enum fact {
     FACT_VIEW = 2,     /* the host operand's `device` is as the runner sees it */
     FACT_SEGMENTS = 4, /* `segment_count` */
     FACT_IDLE = 8,     /* `idle` */
-    FACT_INLINE = 16   /* `may_inline` */
+    FACT_INLINE = 16,  /* `may_inline` */
+    FACT_KERNELS = 32  /* `has_kernels` */
 };
 
 struct route_facts {
@@ -30,17 +32,21 @@ struct route_facts {
     struct gpu_context *reaches_both; /* the owner of one operand that reaches the other too */
     size_t segment_count;             /* the registrations that cover the host operand, or 0 */
     bool idle;                        /* the stream has no work */
-    bool
-        may_inline; /* the driver may read the source now: nothing precedes it, no pin has lapsed */
+    /* The driver may read the source now: nothing precedes it, and no pin has lapsed. */
+    bool may_inline;
+    bool has_kernels; /* the runner has loaded those for tensors */
 };
 
 enum method {
     METHOD_REFUSE,
-    METHOD_DMA,      /* one copy by the GPU */
-    METHOD_SEGMENTS, /* one such copy for each registration */
-    METHOD_INLINE,   /* the driver's own pageable upload */
-    METHOD_JOB,      /* the workers take part */
-    METHOD_PEER_RING /* one context packs a ring, and the other unpacks it */
+    METHOD_DMA,       /* one copy by the GPU */
+    METHOD_SEGMENTS,  /* one such copy for each registration */
+    METHOD_INLINE,    /* the driver's own pageable upload */
+    METHOD_JOB,       /* the workers take part */
+    METHOD_PEER_RING, /* one context packs a ring, and the other unpacks it */
+    METHOD_BOX,       /* the tensors are boxes: ask again about those */
+    METHOD_KERNEL,    /* a kernel copies the whole tensor */
+    METHOD_BY_HOST    /* two jobs, with a buffer in host memory between them */
 };
 
 struct route {
@@ -58,6 +64,12 @@ struct route router_choose(const struct operand *dst, const struct operand *src,
 /* For a group of pieces that router_choose has seen one by one. */
 struct route router_choose_for_group(const struct sorter_group *group, bool of_file,
                                      const struct route_facts *facts);
+
+/* For a tensor that is no span. Each operand spans its view. METHOD_JOB means an item of a list. */
+struct route router_choose_for_tensor(const struct operand *dst, const struct operand *src,
+                                      const struct layout *layout, const struct route_facts *facts);
+struct route router_choose_for_tensors(const struct tensor_list *list, struct gpu_context *runner,
+                                       const struct route_facts *facts);
 
 /* The router's first question, for operands within one context. */
 static inline enum way router_way(enum reach dst, enum reach src)

@@ -51,7 +51,8 @@ void engine_detach(gfy_engine *engine, struct engine_member *member);
  * before freeing or unregistering the range. Gives `engine`'s first unreported fault.
  * With `await_calls` it first lets other threads' calls return, since one may have found the range
  * pinned and not have queued its copy yet. */
-gfy_status engine_await_users(gfy_engine *engine, const void *address, size_t bytes, bool await_calls);
+gfy_status engine_await_users(gfy_engine *engine, const void *address, size_t bytes,
+                              bool await_calls);
 
 void watchdog_start(gfy_engine *engine);
 void watchdog_stop(gfy_engine *engine);

@@ -16,6 +16,7 @@ gfy_status gpu_contexts_init(struct gpu_contexts *contexts, const struct cuda_dr
     contexts->cuda = cuda;
     TRY(workers_init(&contexts->workers, options->workers));
     contexts->no_kernels = options->no_kernels;
+    contexts->tensor_kernels = options->flags & GFY_OPEN_TENSOR_KERNELS;
     contexts->gpus = calloc((size_t)cuda->gpus, sizeof *contexts->gpus);
     for (int i = 0; contexts->gpus && i < cuda->gpus; i++)
         contexts->gpus[i].cap.bytes = options->staging_bytes;
@@ -96,7 +97,8 @@ static gfy_status add_context(struct gpu_contexts *contexts, CUcontext handle,
                                        .numa_node = workers->numa_node,
                                        .cap = &contexts->gpus[gpu].cap,
                                        .staging_bytes = share_of_staging(contexts, gpu),
-                                       .no_kernels = contexts->no_kernels};
+                                       .no_kernels = contexts->no_kernels,
+                                       .tensor_kernels = contexts->tensor_kernels};
     TRY(gpu_context_create(contexts->cuda, &plan, added));
     (*added)->next = contexts->first;
     contexts->first = *added;

@@ -13,7 +13,7 @@ struct gpu_resources {
 
 struct gpu_contexts {
     const struct cuda_driver *cuda;
-    bool no_kernels;
+    bool no_kernels, tensor_kernels;
 
     /* The list only grows, so it can be walked without the lock. */
     _Atomic(struct gpu_context *) first;

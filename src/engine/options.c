@@ -49,6 +49,9 @@ gfy_status options_read(const gfy_options *given, gfy_options *chosen)
                          "the option staging_bytes is %zu, but must be at least %zu (1 MiB), or 0 "
                          "for the default",
                          chosen->staging_bytes, MIN_STAGING_BYTES);
+    if (chosen->flags & ~(uint64_t)GFY_OPEN_TENSOR_KERNELS)
+        return error_set(GFY_ERROR_ARGUMENT, "the option flags is %#llx, which has unknown bits",
+                         (unsigned long long)chosen->flags);
     if (chosen->workers > MAX_WORKERS)
         return error_set(GFY_ERROR_ARGUMENT,
                          "the option workers is %zu, but may be at most %d, or 0 for the default",

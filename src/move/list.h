@@ -28,6 +28,11 @@ static inline bool way_is_on_host(enum way way)
     return way == WAY_LOAD || way == WAY_SAVE;
 }
 
+static inline bool way_is_gpus_alone(enum way way)
+{
+    return way == WAY_OVER_LINK || way == WAY_ON_GPU;
+}
+
 struct list_item {
     uint64_t dst, src; /* each a position in the store, a host address or a device address */
     uint64_t bytes;    /* not 0 */

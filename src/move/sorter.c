@@ -11,13 +11,18 @@
 #define MAX_SINGLES 32
 #define FIRST_ROOM 64
 
+bool sorter_is_long(const struct sorter *sorter)
+{
+    return sorter->count > FEW_PIECES;
+}
+
 bool sorter_wants_single(const struct sorter *sorter, size_t bytes)
 {
     if (sorter->singles.count >= MAX_SINGLES)
         return false;
     if (sorter->of_file)
         return sorter->count == 1 || bytes >= MIN_FILE_SINGLE_BYTES;
-    return sorter->count <= FEW_PIECES || bytes >= MIN_SINGLE_BYTES;
+    return !sorter_is_long(sorter) || bytes >= MIN_SINGLE_BYTES;
 }
 
 gfy_status sorter_list_for(struct sorter *sorter, struct sorter_group key, struct list **list)

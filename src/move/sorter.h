@@ -23,6 +23,8 @@ struct sorter {
     struct list singles; /* with the addresses that the caller gave */
 };
 
+/* Whether the batch has too many pieces for each to be a job of its own. */
+bool sorter_is_long(const struct sorter *sorter);
 /* Whether the next piece should go into `singles`. */
 bool sorter_wants_single(const struct sorter *sorter, size_t bytes);
 /* Gives the list of the group that `key` describes, which is added if it is new. */

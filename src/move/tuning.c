@@ -43,6 +43,15 @@
 #define MAX_FILE_FRAGMENT_COST MIB
 /* About the size of a core's own cache. A smaller result may be there, or be read from there. */
 #define CORE_CACHE_BYTES (2 * MIB)
+/* The copy engine spends a fixed time on each row, which for narrower ones starves the link. */
+#define MIN_DMA_ROW_BYTES 128
+/* It still moves this many rows in less time than a kernel takes to start. */
+#define FEW_ROWS 1024
+
+bool tuning_has_narrow_rows(const struct box *gpu)
+{
+    return !gpu->array && gpu->rows * gpu->slices > FEW_ROWS && gpu->width < MIN_DMA_ROW_BYTES;
+}
 
 size_t tuning_box_cost(const struct box *host)
 {

@@ -6,6 +6,9 @@
 #include "move/list.h"
 #include "staging/submission.h"
 
+/* Whether a kernel moves the box faster than the copy engine would. */
+bool tuning_has_narrow_rows(const struct box *gpu);
+
 /* A job's cost: the CPU's work for it, as a number of contiguous bytes. */
 size_t tuning_box_cost(const struct box *host);
 size_t tuning_list_cost(const struct list *list);

@@ -3,60 +3,16 @@
 #include "peer/peers.h"
 
 #include "base/number.h"
+#include "move/host_store.h"
 #include "move/jobs.h"
-#include "os/pages.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-/* A round takes a few queue entries, and its buffer is held until the last round is over. */
-#define MAX_ROUND_BYTES (128 * MIB)
-
-struct buffer {
-    struct store store;
-    char *start;
-    size_t bytes;
-};
 
 struct round {
     struct list down, up;
     bool by_kernel;
 };
 
-static void load(struct store *store, void *to, uint64_t position, size_t bytes, void *room)
-{
-    (void)room;
-    memcpy(to, ((struct buffer *)store)->start + position, bytes);
-}
-
-static void save(struct store *store, uint64_t position, const void *from, size_t bytes, void *room)
-{
-    (void)room;
-    memcpy(((struct buffer *)store)->start + position, from, bytes);
-}
-
-static void destroy(struct store *store)
-{
-    struct buffer *buffer = (struct buffer *)store;
-    os_pages_unmap(buffer->start, buffer->bytes);
-    free(buffer);
-}
-
-static gfy_status create_buffer(size_t bytes, struct buffer **created)
-{
-    struct buffer *buffer = malloc(sizeof *buffer);
-    char *start = buffer ? os_pages_map(bytes, OS_PAGES_HUGE, -1) : NULL;
-    if (!start) {
-        free(buffer);
-        return error_no_memory("a batch between GPUs");
-    }
-    *buffer = (struct buffer){{load, save, destroy, .references = 1}, start, bytes};
-    *created = buffer;
-    return GFY_OK;
-}
-
 static gfy_status queue_half(struct call *call, struct gpu_context *context, struct list *list,
-                             struct buffer *buffer, bool by_kernel)
+                             struct host_store *buffer, bool by_kernel)
 {
     struct helper *helper;
     TRY(call_fork(call, context, &helper));
@@ -67,7 +23,8 @@ static gfy_status queue_half(struct call *call, struct gpu_context *context, str
 }
 
 static gfy_status queue_rounds(struct call *call, struct gpu_context *to, struct gpu_context *from,
-                               const struct list *list, struct buffer *buffer, struct round *round)
+                               const struct list *list, struct host_store *buffer,
+                               struct round *round)
 {
     uint64_t done = 0;
     for (size_t i = 0; i < list->count;) {
@@ -89,9 +46,9 @@ static gfy_status queue_rounds(struct call *call, struct gpu_context *to, struct
 gfy_status peer_batch_copy(struct call *call, struct gpu_context *to, struct gpu_context *from,
                            const struct list *list, bool by_kernel)
 {
-    struct buffer *buffer;
+    struct host_store *buffer;
     struct round round = {.by_kernel = by_kernel};
-    TRY(create_buffer(size_min(list->bytes, MAX_ROUND_BYTES), &buffer));
+    TRY(host_store_create(size_min(list->bytes, HOST_STORE_MAX_BYTES), &buffer));
     gfy_status status = queue_rounds(call, to, from, list, buffer, &round);
     list_clear(&round.down);
     list_clear(&round.up);

@@ -172,7 +172,7 @@ static gfy_status queue_chunk(struct launch *launch, uint32_t count)
     uint32_t mark =
         first == 0 && (launch->in_call || (!steps && is_needless)) ? 0 : new_mark(launch);
     TRY(queue_signals(launch, mark, steps_to_await(launch, steps), 0));
-    if (job->route.by_kernel)
+    if (job->route.by_kernel && job->pump_kind != PUMP_NOTHING)
         TRY(pump_launch_chunk(launch, count));
     else
         TRY(job->type->queue(job, launch->submission, first, count,

@@ -199,9 +199,12 @@ void gpu_context_destroy(struct gpu_context *context)
     stream_states_destroy(&context->streams, alive ? cuda : NULL);
     helper_streams_destroy(&context->helpers, alive ? cuda : NULL);
     graphs_destroy(context, alive ? cuda : NULL);
-    for (size_t i = 0; alive && i < CONTEXT_MAX_LANES; i++)
+    for (size_t i = 0; alive && i < CONTEXT_MAX_LANES; i++) {
         if (context->lanes[i].event)
             cuda->cuEventDestroy(context->lanes[i].event);
+        if (context->lanes[i].scratch)
+            cuda->cuMemFree(context->lanes[i].scratch);
+    }
     for (size_t i = 0; alive && i < QUEUES; i++)
         if (context->overflow[i].stream)
             cuda->cuStreamDestroy(context->overflow[i].stream);

@@ -99,6 +99,7 @@ struct gpu_context_options {
     struct staging_cap *cap;
     size_t staging_bytes; /* of the cap, for its first rings */
     bool no_kernels;
+    bool tensor_kernels; /* load them now */
 };
 
 /* Prepares the current context. */
@@ -106,6 +107,11 @@ gfy_status gpu_context_create(const struct cuda_driver *cuda,
                               const struct gpu_context_options *plan, struct gpu_context **created);
 /* Destroy the pools first, since their workers may still be looking at the lanes. */
 void gpu_context_destroy(struct gpu_context *context);
+
+/* Loads the tensor kernels into the current context, unless they are there already, and launches
+ * each once, so that no later launch waits. This may wait for the context's work. Sets `loaded`,
+ * which is false with the option no_kernels, or if the driver will not take them. Thread-safe. */
+gfy_status tensor_kernels_load(struct gpu_context *context, bool *loaded);
 
 /* Pinned memory that counts toward the cap. Pinning is as by pinned_complete, so it never waits for
  * the GPU. A zeroed block or ring may be freed. */

@@ -23,6 +23,8 @@ void graph_lane_destroy(struct graph_lane *graph, const struct cuda_driver *cuda
     for (size_t i = 0; cuda && i < COUNT_OF(events); i++)
         if (events[i])
             cuda->cuEventDestroy(events[i]);
+    if (cuda && graph->lane.scratch)
+        cuda->cuMemFree(graph->lane.scratch);
     if (cuda && graph->branch)
         cuda->cuStreamDestroy(graph->branch);
     gpu_context_free_ring(graph->context, &graph->lane);

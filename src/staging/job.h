@@ -61,7 +61,7 @@ struct job_type {
      * cannot fail: a file's store reports its own failures, so that the stream always goes on. */
     void (*fill)(const struct job *job, const struct step *step);
     void (*drain)(const struct job *job, const struct step *step);
-    /* Queues the copy engine's half of `count` fragments in adjacent slots. NULL for a job that
+    /* Queues the GPU's half of `count` fragments in adjacent slots. NULL for a job that
      * runs on the host alone: its `fill` does the work, and may use the slot as scratch. */
     gfy_status (*queue)(const struct job *job, struct submission *submission, uint32_t first,
                         uint32_t count, struct slot slot);
@@ -118,7 +118,7 @@ struct job {
     bool brief;            /* too short to gain from overlapping the CPU with the GPU */
     bool blocking;         /* its steps do file I/O, so they run on the file workers */
 
-    /* How a kernel would do the GPU's half. PUMP_NOTHING, with a `queue`, means that none can. */
+    /* How the pump would do the GPU's half. PUMP_NOTHING, with a `queue`, means that it cannot. */
     enum pump_kind pump_kind;
     struct pump_box pump_box;
     unsigned pump_blocks; /* 0 for as many as fill the link */

@@ -10,6 +10,7 @@
 
 #define LANE_MAX_WINDOW 512
 #define LANE_LOAN_COUNTS 1
+#define LANE_MAX_SCRATCH_BYTES (16 * MIB)
 
 /* How one pool of workers sees a lane. */
 struct lane_source {
@@ -41,6 +42,7 @@ struct lane {
     /* Under the context's lock, or with the lane reserved. */
     struct stream_state *owner;
     uint32_t owner_calls;      /* the owner's `calls` after its last run here */
+    CUdeviceptr scratch;       /* see submission_scratch */
     bool reserved;             /* a call is queueing on it */
     _Atomic bool end_unmarked; /* `event` tells of the last run's end, and not the GPU's counter */
 

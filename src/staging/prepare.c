@@ -204,6 +204,8 @@ static gfy_status prepare(struct gpu_context *context, const struct gpu_context_
         TRY(CUDA_CALL(context->cuda, cuEventCreate, &context->lanes[i].event,
                       CU_EVENT_DISABLE_TIMING));
     TRY(overflow_create(context));
+    if (plan->tensor_kernels)
+        TRY(tensor_kernels_load(context, &(bool){false}));
     context->has_pump = context->pump && !has_watchdog;
     describe(context, plan->no_kernels, cut_back);
     bool fell_back = cut_back || !context->has_waits || (!context->module && !plan->no_kernels);

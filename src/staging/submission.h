@@ -15,6 +15,7 @@ struct submission {
     unsigned entries;           /* that the call has queued */
     unsigned recorded;          /* how many of those the stream's event covers */
     bool queried, was_idle;     /* the driver's answer, which is asked for only once */
+    bool gpu_is_full;           /* so the call asks for no more scratch memory */
 };
 
 /* submission_end is safe on a zeroed submission, and after a failed submission_begin. */
@@ -45,6 +46,10 @@ gfy_status submit_job(struct submission *submission, struct job *job);
 /* For a call that fails midway: keeps the workers off the buffers of the jobs that it has queued.
  */
 void submission_cancel(struct submission *submission);
+
+/* For a job's `queue`: GPU memory of the size of its lane's ring, up to LANE_MAX_SCRATCH_BYTES,
+ * which the lane keeps. 0 if the GPU has none free. */
+CUdeviceptr submission_scratch(struct submission *submission);
 
 /* Lends a lane's ring for GPUs to use with no workers. It is free once the stream reaches this
  * point, and the stream must wait for everything that uses it before it is returned. */

@@ -1,7 +1,7 @@
 /* Takes a job to the stream: reserves a lane, publishes a run, queues it, and undoes what fails. */
 #include "base/log.h"
 #include "base/number.h"
-#include "staging/graph.h"
+#include "staging/graph_lane.h"
 
 /* An idle stream has reached the job already, so the steps can start before anything is queued. */
 static void start_workers(struct launch *launch)
@@ -126,6 +126,22 @@ gfy_status submit_job(struct submission *submission, struct job *job)
     gfy_status status = submit(submission, job);
     job_release(job);
     return status;
+}
+
+/* Allocating does not wait for the GPU, and a capture allows it in the mode that calls are in. */
+CUdeviceptr submission_scratch(struct submission *submission)
+{
+    struct lane *lane = submission->graph ? &submission->graph->lane : submission->state->lane;
+    size_t bytes = size_min(lane->ring_bytes, LANE_MAX_SCRATCH_BYTES);
+    if (!lane->scratch && !submission->gpu_is_full &&
+        submission->cuda->cuMemAlloc(&lane->scratch, bytes) != CUDA_SUCCESS) {
+        lane->scratch = 0;
+        submission->gpu_is_full = true;
+        LOG(LOG_WARN,
+            "GPU %d has no %zu bytes of scratch memory free, so a kernel crosses the link",
+            submission->context->gpu, bytes);
+    }
+    return lane->scratch;
 }
 
 gfy_status submission_borrow_ring(struct submission *submission, struct lane **lane)
