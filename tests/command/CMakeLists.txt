@@ -12,7 +12,7 @@ foreach(name usage bench)
         python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/check_${name}.py)
 endforeach()
 
-foreach(name copy shapes)
+foreach(name copy shapes tensors)
     gpuferry_add_command_test(command_bench_${name} REAL_ONLY COMMAND
         $<TARGET_FILE:gpuferry_command> bench ${name} --quick --largest 4M --repeats 1)
 endforeach()

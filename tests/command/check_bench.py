@@ -71,6 +71,9 @@ class Bench(unittest.TestCase):
             self.assertEqual(target["measured"], 0 if refused else values["replayed vs queued"])
             self.assertGreater(values["driver"], 0)
 
+    def test_tensors_measures_every_section(self):
+        self.check_whole(self.report("tensors", *SMALL, "--svg", self.chart), "conversions layouts")
+
     def test_shapes_measures_every_section(self):
         report = self.report("shapes", *SMALL, "--svg", self.chart)
         self.check_whole(report, "boxes rows batches awkward staged")
