@@ -1,6 +1,7 @@
 # The library. Each folder uses only those named before it.
 include(${PROJECT_SOURCE_DIR}/cmake/EmbedPtx.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Nvtx.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/Vectors.cmake)
 include(${PROJECT_SOURCE_DIR}/cmake/Vulkan.cmake)
 
 # Adds a folder's sources, and those in its subfolder for this platform, to `result`.
@@ -17,11 +18,14 @@ target_include_directories(gpuferry_private INTERFACE . ${PROJECT_SOURCE_DIR}/in
 target_link_libraries(gpuferry_private INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 if(WIN32)
     target_link_libraries(gpuferry_private INTERFACE synchronization ntdll shell32)
+elseif(architecture STREQUAL generic)
+    # For <fenv.h>, in convert/float_mode.h.
+    target_link_libraries(gpuferry_private INTERFACE m)
 endif()
 
 collect_sources(os_sources os)
 collect_sources(support_sources base cuda)
-collect_sources(core_sources convert memory staging engine move peer copy file
+collect_sources(core_sources convert convert/${architecture} memory staging engine move peer copy file
                 capture capture/sources capture/destinations capture/record)
 if(NOT WIN32)
     collect_sources(linux_sources capture/sources/v4l2 capture/sources/datadev)

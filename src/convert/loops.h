@@ -35,6 +35,9 @@ const struct loops *const *usable_loops(void);
  * remain are two more than float16 has, and fit in a float32 even at bfloat16's subnormals. */
 #define STICKY_BITS ((UINT64_C(1) << 40) - 1)
 
+/* Of a float32. Set in a NaN before its low bits are dropped, so that it stays one. */
+#define QUIET_BIT 0x00400000
+
 /* clang-format off */
 enum {
     BYTES_BOOL = 1, BYTES_INT8 = 1, BYTES_UINT8 = 1,

@@ -16,7 +16,6 @@ typedef double type_FLOAT64;
 
 #define SIGN_BIT 0x80000000U
 #define INFINITY_BITS 0x7f800000U
-#define QUIET_BIT 0x00400000U
 /* The difference between float32's and float16's exponent biases, in float32's exponent field. */
 #define REBIAS ((127U - 15U) << 23)
 
@@ -196,9 +195,3 @@ DEFINE_SATURATE(UINT64, 0, UINT64_MAX)
 PAIRS(DEFINE_PAIR)
 
 const struct loops portable_loops = {"portable", {PAIRS(LIST_LOOP)}};
-
-const struct loops *const *usable_loops(void)
-{
-    static const struct loops *const sets[] = {&portable_loops};
-    return sets;
-}
