@@ -1,6 +1,7 @@
 /* Copies a box's bytes, two axes at a time. */
 #include "convert/box.h"
 
+#include "convert/transpose.h"
 #include "os/compiler.h"
 
 #include <string.h>
@@ -9,6 +10,8 @@
 #define MIN_LOOP_ELEMENTS 16
 /* Wider elements are copied as rows, with prefetching and in the caller's style. */
 #define MAX_NARROW_BYTES 32
+/* A broadcast is stored as two vectors at a time. */
+#define FILL_BYTES 32
 
 static const struct axis unit_axis = {.size = 1};
 
@@ -77,43 +80,78 @@ size_t box_fold_rows(struct strided_box *box, size_t element_bytes)
     return element_bytes * row.size;
 }
 
-/* Copies each element as one word, or as two that overlap. With a constant `word`, and a constant
+/* Copies an element as one word, or as two that overlap. With a constant `word`, and a constant
  * `bytes` if they are equal, the calls to memcpy become single loads and stores. */
-static OS_ALWAYS_INLINE void copy_words(char *dst, const char *src, struct axis inner,
-                                        struct axis outer, size_t bytes, size_t word)
+static OS_ALWAYS_INLINE void copy_element(char *dst, const char *src, size_t bytes, size_t word)
 {
-    size_t last = bytes - word;
-    for (ptrdiff_t row = 0; row < (ptrdiff_t)outer.size; row++) {
-        char *to = dst + row * outer.dst;
-        const char *from = src + row * outer.src;
+    memcpy(dst, src, word);
+    if (bytes != word)
+        memcpy(dst + bytes - word, src + bytes - word, word);
+}
+
+static OS_ALWAYS_INLINE void copy_row(char *dst, const char *src, struct axis row, size_t bytes,
+                                      size_t word, ptrdiff_t ahead)
+{
+    ptrdiff_t i = 0;
+    for (; i + 4 <= (ptrdiff_t)row.size; i += 4) {
+        char *to = dst + i * row.dst;
+        const char *from = src + i * row.src;
+        OS_PREFETCH(from + ahead);
         OS_UNROLL(4)
-        for (ptrdiff_t i = 0; i < (ptrdiff_t)inner.size; i++) {
-            memcpy(to + i * inner.dst, from + i * inner.src, word);
-            if (last)
-                memcpy(to + i * inner.dst + last, from + i * inner.src + last, word);
-        }
+        for (ptrdiff_t j = 0; j < 4; j++)
+            copy_element(to + j * row.dst, from + j * row.src, bytes, word);
+    }
+    for (; i < (ptrdiff_t)row.size; i++)
+        copy_element(dst + i * row.dst, src + i * row.src, bytes, word);
+}
+
+/* Repeats one element over a packed row of at least FILL_BYTES. */
+static OS_ALWAYS_INLINE void fill_row(char *dst, const char *src, size_t count, size_t bytes)
+{
+    char pattern[FILL_BYTES];
+    for (size_t i = 0; i < FILL_BYTES; i += bytes)
+        memcpy(pattern + i, src, bytes);
+    size_t last = count * bytes - FILL_BYTES;
+    for (size_t i = 0; i < last; i += FILL_BYTES)
+        memcpy(dst + i, pattern, FILL_BYTES);
+    memcpy(dst + last, pattern, FILL_BYTES);
+}
+
+static OS_ALWAYS_INLINE void copy_words(char *dst, const char *src, struct axis inner,
+                                        struct axis outer, size_t bytes, size_t word,
+                                        ptrdiff_t ahead)
+{
+    bool fill = bytes == word && !inner.src && inner.dst == (ptrdiff_t)word &&
+                inner.size * word >= FILL_BYTES;
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)outer.size; row++) {
+        if (fill)
+            fill_row(dst + row * outer.dst, src + row * outer.src, inner.size, word);
+        else
+            copy_row(dst + row * outer.dst, src + row * outer.src, inner, bytes, word, ahead);
     }
 }
 
 static void copy_narrow(char *dst, const char *src, struct axis inner, struct axis outer,
-                        size_t bytes)
+                        size_t bytes, ptrdiff_t ahead)
 {
-    if (bytes == 1)
-        copy_words(dst, src, inner, outer, 1, 1);
+    if (transpose_suits(inner, outer, bytes))
+        transpose_plane(dst, src, inner, outer, bytes, ahead);
+    else if (bytes == 1)
+        copy_words(dst, src, inner, outer, 1, 1, ahead);
     else if (bytes == 2)
-        copy_words(dst, src, inner, outer, 2, 2);
+        copy_words(dst, src, inner, outer, 2, 2, ahead);
     else if (bytes == 3)
-        copy_words(dst, src, inner, outer, 3, 2);
+        copy_words(dst, src, inner, outer, 3, 2, ahead);
     else if (bytes == 4)
-        copy_words(dst, src, inner, outer, 4, 4);
+        copy_words(dst, src, inner, outer, 4, 4, ahead);
     else if (bytes < 8)
-        copy_words(dst, src, inner, outer, bytes, 4);
+        copy_words(dst, src, inner, outer, bytes, 4, ahead);
     else if (bytes == 8)
-        copy_words(dst, src, inner, outer, 8, 8);
+        copy_words(dst, src, inner, outer, 8, 8, ahead);
     else if (bytes < 16)
-        copy_words(dst, src, inner, outer, bytes, 8);
+        copy_words(dst, src, inner, outer, bytes, 8, ahead);
     else
-        copy_words(dst, src, inner, outer, bytes, 16);
+        copy_words(dst, src, inner, outer, bytes, 16, ahead);
 }
 
 static void copy_wide(char *dst, const char *src, struct axis rows, size_t bytes,
@@ -136,7 +174,20 @@ static void lengthen_axis(struct strided_box *box, unsigned place)
     }
 }
 
-void box_copy(struct strided_box *box, size_t element_bytes, enum move_style style)
+/* Puts the two axes for copy_narrow first. */
+static void choose_plane(struct strided_box *box, size_t bytes)
+{
+    for (unsigned i = 1; i < box->rank; i++) {
+        if (transpose_suits(box->axes[0], box->axes[i], bytes)) {
+            swap_axes(&box->axes[1], &box->axes[i]);
+            return;
+        }
+    }
+    lengthen_axis(box, 0);
+    lengthen_axis(box, 1);
+}
+
+void box_copy(struct strided_box *box, size_t element_bytes, ptrdiff_t ahead, enum move_style style)
 {
     box_simplify(box);
     size_t bytes = box_fold_rows(box, element_bytes);
@@ -148,9 +199,8 @@ void box_copy(struct strided_box *box, size_t element_bytes, enum move_style sty
         while (box_advance(box, 1, &at));
         return;
     }
-    lengthen_axis(box, 0);
-    lengthen_axis(box, 1);
+    choose_plane(box, bytes);
     do
-        copy_narrow(box->dst + at.dst, box->src + at.src, axes[0], axes[1], bytes);
+        copy_narrow(box->dst + at.dst, box->src + at.src, axes[0], axes[1], bytes, ahead);
     while (box_advance(box, 2, &at));
 }

@@ -53,7 +53,9 @@ void box_simplify(struct strided_box *box);
 size_t box_fold_rows(struct strided_box *box, size_t element_bytes);
 
 /* Copies in whichever order makes for the longest loops, so unless its elements are wide, the box
- * should fit in the cache. Leaves the box changed. */
-void box_copy(struct strided_box *box, size_t element_bytes, enum move_style style);
+ * should fit in the cache. Narrow elements are prefetched `ahead` bytes on in the source, and wide
+ * ones are stored in the given style. Leaves the box changed. */
+void box_copy(struct strided_box *box, size_t element_bytes, ptrdiff_t ahead,
+              enum move_style style);
 
 #endif

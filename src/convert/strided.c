@@ -99,7 +99,7 @@ static void copy_box(struct strided_box *box, size_t element_bytes, enum move_st
 {
     size_t bytes = box_fold_rows(box, element_bytes);
     if (bytes > TILES_MAX_ELEMENT_BYTES)
-        box_copy(box, bytes, style);
+        box_copy(box, bytes, 0, style);
     else
         tiles_move(box, &(struct conversion){.dst_bytes = bytes, .src_bytes = bytes}, style);
 }

@@ -91,27 +91,32 @@ static void locate_tile(struct tile *tile, const struct strided_box *box,
     }
 }
 
-static void move_tile(struct tile *tile, const struct conversion *conversion, enum move_style style)
+/* `ahead` is the distance to the next tile's source. */
+static void move_tile(struct tile *tile, const struct conversion *conversion, ptrdiff_t ahead,
+                      enum move_style style)
 {
     _Alignas(OS_CACHE_LINE) char gathered[TILE_BYTES], converted[TILE_BYTES];
     const char *packed = tile->gather.src;
     if (!tile->src_packed) {
-        bool direct = tile->dst_packed && !conversion->stage_count && style != MOVE_STREAMING;
+        bool direct = tile->dst_packed && !conversion->stage_count;
         tile->gather.dst = direct ? tile->scatter.dst : gathered;
-        box_copy(&tile->gather, conversion->src_bytes, MOVE_CACHED);
+        box_copy(&tile->gather, conversion->src_bytes, ahead, MOVE_CACHED);
         if (direct)
             return;
         packed = gathered;
+        ahead = 0;
     }
     if (conversion->stage_count) {
         conversion_run(conversion, tile->dst_packed ? tile->scatter.dst : converted, packed,
-                       tile->elements, (struct prefetch){0}, tile->dst_packed ? style : MOVE_PLAIN);
+                       tile->elements, (struct prefetch){.src = ahead},
+                       tile->dst_packed ? style : MOVE_PLAIN);
         if (tile->dst_packed)
             return;
         packed = converted;
+        ahead = 0;
     }
     tile->scatter.src = packed;
-    box_copy(&tile->scatter, conversion->dst_bytes, style);
+    box_copy(&tile->scatter, conversion->dst_bytes, ahead, style);
 }
 
 void tiles_move(const struct strided_box *box, const struct conversion *conversion,
@@ -127,9 +132,11 @@ void tiles_move(const struct strided_box *box, const struct conversion *conversi
                                      axis->dst * extent, axis->src * extent};
     }
     struct box_cursor at = {0};
-    do {
+    for (bool more = true; more;) {
         struct tile tile;
         locate_tile(&tile, box, conversion, &tiling, &at);
-        move_tile(&tile, conversion, style);
-    } while (box_advance(&grid, 0, &at));
+        ptrdiff_t here = at.src;
+        more = box_advance(&grid, 0, &at);
+        move_tile(&tile, conversion, more ? at.src - here : 0, style);
+    }
 }

@@ -158,6 +158,19 @@ static void hard_values_convert_between_all_types_and_byte_orders(void)
     }
 }
 
+/* Otherwise the cases above could pass without running any vector loop. */
+static void the_fastest_loops_that_the_processor_has_are_chosen(void)
+{
+    const char *expected = "portable";
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2"))
+        expected = __builtin_cpu_supports("avx512vl") ? "AVX-512" : "AVX2";
+#elif defined(__aarch64__)
+    expected = "NEON";
+#endif
+    CHECK_STRING(usable_loops()[0]->name, expected);
+}
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 
@@ -210,6 +223,7 @@ const struct test_case value_cases[] = {
     TEST(every_value_of_up_to_16_bits_converts_to_every_type),
     TEST(every_tie_of_a_16_bit_float_is_rounded_once),
     TEST(hard_values_convert_between_all_types_and_byte_orders),
+    TEST(the_fastest_loops_that_the_processor_has_are_chosen),
     TEST_WITH(the_threads_float_mode_is_ignored_and_kept, .isolated = true),
     TEST_END,
 };

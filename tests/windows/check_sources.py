@@ -22,12 +22,13 @@ def commands(entry):
         return
     parts = source.relative_to(ROOT).parts
     words = shlex.split(entry["command"].replace("-isystem ", "-I"))
-    flags = [word for word in words if word[:2] in ("-D", "-I")]
+    flags = [word for word in words if word[:2] in ("-D", "-I", "-m")]
     if parts[0] != "tests":
         strict = ["/std:c11", "/Zs", "/W3", "/WX", "-Wpedantic", "-Wvla", f"/imsvc{HEADERS}"]
         prelude = ["-Xclang", "-fgnuc-version=12", f"/FI{ROOT}/tests/windows/prelude.h"]
         prelude += ["-DWITH_WINDOWS_H"] if "windows" in parts else []
-        prelude += ["-DWITH_INTRINSICS"] if "immintrin" in source.read_text() else []
+        if "convert" in parts or "immintrin" in source.read_text():
+            prelude += ["-DWITH_INTRINSICS", "-mxsave"]
         yield ["clang-cl-14", *strict, *prelude, *flags, "--", source]
     if "windows" in parts and "--tidy" in sys.argv:
         target = ["--target=x86_64-w64-mingw32", "-std=c11"]

@@ -17,6 +17,10 @@
 
 #ifdef WITH_INTRINSICS
 #include <immintrin.h>
+/* Clang declares Microsoft's _setjmp here, which takes other arguments than mingw-w64's. */
+#define _setjmp microsoft_setjmp
+#include <intrin.h>
+#undef _setjmp
 #endif
 
 #ifdef WITH_WINDOWS_H
@@ -35,6 +39,7 @@
 #undef __GNUC__
 #undef __MINGW32__
 #undef __x86_64__
+#undef __forceinline
 #pragma GCC poison __attribute__ __asm__ __typeof__ __int128 __builtin_expect __builtin_prefetch
 #pragma GCC poison __builtin_clz __builtin_clzll __builtin_ctz __builtin_ctzll __builtin_popcount
 #pragma GCC poison __builtin_add_overflow __builtin_mul_overflow __builtin_cpu_supports
