@@ -17,6 +17,8 @@ struct gfy_capture {
     bool proven;
     size_t max_sent_bytes; /* 0 unless the source was opened for sending */
     _Atomic unsigned recorders;
+    uint32_t recorded_turns[RING_MAX_SLOTS]; /* for ring_borrow */
+    os_mutex mirror_lock; /* serialises the loans that need a mirror. Comes before the ring's */
     bool slots_were_given;
     bool halted;
     gfy_capture *next_watched; /* The list of captures that exit.c halts. */

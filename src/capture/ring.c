@@ -76,7 +76,7 @@ void ring_wake_source(struct ring *ring)
 
 void ring_free_slot(struct ring *ring, struct frame_slot *slot, gfy_fate fate)
 {
-    ASSERT(slot->state != SLOT_FREE && slot->state != SLOT_HELD && !slot->lent);
+    ASSERT(slot->state != SLOT_FREE && slot->state != SLOT_HELD && !slot->loans);
     slot->state = SLOT_FREE;
     slot->fate = fate;
     ring->superseded += fate == GFY_FATE_DROPPED;
@@ -91,7 +91,7 @@ void ring_reap(struct ring *ring)
     for (struct frame_slot *slot = ring->draining.first; slot;) {
         struct frame_slot *next = slot->next;
         ASSERT(slot->state == SLOT_DRAINING);
-        if (slot->lent || (ring->drained && !ring->drained(ring->drained_context, slot)))
+        if (slot->loans || (ring->drained && !ring->drained(ring->drained_context, slot)))
             previous = slot;
         else
             ring_free_slot(ring, ring_queue_remove(&ring->draining, previous), GFY_FATE_DELIVERED);

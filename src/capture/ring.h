@@ -23,7 +23,7 @@ enum slot_state {
     SLOT_READY,
     SLOT_MOVING,  /* one thread is delivering or releasing it */
     SLOT_HELD,    /* The application holds its frame. */
-    SLOT_DRAINING /* released, but the GPU or a recorder still reads it */
+    SLOT_DRAINING /* released, but the GPU or a borrower still reads it */
 };
 
 struct frame_slot {
@@ -39,8 +39,7 @@ struct frame_slot {
 
     /* Guarded by the ring's lock. */
     enum slot_state state;
-    bool lent;
-    uint32_t lent_turn;
+    unsigned loans;
     struct frame_slot *next;
     gfy_frame records[SLOT_RECORDS];
 };
@@ -157,10 +156,13 @@ gfy_status ring_find(struct ring *ring, const gfy_frame *frame, struct frame_slo
 /* Finds a held frame's slot, and makes it MOVING. */
 gfy_status ring_begin_release(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot);
 void ring_finish_release(struct ring *ring, struct frame_slot *slot, bool released);
-/* For a recorder: keeps a held frame's slot from reuse until ring_return. Once for each frame. */
-gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot);
-/* A frame that was not `recorded` may be borrowed again. */
-void ring_return(struct ring *ring, struct frame_slot *slot, bool recorded);
+/* Keeps a held frame's slot from reuse until ring_return. `turns` has a number for each slot, zero
+ * at first, by which a borrower's second loan of a frame is refused: `deed` names what it does,
+ * such as "recorded". `shared` says whether the frame is on another loan too. */
+gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, uint32_t *turns, const char *deed,
+                       struct frame_slot **slot, bool *shared);
+/* Give `turns` to let the frame be borrowed again, and otherwise NULL. */
+void ring_return(struct ring *ring, struct frame_slot *slot, uint32_t *turns);
 
 void ring_cancel(struct ring *ring);
 /* Fails the ring for good, with this thread's message. */

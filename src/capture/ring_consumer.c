@@ -144,27 +144,28 @@ void ring_finish_release(struct ring *ring, struct frame_slot *slot, bool releas
     os_mutex_unlock(&ring->lock);
 }
 
-gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot)
+gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, uint32_t *turns, const char *deed,
+                       struct frame_slot **slot, bool *shared)
 {
     os_mutex_lock(&ring->lock);
     gfy_status status = find_held(ring, frame, slot);
-    if (status == GFY_OK && (*slot)->lent_turn == (*slot)->turn)
-        status = error_set(GFY_ERROR_ARGUMENT, "the frame has been recorded already");
+    if (status == GFY_OK && turns[(*slot)->index] == (*slot)->turn)
+        status = error_set(GFY_ERROR_ARGUMENT, "the frame has been %s already", deed);
     if (status == GFY_OK) {
-        (*slot)->lent = true;
-        (*slot)->lent_turn = (*slot)->turn;
+        *shared = (*slot)->loans++ != 0;
+        turns[(*slot)->index] = (*slot)->turn;
     }
     os_mutex_unlock(&ring->lock);
     return status;
 }
 
-void ring_return(struct ring *ring, struct frame_slot *slot, bool recorded)
+void ring_return(struct ring *ring, struct frame_slot *slot, uint32_t *turns)
 {
     os_mutex_lock(&ring->lock);
-    ASSERT(slot->lent);
-    slot->lent = false;
-    if (!recorded)
-        slot->lent_turn = slot->turn - 1;
+    ASSERT(slot->loans);
+    slot->loans--;
+    if (turns)
+        turns[slot->index] = slot->turn - 1;
     ring_reap(ring);
     os_mutex_unlock(&ring->lock);
 }

@@ -3,6 +3,7 @@
 #include "gpuferry/record.h"
 
 #include "base/log.h"
+#include "capture/loan.h"
 #include "capture/record/index.h"
 #include "capture/sources/source.h"
 #include "os/clock.h"
@@ -180,10 +181,8 @@ static void note(gfy_recorder *recorder, gfy_status status)
 
 static gfy_status write_entry(gfy_recorder *recorder, const struct entry *entry)
 {
-    gfy_capture *capture = recorder->capture;
-    struct destination *destination = capture->destination;
-    const void *bytes = entry->frame.host;
-    while (!bytes && !(bytes = destination->kind->mirrored(destination, entry->slot))) {
+    const void *bytes;
+    while (!(bytes = loan_bytes(recorder->capture, entry->slot, &entry->frame))) {
         TRY(report(recorder));
         os_clock_sleep_ns(MIRROR_PAUSE_NS);
     }
@@ -216,7 +215,7 @@ static void run_writer(void *argument)
         recorder->first = (recorder->first + 1) % ring->slot_count;
         recorder->count--;
         os_mutex_unlock(&recorder->lock);
-        ring_return(ring, slot, status == GFY_OK);
+        ring_return(ring, slot, status == GFY_OK ? NULL : recorder->capture->recorded_turns);
     }
 }
 
@@ -233,8 +232,7 @@ static void stop_writer(gfy_recorder *recorder)
 static gfy_status start(gfy_recorder *recorder, const char *name, bool overwrite)
 {
     gfy_capture *capture = recorder->capture;
-    if (capture->info.route == GFY_CAPTURE_DIRECT)
-        TRY(capture->destination->kind->prepare_mirrors(capture->destination));
+    TRY(loan_prepare(capture));
     recorder->writer = os_thread_start("gpuferry-record", run_writer, recorder);
     if (!recorder->writer)
         return error_no_memory("a recorder's thread");
@@ -277,23 +275,10 @@ gfy_status gfy_record(gfy_recorder *recorder, const gfy_frame *frame, gfy_stream
     if (!recorder)
         return error_set(GFY_ERROR_ARGUMENT, "the recorder is NULL");
     gfy_capture *capture = recorder->capture;
-    struct destination *destination = capture->destination;
     struct frame_slot *slot;
     TRY(capture_check(capture));
     TRY(report(recorder));
-    if (capture->info.route == GFY_CAPTURE_DIRECT)
-        TRY(capture_check_stream(capture, stream));
-    TRY(ring_borrow(&capture->ring, frame, &slot));
-    /* A failed recorder may have left this frame's download in progress. Reuse that download, since
-     * a second one in another stream could overtake it. */
-    bool needs_copy = !frame->host && destination->kind->mirrored(destination, slot);
-    int cancel_state = os_thread_defer_cancel();
-    gfy_status status = needs_copy ? destination->kind->mirror(destination, slot, stream) : GFY_OK;
-    os_thread_restore_cancel(cancel_state);
-    if (status != GFY_OK) {
-        ring_return(&capture->ring, slot, false);
-        return status;
-    }
+    TRY(loan_begin(capture, frame, stream, capture->recorded_turns, "recorded", &slot));
     os_mutex_lock(&recorder->lock);
     size_t place = (recorder->first + recorder->count++) % capture->ring.slot_count;
     recorder->entries[place] = (struct entry){slot, *frame};
@@ -320,7 +305,7 @@ gfy_status gfy_recorder_close(gfy_recorder *recorder)
     int cancel_state = os_thread_defer_cancel();
     /* The writer makes no driver call, so only this thread can detect a GPU fault that stops a
      * download. */
-    if (capture->info.route == GFY_CAPTURE_DIRECT)
+    if (loan_needs_mirrors(capture))
         note(recorder, capture_await(capture, is_idle, recorder));
     stop_writer(recorder);
     note(recorder, recording_close(&recorder->recording));
