@@ -62,8 +62,9 @@ static struct element middle_type(struct element to, struct element from)
 {
     if (is_integer(to) && is_integer(from))
         return (struct element){ELEMENT_INT32, 0, 4};
-    return from.bytes <= 2 ? (struct element){ELEMENT_FLOAT32, 0, 4}
-                           : (struct element){ELEMENT_FLOAT64, 0, 8};
+    /* An integer that float32 would round is beyond float16's range either way. */
+    bool fits = from.bytes <= 2 || (is_integer(from) && to.kind == ELEMENT_FLOAT16);
+    return fits ? (struct element){ELEMENT_FLOAT32, 0, 4} : (struct element){ELEMENT_FLOAT64, 0, 8};
 }
 
 struct conversion conversion_plan(struct element to, struct element from, const struct loops *loops)

@@ -90,6 +90,8 @@ static inline float odd_float64(double value)
 
 static inline float odd_uint64(uint64_t value)
 {
+    if (value < 1 << 24)
+        return (float)(int32_t)value;
     return odd_float64((double)(value >> 53 ? round_to_odd(value, 0x7ff) : value));
 }
 
@@ -163,9 +165,7 @@ DEFINE_SATURATE(UINT64, 0, UINT64_MAX)
     PAIR(INT64, FLOAT32, x) PAIR(UINT64, FLOAT32, x) \
     PAIR(INT32, FLOAT64, x) PAIR(UINT32, FLOAT64, x) \
     PAIR(INT64, FLOAT64, x) PAIR(UINT64, FLOAT64, x) \
-    PAIR(INT64, FLOAT16, to_float16(odd_int64(x))) \
     PAIR(INT64, BFLOAT16, to_bfloat16(odd_int64(x))) \
-    PAIR(UINT64, FLOAT16, to_float16(odd_uint64(x))) \
     PAIR(UINT64, BFLOAT16, to_bfloat16(odd_uint64(x))) \
     \
     PAIR(FLOAT16, FLOAT32, from_float16(x)) \

@@ -11,7 +11,7 @@
 /* Wider rows are prefetched within themselves, and narrower ones some rows ahead. */
 #define MAX_PREFETCHED_ROW_BYTES 16384
 /* Shorter rows are converted faster when many have been gathered into a tile. */
-#define MIN_CONVERTED_ROW_ELEMENTS 64
+#define MIN_CONVERTED_ROW_ELEMENTS 24
 
 static void *pointer_to(uint64_t address)
 {
@@ -66,7 +66,7 @@ static void convert_rows(const struct conversion *conversion, char *dst, const c
 {
     size_t row_bytes = count * conversion->src_bytes;
     ptrdiff_t row = 0;
-    if (style != MOVE_PLAIN && row_bytes <= MAX_PREFETCHED_ROW_BYTES) {
+    if (row_bytes <= MAX_PREFETCHED_ROW_BYTES) {
         ptrdiff_t lead = (ptrdiff_t)size_divide_up(SRC_PREFETCH_BYTES, row_bytes);
         for (; row + lead < (ptrdiff_t)rows.size; row++) {
             /* The loops step by whole lines, and so can miss the last. */

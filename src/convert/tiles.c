@@ -2,6 +2,8 @@
  * the three is left out where it would do nothing. */
 #include "convert/tiles.h"
 
+#include "base/log.h"
+
 /* Two buffers of this size fit the first-level cache. */
 #define TILE_BYTES (16 * KIB)
 /* Where the two ends' orders differ, a tile takes this much in the source's order, and the rest in
@@ -12,6 +14,7 @@
 struct tiling {
     size_t extents[LAYOUT_MAX_DIMENSIONS];
     size_t elements;
+    bool reordered; /* the source's order is not the destination's */
 };
 
 static size_t magnitude(ptrdiff_t stride)
@@ -38,26 +41,40 @@ static bool extend(struct tiling *tiling, const struct strided_box *box, unsigne
                    size_t limit)
 {
     size_t others = tiling->elements / tiling->extents[axis];
+    ASSERT(others && others <= limit);
     tiling->extents[axis] = size_min(box->axes[axis].size, limit / others);
     tiling->elements = others * tiling->extents[axis];
     return tiling->extents[axis] == box->axes[axis].size;
 }
 
+static bool is_reordered(const struct strided_box *box)
+{
+    size_t slowest = 0;
+    for (unsigned i = 0; i < box->rank; i++) {
+        size_t stride = magnitude(box->axes[i].src);
+        if (stride && stride < slowest)
+            return true;
+        slowest = size_max(slowest, stride);
+    }
+    return false;
+}
+
 static struct tiling choose_tiling(const struct strided_box *box,
                                    const struct conversion *conversion)
 {
-    struct tiling tiling = {.elements = 1};
+    struct tiling tiling = {.elements = 1, .reordered = is_reordered(box)};
     for (unsigned i = 0; i < box->rank; i++)
         tiling.extents[i] = 1;
     size_t limit = size_min(SOURCE_RUN_BYTES / conversion->src_bytes, MAX_SOURCE_RUN_ELEMENTS);
-    unsigned axis;
-    do
-        axis = next_source_axis(box, &tiling);
-    while (axis < box->rank && extend(&tiling, box, axis, limit));
-
+    for (bool more = tiling.reordered; more;) {
+        unsigned axis = next_source_axis(box, &tiling);
+        more = axis < box->rank && extend(&tiling, box, axis, limit);
+    }
     limit = TILE_BYTES / size_max(conversion->dst_bytes, conversion->src_bytes);
-    for (axis = 0; axis < box->rank && extend(&tiling, box, axis, limit);)
-        axis++;
+    for (unsigned axis = 0; axis < box->rank; axis++) {
+        if (!extend(&tiling, box, axis, limit))
+            break;
+    }
     return tiling;
 }
 
@@ -65,6 +82,7 @@ static struct tiling choose_tiling(const struct strided_box *box,
 struct tile {
     struct strided_box gather, scatter;
     size_t elements;
+    ptrdiff_t ahead;             /* from this tile's source to the next one's */
     bool dst_packed, src_packed; /* that end already lies as the buffer would */
 };
 
@@ -91,18 +109,24 @@ static void locate_tile(struct tile *tile, const struct strided_box *box,
     }
 }
 
-/* `ahead` is the distance to the next tile's source. */
-static void move_tile(struct tile *tile, const struct conversion *conversion, ptrdiff_t ahead,
-                      enum move_style style)
+static void copy_directly(struct tile *tile, size_t element_bytes, enum move_style style)
+{
+    struct strided_box *box = &tile->gather;
+    box->dst = tile->scatter.dst;
+    for (unsigned i = 0; i < box->rank; i++)
+        box->axes[i].dst = tile->scatter.axes[i].dst;
+    box_copy(box, element_bytes, tile->ahead, style);
+}
+
+static void move_through_buffers(struct tile *tile, const struct conversion *conversion,
+                                 enum move_style style)
 {
     _Alignas(OS_CACHE_LINE) char gathered[TILE_BYTES], converted[TILE_BYTES];
     const char *packed = tile->gather.src;
+    ptrdiff_t ahead = tile->ahead;
     if (!tile->src_packed) {
-        bool direct = tile->dst_packed && !conversion->stage_count;
-        tile->gather.dst = direct ? tile->scatter.dst : gathered;
+        tile->gather.dst = gathered;
         box_copy(&tile->gather, conversion->src_bytes, ahead, MOVE_CACHED);
-        if (direct)
-            return;
         packed = gathered;
         ahead = 0;
     }
@@ -113,10 +137,9 @@ static void move_tile(struct tile *tile, const struct conversion *conversion, pt
         if (tile->dst_packed)
             return;
         packed = converted;
-        ahead = 0;
     }
     tile->scatter.src = packed;
-    box_copy(&tile->scatter, conversion->dst_bytes, ahead, style);
+    box_copy(&tile->scatter, conversion->dst_bytes, 0, style);
 }
 
 void tiles_move(const struct strided_box *box, const struct conversion *conversion,
@@ -137,6 +160,10 @@ void tiles_move(const struct strided_box *box, const struct conversion *conversi
         locate_tile(&tile, box, conversion, &tiling, &at);
         ptrdiff_t here = at.src;
         more = box_advance(&grid, 0, &at);
-        move_tile(&tile, conversion, more ? at.src - here : 0, style);
+        tile.ahead = more ? at.src - here : 0;
+        if (!conversion->stage_count && (tile.dst_packed || !tiling.reordered))
+            copy_directly(&tile, conversion->src_bytes, style);
+        else
+            move_through_buffers(&tile, conversion, style);
     }
 }

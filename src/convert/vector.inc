@@ -4,12 +4,21 @@
  *   load_KIND, store_KIND  between LANES elements and a vector of integers or floats
  *   load_odd               from float64, ready to round to 16 bits: see STICKY_BITS
  *   to_floats              from signed integers
- *   saturate               to integers within two bounds of at most 16 bits, with 0 for NaN
+ *   to_integers            from floats, truncating and saturating, with 0 for NaN
+ *   load_truncated         the same from float64
+ *   clamp                  integers, to two bounds
  *   swap_bytes             copies SWAP_BYTES bytes, reversing those of each element
  *
  * Stores of integers wrap, and store_UINT64 extends the sign. */
 
 /* clang-format off */
+#define SATURATING_PAIRS(PAIR, FROM, integers) \
+    PAIR(FROM, INT8, clamp(integers, INT8_MIN, INT8_MAX)) \
+    PAIR(FROM, INT16, clamp(integers, INT16_MIN, INT16_MAX)) \
+    PAIR(FROM, INT32, integers) \
+    PAIR(FROM, UINT8, clamp(integers, 0, UINT8_MAX)) \
+    PAIR(FROM, UINT16, clamp(integers, 0, UINT16_MAX))
+
 /* Each pair, with the vector to store for the elements at x. */
 #define PAIRS(PAIR) \
     PAIR(INT8, UINT32, load_INT8(x))     PAIR(UINT8, UINT32, load_UINT8(x)) \
@@ -24,10 +33,8 @@
     PAIR(UINT8, FLOAT32, to_floats(load_UINT8(x))) \
     PAIR(UINT16, FLOAT32, to_floats(load_UINT16(x))) \
     \
-    PAIR(FLOAT32, INT8, saturate(load_FLOAT32(x), INT8_MIN, INT8_MAX)) \
-    PAIR(FLOAT32, INT16, saturate(load_FLOAT32(x), INT16_MIN, INT16_MAX)) \
-    PAIR(FLOAT32, UINT8, saturate(load_FLOAT32(x), 0, UINT8_MAX)) \
-    PAIR(FLOAT32, UINT16, saturate(load_FLOAT32(x), 0, UINT16_MAX)) \
+    SATURATING_PAIRS(PAIR, FLOAT32, to_integers(load_FLOAT32(x))) \
+    SATURATING_PAIRS(PAIR, FLOAT64, load_truncated(x)) \
     \
     PAIR(FLOAT16, FLOAT32, load_FLOAT16(x))   PAIR(FLOAT32, FLOAT16, load_FLOAT32(x)) \
     PAIR(BFLOAT16, FLOAT32, load_BFLOAT16(x)) PAIR(FLOAT32, BFLOAT16, load_FLOAT32(x)) \
@@ -39,6 +46,7 @@
 
 #define store_INT8 store_UINT8
 #define store_INT16 store_UINT16
+#define store_INT32 store_UINT32
 
 #define DEFINE_PAIR(FROM, TO, vector)                                                              \
     static OS_ALWAYS_INLINE void step_##FROM##_to_##TO(char *out, const char *in)                  \

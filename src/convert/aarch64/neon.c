@@ -177,16 +177,28 @@ static OS_ALWAYS_INLINE float32x4x2_t to_floats(int32x4x2_t lanes)
     return (float32x4x2_t){{vcvtq_f32_s32(lanes.val[0]), vcvtq_f32_s32(lanes.val[1])}};
 }
 
-/* The conversion itself saturates to 32 bits, and gives 0 for NaN. */
-static OS_ALWAYS_INLINE int32x4_t saturate_four(float32x4_t values, int32_t least, int32_t most)
+/* Arm's conversions saturate by themselves, and give 0 for NaN. */
+static OS_ALWAYS_INLINE int32x4x2_t to_integers(float32x4x2_t values)
 {
-    return vminq_s32(vmaxq_s32(vcvtq_s32_f32(values), vdupq_n_s32(least)), vdupq_n_s32(most));
+    return (int32x4x2_t){{vcvtq_s32_f32(values.val[0]), vcvtq_s32_f32(values.val[1])}};
 }
 
-static OS_ALWAYS_INLINE int32x4x2_t saturate(float32x4x2_t values, int32_t least, int32_t most)
+static OS_ALWAYS_INLINE int32x4_t load_four_truncated(const char *src)
 {
-    return (int32x4x2_t){
-        {saturate_four(values.val[0], least, most), saturate_four(values.val[1], least, most)}};
+    int32x2_t low = vqmovn_s64(vcvtq_s64_f64(vreinterpretq_f64_u8(load_128(src))));
+    return vqmovn_high_s64(low, vcvtq_s64_f64(vreinterpretq_f64_u8(load_128(src + 16))));
+}
+
+static OS_ALWAYS_INLINE int32x4x2_t load_truncated(const char *src)
+{
+    return (int32x4x2_t){{load_four_truncated(src), load_four_truncated(src + 32)}};
+}
+
+static OS_ALWAYS_INLINE int32x4x2_t clamp(int32x4x2_t lanes, int32_t least, int32_t most)
+{
+    int32x4_t low = vdupq_n_s32(least), high = vdupq_n_s32(most);
+    return (int32x4x2_t){{vminq_s32(vmaxq_s32(lanes.val[0], low), high),
+                          vminq_s32(vmaxq_s32(lanes.val[1], low), high)}};
 }
 
 static OS_ALWAYS_INLINE void swap_bytes(char *dst, const char *src, size_t element_bytes)

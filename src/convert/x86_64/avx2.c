@@ -133,11 +133,30 @@ static OS_ALWAYS_INLINE __m256 to_floats(__m256i lanes)
     return _mm256_cvtepi32_ps(lanes);
 }
 
-static OS_ALWAYS_INLINE __m256i saturate(__m256 values, float least, float most)
+/* Out of range the instruction gives INT32_MIN, whose complement is INT32_MAX. */
+static OS_ALWAYS_INLINE __m256i to_integers(__m256 values)
 {
-    values = _mm256_and_ps(values, _mm256_cmp_ps(values, values, _CMP_ORD_Q));
-    values = _mm256_max_ps(values, _mm256_set1_ps(least));
-    return _mm256_cvttps_epi32(_mm256_min_ps(values, _mm256_set1_ps(most)));
+    __m256 numbers = _mm256_and_ps(values, _mm256_cmp_ps(values, values, _CMP_ORD_Q));
+    __m256 above = _mm256_cmp_ps(values, _mm256_set1_ps(0x1p31F), _CMP_GE_OQ);
+    return _mm256_xor_si256(_mm256_cvttps_epi32(numbers), _mm256_castps_si256(above));
+}
+
+static OS_ALWAYS_INLINE __m128i load_four_truncated(const char *src)
+{
+    __m256d values = _mm256_castsi256_pd(load_256(src));
+    __m256d numbers = _mm256_and_pd(values, _mm256_cmp_pd(values, values, _CMP_ORD_Q));
+    return _mm256_cvttpd_epi32(_mm256_min_pd(numbers, _mm256_set1_pd(INT32_MAX)));
+}
+
+static OS_ALWAYS_INLINE __m256i load_truncated(const char *src)
+{
+    return _mm256_set_m128i(load_four_truncated(src + 32), load_four_truncated(src));
+}
+
+static OS_ALWAYS_INLINE __m256i clamp(__m256i lanes, int least, int most)
+{
+    lanes = _mm256_max_epi32(lanes, _mm256_set1_epi32(least));
+    return _mm256_min_epi32(lanes, _mm256_set1_epi32(most));
 }
 
 #include "convert/vector.inc"

@@ -127,11 +127,32 @@ static OS_ALWAYS_INLINE __m512 to_floats(__m512i lanes)
     return _mm512_cvtepi32_ps(lanes);
 }
 
-static OS_ALWAYS_INLINE __m512i saturate(__m512 values, float least, float most)
+/* Out of range the instruction gives INT32_MIN. */
+static OS_ALWAYS_INLINE __m512i to_integers(__m512 values)
 {
     __mmask16 numbers = _mm512_cmp_ps_mask(values, values, _CMP_ORD_Q);
-    values = _mm512_max_ps(values, _mm512_set1_ps(least));
-    return _mm512_maskz_cvttps_epi32(numbers, _mm512_min_ps(values, _mm512_set1_ps(most)));
+    __mmask16 above = _mm512_cmp_ps_mask(values, _mm512_set1_ps(0x1p31F), _CMP_GE_OQ);
+    return _mm512_mask_mov_epi32(_mm512_maskz_cvttps_epi32(numbers, values), above,
+                                 _mm512_set1_epi32(INT32_MAX));
+}
+
+static OS_ALWAYS_INLINE __m256i load_eight_truncated(const char *src)
+{
+    __m512d values = _mm512_loadu_pd(src);
+    __mmask8 numbers = _mm512_cmp_pd_mask(values, values, _CMP_ORD_Q);
+    return _mm512_maskz_cvttpd_epi32(numbers, _mm512_min_pd(values, _mm512_set1_pd(INT32_MAX)));
+}
+
+static OS_ALWAYS_INLINE __m512i load_truncated(const char *src)
+{
+    return _mm512_inserti64x4(_mm512_castsi256_si512(load_eight_truncated(src)),
+                              load_eight_truncated(src + 64), 1);
+}
+
+static OS_ALWAYS_INLINE __m512i clamp(__m512i lanes, int least, int most)
+{
+    lanes = _mm512_max_epi32(lanes, _mm512_set1_epi32(least));
+    return _mm512_min_epi32(lanes, _mm512_set1_epi32(most));
 }
 
 #include "convert/vector.inc"
