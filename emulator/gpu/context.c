@@ -215,11 +215,20 @@ CUresult emulated_cuDevicePrimaryCtxGetState(CUdevice gpu, unsigned *flags, int 
     return CUDA_SUCCESS;
 }
 
+static bool has_live_context(int gpu)
+{
+    const struct context *context = contexts;
+    while (context && !(context->alive && context->gpu == gpu))
+        context = context->next;
+    return context != NULL;
+}
+
 CUresult emulated_cuCtxCreate(CUcontext *handle, unsigned flags, CUdevice gpu)
 {
     REQUIRE_VALID(handle && flags <= 0xff);
     REQUIRE(machine_has_gpu(gpu), CUDA_ERROR_INVALID_DEVICE);
     REQUIRE(caller.depth < MAX_PUSHED_CONTEXTS, CUDA_ERROR_OUT_OF_MEMORY);
+    REQUIRE(!machine.has_one_context || !has_live_context(gpu), CUDA_ERROR_DEVICE_UNAVAILABLE);
     struct context *context = make(gpu, false);
     PASS(bring_to_life(context));
     context->spins &= !(flags & CU_CTX_SCHED_BLOCKING_SYNC);

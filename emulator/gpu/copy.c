@@ -87,6 +87,7 @@ static CUresult find_end(struct side side, const struct task *task, struct end *
         REQUIRE_VALID(side.type != CU_MEMORYTYPE_DEVICE || machine.reaches_pageable);
         REQUIRE_VALID(!region_find_reservation(address));
         end->contents = pointer_to(address);
+        REQUIRE(machine_reaches_pages(end->contents, bytes), CUDA_ERROR_ILLEGAL_ADDRESS);
         return CUDA_SUCCESS;
     }
     REQUIRE_VALID(region_spans(end->region, address, bytes));

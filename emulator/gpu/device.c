@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 
 #define LAST_ATTRIBUTE 147
 
@@ -34,7 +35,18 @@ CUresult emulated_cuDeviceGetPCIBusId(char *address, int bytes, CUdevice gpu)
 {
     REQUIRE_VALID(address && bytes > 0);
     REQUIRE(machine_has_gpu(gpu), CUDA_ERROR_INVALID_DEVICE);
-    snprintf(address, (size_t)bytes, PCI_ADDRESS_FORMAT, (unsigned)gpu);
+    snprintf(address, (size_t)bytes, PCI_ADDRESS_FORMAT,
+             (unsigned)gpu + (unsigned)machine.first_gpu);
+    return CUDA_SUCCESS;
+}
+
+/* GPU-eeeeeeNN-eeee-eeee-eeee-eeeeeeeeeeee, where NN is its place in the whole machine. */
+CUresult emulated_cuDeviceGetUuid(CUuuid *uuid, CUdevice gpu)
+{
+    REQUIRE_VALID(uuid);
+    REQUIRE(machine_has_gpu(gpu), CUDA_ERROR_INVALID_DEVICE);
+    memset(uuid, 0xee, sizeof *uuid);
+    uuid->bytes[3] = (char)(gpu + (int)machine.first_gpu);
     return CUDA_SUCCESS;
 }
 
@@ -57,6 +69,12 @@ static int attribute_of(CUdevice_attribute attribute)
         return THREADS_PER_MULTIPROCESSOR;
     case CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT:
         return (int)machine.has_watchdog;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+        return (int)machine.architecture / 10;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+        return (int)machine.architecture % 10;
+    case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
+        return machine.registration != REGISTER_FAILS;
     case CU_DEVICE_ATTRIBUTE_TCC_DRIVER:
         return os_process_is_under_windows() && !machine.is_wddm;
     case CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS:

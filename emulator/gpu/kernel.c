@@ -132,7 +132,10 @@ static char *resolve(uint64_t address, uint64_t bytes, bool *crosses)
     struct region *region = region_find(address);
     bool on_host = !region || region->kind == REGION_REGISTERED;
     if (machine.reaches_pageable && on_host)
-        return address >= LOWEST_HOST_ADDRESS ? pointer_to(address) : NULL;
+        return address >= LOWEST_HOST_ADDRESS &&
+                       (region || machine_reaches_pages(pointer_to(address), bytes))
+                   ? pointer_to(address)
+                   : NULL;
     if (!region || !can_reach(region, address, bytes))
         return NULL;
     *crosses = region_is_remote(region, running->turn->context->gpu);

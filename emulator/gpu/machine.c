@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/word.h"
 #include "emulator/gpu/system.h"
+#include "os/pages.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -101,6 +102,8 @@ static bool read_driver_model(const struct key *key, const char *text)
 static const struct key keys[] = {
     {"driver-model", read_driver_model, &machine.is_wddm, "native|wddm", 0, 0},
     {"gpus", read_number, &machine.gpus, "0 to 16", 0, MAX_GPUS},
+    {"first-gpu", read_number, &machine.first_gpu, "0 to 200", 0, 200},
+    {"contexts", read_word, &machine.has_one_context, "many|one", 0, 0},
     {"memory", read_size, &machine.memory_bytes, A_SIZE, 0, 0},
     {"peers", read_peers, NULL, "none, all, or pairs such as 0-1+2-3", 0, 0},
     {"peer-link", read_word, &machine.peers_on_pcie, "nvlink|pcie", 0, 0},
@@ -108,6 +111,8 @@ static const struct key keys[] = {
     {"peer-claims", read_word, &machine.claims_all_peers, "linked|all", 0, 0},
     {"stream-waits", read_word, &machine.lacks_stream_waits, "yes|no", 0, 0},
     {"kernels", read_word, &machine.lacks_kernels, "yes|no", 0, 0},
+    {"architecture", read_number, &machine.architecture, "0 to 255", 0, 255},
+    {"cubins", read_word, &machine.refuses_cubins, "yes|no", 0, 0},
     {"watchdog", read_word, &machine.has_watchdog, "no|yes", 0, 0},
     {"synchronize", read_word, &machine.synchronize_spins, "sleep|spin", 0, 0},
     {"channels", read_number, &machine.channels, "1 to 64", 1, MAX_CHANNELS},
@@ -117,6 +122,7 @@ static const struct key keys[] = {
     {"register", read_word, &machine.registration, "work|fail|fail-all", 0, 0},
     {"host-address", read_word, &machine.host_address_differs, "same|different", 0, 0},
     {"pageable-access", read_word, &machine.reaches_pageable, "no|yes", 0, 0},
+    {"mapped-files", read_word, &machine.mapped_files_fault, "work|fault", 0, 0},
     {"dma-buf", read_word, &machine.dma_buf, "yes|no|lost", 0, 0},
     {"exporter", read_word, &machine.exports_udmabuf, "memfd|udmabuf", 0, 0},
     {"rdma", read_word, &machine.rdma, "ordered|unordered|no", 0, 0},
@@ -179,6 +185,13 @@ bool machine_read(const char *settings, char *problem, size_t problem_bytes)
     snprintf(problem, problem_bytes, "GPUFERRY_EMULATED names GPU %d in peers, but has gpus=%d",
              (int)gpus_paired - 1, (int)machine.gpus);
     return false;
+}
+
+bool machine_reaches_pages(const void *address, size_t bytes)
+{
+    struct os_survey survey;
+    return !machine.mapped_files_fault || !bytes || !os_mappings_survey(address, bytes, &survey) ||
+           !survey.file;
 }
 
 bool machine_claims_peers(int gpu, int peer)

@@ -44,6 +44,7 @@ struct machine {
     uint64_t peer_writes, registration, dma_buf, exports_udmabuf, rdma;
     uint64_t peers_on_pcie, claims_all_peers, lacks_stream_waits, lacks_kernels, has_watchdog;
     uint64_t host_address_differs, reaches_pageable, synchronize_spins;
+    uint64_t architecture, refuses_cubins, first_gpu, mapped_files_fault, has_one_context;
     uint64_t is_wddm; /* work is held back until something flushes it */
     bool linked[MAX_GPUS][MAX_GPUS];
 };
@@ -65,6 +66,9 @@ static inline bool machine_can_export(void)
 {
     return machine.dma_buf != DMA_BUF_MISSING && machine.rdma != RDMA_MISSING;
 }
+
+/* False for pageable memory that this machine's driver must never be handed. */
+bool machine_reaches_pages(const void *address, size_t bytes);
 
 /* What the driver says, which need not be so. */
 bool machine_claims_peers(int gpu, int peer);

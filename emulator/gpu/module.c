@@ -1,9 +1,9 @@
-/* Modules and launches. A module offers the host twin of each kernel that its PTX names. */
+/* Modules and launches. A module offers the host twin of each kernel that its image names. */
 #include "emulator/gpu/handle.h"
+#include "emulator/gpu/image.h"
 #include "emulator/gpu/stream.h"
 #include "kernels/dialect.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,11 +43,9 @@ static void destroy(void *object)
 
 static const struct handle_type module_type = {destroy, &counts.modules};
 
-static bool add_function(struct module *module, const char *ptx, size_t index)
+static bool add_function(struct module *module, const void *image, size_t index)
 {
-    char entry[128];
-    snprintf(entry, sizeof entry, ".entry %s(", twins[index]->name);
-    if (!strstr(ptx, entry))
+    if (!image_has_kernel(image, twins[index]->name))
         return true;
     struct function *function = malloc(sizeof *function);
     if (function)
@@ -59,8 +57,7 @@ static bool add_function(struct module *module, const char *ptx, size_t index)
 CUresult emulated_cuModuleLoadData(CUmodule *handle, const void *image)
 {
     REQUIRE_VALID(handle && image);
-    REQUIRE(strstr(image, ".version"), CUDA_ERROR_INVALID_IMAGE);
-    REQUIRE(!machine.lacks_kernels, CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
+    PASS(image_check(image));
     PASS(context_drain(context_current()));
     struct module *module = calloc(1, sizeof *module);
     REQUIRE(module, CUDA_ERROR_OUT_OF_MEMORY);

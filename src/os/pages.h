@@ -30,6 +30,7 @@ struct os_survey {
     bool hole; /* unmapped, or closed to reading */
     bool read_only;
     bool device;    /* mapped by a driver, or from a PCI resource */
+    bool file;      /* backed by any file, as shared memory is too */
     bool disk_file; /* of any file system that is not plain memory */
     uintptr_t stopped_at;
     char file_name[400]; /* of the disk file, perhaps cut short */
@@ -37,5 +38,9 @@ struct os_survey {
 
 /* False if the process's mappings cannot be read. The range must not be empty or wrap. */
 bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *survey);
+/* Whether a range is private memory with no file behind it, as from malloc. False if unknown. It
+ * takes microseconds once the pages have been touched, since before Linux 6.11 it then goes by a
+ * sample of them. */
+bool os_mappings_are_anonymous(const void *address, size_t bytes);
 
 #endif

@@ -3,10 +3,12 @@
 
 #include "os/posix/proc_maps.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum backing {
     BACKING_MEMORY,
@@ -90,6 +92,7 @@ static void survey_from(FILE *maps, uintptr_t at, uintptr_t end, struct os_surve
             return;
         enum backing backing = backing_of(&mapping);
         survey->read_only |= !(mapping.access & MAPPING_WRITABLE);
+        survey->file |= mapping.inode != 0;
         survey->device |= backing == BACKING_DEVICE;
         survey->disk_file = backing == BACKING_DISK;
         if (survey->disk_file) {
@@ -109,4 +112,47 @@ bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *sur
     survey_from(maps, (uintptr_t)address, (uintptr_t)address + bytes, survey);
     fclose(maps);
     return true;
+}
+
+/* Bits of an entry in /proc/self/pagemap. */
+#define PAGE_PRESENT (UINT64_C(1) << 63)
+#define PAGE_OF_FILE (UINT64_C(1) << 61)
+#define SAMPLED_PAGES 8
+
+/* The entries of evenly spaced pages, from the first to the last. It has PAGE_PRESENT if all of
+ * them do, and PAGE_OF_FILE if any does. */
+static uint64_t sample_pages(uintptr_t start, size_t bytes)
+{
+    int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (pagemap < 0)
+        return 0;
+    uint64_t all = PAGE_PRESENT;
+    uint64_t any = 0;
+    for (size_t i = 0; i < SAMPLED_PAGES; i++) {
+        uint64_t page = (start + (uint64_t)(bytes - 1) * i / (SAMPLED_PAGES - 1)) / os_page_bytes();
+        uint64_t entry;
+        if (pread(pagemap, &entry, sizeof entry, (off_t)(page * sizeof entry)) != sizeof entry)
+            entry = 0;
+        all &= entry;
+        any |= entry;
+    }
+    close(pagemap);
+    return all | (any & PAGE_OF_FILE);
+}
+
+bool os_mappings_are_anonymous(const void *address, size_t bytes)
+{
+    uintptr_t start = (uintptr_t)address;
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        return false;
+    struct mapping first;
+    /* Reading the text of a large program's mappings would take longer than most copies. */
+    uint64_t sampled =
+        proc_maps_query(fileno(maps), start, 0, &first) ? 0 : sample_pages(start, bytes);
+    struct os_survey survey = {.file = sampled & PAGE_OF_FILE};
+    if (!sampled)
+        survey_from(maps, start, start + bytes, &survey);
+    fclose(maps);
+    return !survey.file && !survey.hole;
 }

@@ -36,9 +36,16 @@ bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *sur
         if (survey->hole)
             break;
         survey->read_only |= !(region.Protect & WRITABLE);
+        survey->file |= region.Type != MEM_PRIVATE;
         survey->disk_file = name_file(&region, survey);
         if (survey->disk_file)
             break;
     }
     return true;
+}
+
+bool os_mappings_are_anonymous(const void *address, size_t bytes)
+{
+    struct os_survey survey;
+    return os_mappings_survey(address, bytes, &survey) && !survey.file && !survey.hole;
 }
