@@ -90,8 +90,9 @@ static gfy_status learn(struct routing *routing, enum fact fact)
                                      &facts->segment_count);
     facts->known |= FACT_IDLE;
     facts->idle = submission_is_idle(submission);
-    facts->may_inline = fact == FACT_INLINE && facts->idle && !pin_map_has_lapsed() &&
-                        submission_stands_alone(submission);
+    /* A GPU that reaches pageable memory would read the source itself, though it may be a file. */
+    facts->may_inline = fact == FACT_INLINE && facts->idle && !facts->context->reaches_pageable &&
+                        !pin_map_has_lapsed() && submission_stands_alone(submission);
     return GFY_OK;
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-extern const char pump_ptx[];
+extern const struct module_image pump_image;
 
 /* A lane's two counters, in pinned memory. Each has one writer at a time, and its own lines. */
 struct pump_counters {

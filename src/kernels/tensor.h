@@ -11,7 +11,7 @@
 
 #include "kernels/layout.h"
 
-extern const char tensor_ptx[];
+extern const struct module_image tensor_image;
 
 #define TILE_THREAD_BITS 8
 /* Eight loads in flight for each thread hide the memory's latency, even if each is one byte. */

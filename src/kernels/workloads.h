@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+extern const struct module_image workloads_image;
 extern const char workloads_ptx[];
 
 /* workload_delay: every block spins for the duration. */

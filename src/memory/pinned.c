@@ -54,6 +54,14 @@ static gfy_status register_block(const struct cuda_driver *cuda, struct pinned_b
                          "out of pinned host memory: the driver would not pin %zu more bytes. Free "
                          "some pinned memory; Windows and WSL limit it well below the size of RAM",
                          block->bytes);
+    /* cuMemHostAlloc is no way out: there it gives managed memory, whose pages would move at each
+     * look at a counter, and which a device reset would free under the workers. */
+    if (result == CUDA_ERROR_NOT_SUPPORTED || result == CUDA_ERROR_NOT_PERMITTED)
+        return error_set(GFY_ERROR_UNSUPPORTED,
+                         "this driver forbids registering host memory (cuMemHostRegister gave %s), "
+                         "as it does under confidential computing and on Jetsons before Xavier. "
+                         "gpuferry stages through such memory, so use CUDA's own copies here",
+                         cuda_result_name(cuda, result));
     return cuda_check(cuda, result, "cuMemHostRegister");
 }
 

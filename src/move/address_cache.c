@@ -41,11 +41,10 @@ static const struct cached_region *find_region(const struct address_cache *cache
     return found && found->start <= at ? (const struct cached_region *)found : NULL;
 }
 
-/* The first stretch holds NULL, which must be refused. Where the GPU reaches pageable memory, a
- * registration hidden in the stretch would matter, since the piece is not staged. */
-static bool stretch_can_be_plain(const struct address_cache *cache, uintptr_t at)
+/* The first stretch holds NULL, which must be refused. */
+static bool stretch_can_be_plain(uintptr_t at)
 {
-    return at >= ADDRESS_STRETCH_BYTES && !cache->own->reaches_pageable;
+    return at >= ADDRESS_STRETCH_BYTES;
 }
 
 static void learn_stretch(struct address_cache *cache, uintptr_t at)
@@ -100,7 +99,7 @@ gfy_status address_cache_locate(struct address_cache *cache, struct call *call,
     TRY(operand_locate(call, operand, name, address));
     if (operand->region.kind != ADDRESS_PAGEABLE)
         return learn_region(cache, operand);
-    if (stretch_can_be_plain(cache, at))
+    if (stretch_can_be_plain(at))
         learn_stretch(cache, at);
     return GFY_OK;
 }
@@ -119,7 +118,7 @@ const struct cached_region *address_cache_find_plain(struct address_cache *cache
         return met->plain_bytes ? met : NULL;
     /* address_is_unknown is quick but recognises only pageable memory, so it is tried only after a
      * pageable piece. */
-    if (last != &cached_pageable || !stretch_can_be_plain(cache, at) ||
+    if (last != &cached_pageable || !stretch_can_be_plain(at) ||
         !address_is_unknown(cache->own->cuda, at))
         return NULL;
     learn_stretch(cache, at);

@@ -1,6 +1,8 @@
 /* Learns from the driver what an operand is, and who can reach it. */
 #include "move/operand.h"
 
+#include "memory/pageable.h"
+
 static bool allows(const struct address_region *region, bool written)
 {
     return !written || !region->read_only;
@@ -13,8 +15,9 @@ static CUdeviceptr host_address_on(const struct gpu_context *context,
 {
     if (address_reachable(region, operand->address, box_reach(&operand->box)))
         return allows(region, operand->written) ? address_on_device(region, operand->address) : 0;
-    bool unpinned = region->kind == ADDRESS_PAGEABLE;
-    return unpinned && context->reaches_pageable ? cuda_address(operand->address) : 0;
+    bool direct = region->kind == ADDRESS_PAGEABLE && context->reaches_pageable &&
+                  pageable_suits_gpu(operand->address, box_reach(&operand->box));
+    return direct ? cuda_address(operand->address) : 0;
 }
 
 gfy_status operand_locate(struct call *call, struct operand *operand, const char *name,

@@ -1,6 +1,8 @@
 /* Prepares a context: pins its lanes, and learns by trying what the driver can do. */
 #include "base/log.h"
 #include "base/number.h"
+#include "cuda/module.h"
+#include "memory/pageable.h"
 #include "os/pages.h"
 #include "os/process.h"
 #include "staging/launch.h"
@@ -32,10 +34,7 @@ static gfy_status read_attributes(struct gpu_context *context, bool *has_watchdo
     const struct cuda_driver *cuda = context->cuda;
     static const CUdevice_attribute asked[] = {
         CU_DEVICE_ATTRIBUTE_MAX_PITCH, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-        CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT,
-        /* PAGEABLE_MEMORY_ACCESS alone may mean page faults, which are slower than staging. */
-        CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
-        CU_DEVICE_ATTRIBUTE_TCC_DRIVER};
+        CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, CU_DEVICE_ATTRIBUTE_TCC_DRIVER};
     int values[COUNT_OF(asked)];
     TRY(CUDA_CALL(cuda, cuCtxGetId, context->handle, &context->context_id));
     TRY(CUDA_CALL(cuda, cuCtxGetDevice, &context->gpu));
@@ -45,8 +44,8 @@ static gfy_status read_attributes(struct gpu_context *context, bool *has_watchdo
     context->max_pitch = (size_t)values[0];
     context->multiprocessors = (unsigned)values[1];
     *has_watchdog = values[2];
-    context->reaches_pageable = values[3];
-    context->is_wddm = os_process_is_under_windows() && !values[4];
+    TRY(pageable_is_reached(cuda, context->gpu, &context->reaches_pageable));
+    context->is_wddm = os_process_is_under_windows() && !values[3];
     /* A Windows that was not recognised still has its watchdog, and a needless flush is cheap. */
     context->batches = context->is_wddm || *has_watchdog;
     *has_watchdog |= context->is_wddm;
@@ -129,7 +128,7 @@ static gfy_status warm_up_kernels(struct gpu_context *context, CUstream stream)
 static gfy_status load_kernels(struct gpu_context *context, CUstream stream)
 {
     const struct cuda_driver *cuda = context->cuda;
-    CUresult result = cuda->cuModuleLoadData(&context->module, pump_ptx);
+    CUresult result = module_load(cuda, &pump_image, &context->module);
     if (result != CUDA_SUCCESS) {
         context->module = NULL;
         bool grave = result == CUDA_ERROR_OUT_OF_MEMORY || cuda_is_fault(result);
@@ -172,7 +171,8 @@ static void describe(struct gpu_context *context, bool no_kernels, bool cut_back
     info->reason = context->reason;
     if (context->reaches_pageable) {
         info->route = GFY_ROUTE_DIRECT;
-        add_reason(context, "the GPU reaches pageable memory through the host's page tables");
+        add_reason(context, "the GPU reaches pageable memory through the host's page tables, "
+                            "though mapped files and small ranges are staged");
     } else if (context->has_waits) {
         info->route = GFY_ROUTE_CHAIN;
         add_reason(context, "the driver has stream waits");

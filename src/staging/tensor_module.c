@@ -3,6 +3,7 @@
 #include "staging/gpu_context.h"
 
 #include "base/log.h"
+#include "cuda/module.h"
 #include "kernels/tensor.h"
 
 /* A kernel's first launch waits for the whole GPU, so it has that now, with nothing to do. */
@@ -27,7 +28,7 @@ static gfy_status load(struct gpu_context *context)
     const struct cuda_driver *cuda = context->cuda;
     if (!context->tensor_module) {
         CUmodule module;
-        CUresult result = cuda->cuModuleLoadData(&module, tensor_ptx);
+        CUresult result = module_load(cuda, &tensor_image, &module);
         if (result == CUDA_ERROR_OUT_OF_MEMORY || cuda_is_fault(result))
             return cuda_check(cuda, result, "cuModuleLoadData");
         if (result != CUDA_SUCCESS) {

@@ -46,7 +46,8 @@ static void check_default_route(gfy_route route, const char *reason)
     check_description(engine, route, reason);
     CHECK_OK(gfy_close(engine));
     check_both_ways(route, BUFFER_PAGEABLE, 3 * MIB, false);
-    check_both_ways(route, BUFFER_PAGEABLE, 100, true);
+    check_both_ways(route == GFY_ROUTE_DIRECT ? GFY_ROUTE_CHAIN : route, BUFFER_PAGEABLE, 100,
+                    true);
 }
 
 static void pageable_memory_takes_the_chain(void)

@@ -196,8 +196,12 @@ static bool has_one_core(void)
 static enum verdict judge_and_carry(struct request *request)
 {
     enum verdict verdict = judge_request(&driver, request);
+    /* What is taken from a GPU that reaches pageable memory is a file, which one core copies
+     * faster. */
     if (verdict == VERDICT_TAKE)
-        verdict = has_one_core() ? VERDICT_ONE_CORE : start_once(&engine_stage, open_engine);
+        verdict = !request->gpu_reaches_pageable && has_one_core()
+                      ? VERDICT_ONE_CORE
+                      : start_once(&engine_stage, open_engine);
     return verdict == VERDICT_TAKE ? carry_if_room(request) : verdict;
 }
 

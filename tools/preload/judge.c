@@ -2,6 +2,7 @@
 #include "judge.h"
 
 #include "memory/address.h"
+#include "memory/pageable.h"
 #include "os/pages.h"
 
 #include <sys/mman.h>
@@ -73,19 +74,28 @@ static enum verdict judge_box(struct hearing *hearing, struct box *box)
         return VERDICT_OTHER_CONTEXT;
     if (!(device == dst ? cpu_reaches(&box->src, false) : cpu_reaches(&box->dst, true)))
         return VERDICT_DOUBTFUL;
-    if (device == dst)
+    box->is_upload = device == dst;
+    if (box->is_upload)
         hearing->request->upload_bytes += box_bytes(box);
     return VERDICT_TAKE;
 }
 
-/* There the driver's copy of pageable memory is fast, and does not block. */
+/* Whether the GPU copies all of the request's pageable memory itself, fast and without blocking. A
+ * bad variable is left for gfy_open to report. */
 static bool is_coherent(const struct hearing *hearing)
 {
-    int coherent = 0;
-    hearing->cuda->cuDeviceGetAttribute(
-        &coherent, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
-        hearing->request->gpu);
-    return coherent != 0;
+    struct request *request = hearing->request;
+    if (pageable_is_reached(hearing->cuda, request->gpu, &request->gpu_reaches_pageable) !=
+            GFY_OK ||
+        !request->gpu_reaches_pageable)
+        return false;
+    for (size_t i = 0; i < request->count; i++) {
+        const struct box *box = &request->boxes[i];
+        const struct end *host = box->is_upload ? &box->src : &box->dst;
+        if (!os_mappings_are_anonymous(host->address, host->span_bytes))
+            return false;
+    }
+    return true;
 }
 
 static enum verdict judge_capture(const struct cuda_driver *cuda, CUstream stream)

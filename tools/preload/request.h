@@ -29,6 +29,7 @@ struct end {
 struct box {
     struct end dst, src;
     gfy_extent extent;
+    bool is_upload; /* found by the judge */
 };
 
 struct request {
@@ -41,6 +42,7 @@ struct request {
     /* Found by the judge. */
     size_t upload_bytes;
     CUdevice gpu;
+    bool gpu_reaches_pageable;
 };
 
 /* Why a call goes to the driver, in the words of the report. */

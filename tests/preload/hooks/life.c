@@ -143,6 +143,26 @@ static void a_gpu_that_reaches_pageable_memory_is_left_alone(void)
     check_round_trip(false);
 }
 
+static void such_a_gpu_is_not_handed_a_mapped_file(void)
+{
+    fixture_start();
+    struct buffer file = buffer_filled(BUFFER_FILE, LARGE_BYTES, 1);
+    struct buffer device = buffer_filled(BUFFER_DEVICE, LARGE_BYTES, 2);
+    CHECK_CUDA(copy(&device, &file, NULL), CUDA_SUCCESS);
+    CHECK_BUFFER(&device, 1);
+    buffer_fill(&device, 3);
+    CHECK_CUDA(copy(&file, &device, NULL), CUDA_SUCCESS);
+    CHECK_BUFFER(&file, 3);
+    buffer_free(&file);
+    buffer_free(&device);
+}
+
+static void such_a_gpu_is_served_if_the_variable_forces_staging(void)
+{
+    fixture_start();
+    check_round_trip(true);
+}
+
 const struct test_case life_cases[] = {
     TEST(a_forked_child_gets_the_drivers_error_and_its_parent_goes_on),
     TEST_WITH(copies_are_taken_again_after_each_reset, .isolated = true),
@@ -155,5 +175,9 @@ const struct test_case life_cases[] = {
     TEST_WITH(a_gpu_that_cannot_be_prepared_is_given_up, .machine = "gpus=2"),
     TEST_WITH(a_driver_without_stream_waits_is_served, .machine = "stream-waits=no"),
     TEST_WITH(a_gpu_that_reaches_pageable_memory_is_left_alone, .machine = "pageable-access=yes"),
+    TEST_WITH(such_a_gpu_is_not_handed_a_mapped_file,
+              .machine = "pageable-access=yes,mapped-files=fault"),
+    TEST_WITH(such_a_gpu_is_served_if_the_variable_forces_staging, .machine = "pageable-access=yes",
+              .environment = "GPUFERRY_PAGEABLE=staged"),
     TEST_END,
 };

@@ -1,5 +1,6 @@
 /* The driver, the context, the streams and the engine that a benchmark runs on. */
 #include "bench/bench.h"
+#include "cuda/module.h"
 #include "kernels/workloads.h"
 
 /* Divides the threads of every generation's multiprocessor. */
@@ -30,7 +31,8 @@ gfy_status bench_open(struct bench *bench)
     TRY(gfy_open(&bench->options, &bench->engine));
     bench->open_ns = (double)(os_clock_ns() - before);
     TRY(gfy_describe_gpu(bench->engine, bench->gpu, &bench->info));
-    TRY(CUDA_CALL(&bench->cuda, cuModuleLoadData, &bench->workloads, workloads_ptx));
+    TRY(cuda_check(&bench->cuda, module_load(&bench->cuda, &workloads_image, &bench->workloads),
+                   "cuModuleLoadData"));
     TRY(CUDA_CALL(&bench->cuda, cuMemAlloc, &bench->mismatches, sizeof(uint32_t)));
     /* A kernel's first launch loads it, which no measurement should include. */
     TRY(bench_launch_delay(bench, 0, bench->stream));
