@@ -26,7 +26,8 @@ typedef struct {
      * many as help, within GPUFERRY_CPUS or the affinity mask, and the cgroup's CPU quota. */
     size_t workers;
     /* Which pairs of GPUs may be tested and used directly: "auto", "all", "staged" or a list such
-     * as "0-1+2-3". Default: the variable GPUFERRY_PEER, else "auto". */
+     * as "0-1+2-3", of numbers, PCI addresses or UUIDs. Default: the variable GPUFERRY_PEER, else
+     * "auto". */
     const char *peers;
     /* Non-zero: load no kernels, so that preparing a GPU does not wait for running ones. Batches
      * of many pieces then fill the driver's queues, where their calls wait for room, and the

@@ -169,7 +169,8 @@ static gfy_status start(gfy_engine *engine, const gfy_options *options)
     engine->peers_listed = calloc((size_t)gpus * (size_t)gpus, sizeof(bool));
     if (!engine->peers_listed)
         return error_no_memory("the pairs of GPUs");
-    TRY(peer_policy_read(options->peers, gpus, &engine->peer_policy, engine->peers_listed));
+    TRY(peer_policy_read(&engine->cuda, options->peers, &engine->peer_policy,
+                         engine->peers_listed));
     LOG(LOG_INFO,
         "gpuferry %s opens an engine on %d %sGPU(s), with at most %zu bytes of staging memory for "
         "each",

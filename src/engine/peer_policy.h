@@ -22,8 +22,9 @@ static inline size_t peer_pair_index(int gpus, int a, int b)
 }
 
 /* Reads the option, or if that is NULL or blank the variable GPUFERRY_PEER. A list sets the
- * entries of its pairs in `listed`. */
-gfy_status peer_policy_read(const char *option, int gpus, enum peer_policy *policy, bool *listed);
+ * entries of its pairs in `listed`, but for those with a GPU that this process cannot see. */
+gfy_status peer_policy_read(const struct cuda_driver *cuda, const char *option,
+                            enum peer_policy *policy, bool *listed);
 
 /* Whether two GPUs, given by PCI address, share NVLink or one PCIe switch. The driver does not name
  * the link, but among GPUs only NVLink has native atomics. */

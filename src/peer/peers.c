@@ -4,19 +4,22 @@
 
 #include "base/log.h"
 #include "memory/address.h"
+#include "os/clock.h"
+#include "peer/mapping.h"
+#include "peer/probe.h"
 
 #include <stdlib.h>
 
 #define PCI_ADDRESS_BYTES 32
-/* Mapped GPU memory comes in pages of this size, or of a fraction of it. */
-#define GPU_PAGE_BYTES (2 * MIB)
+/* A try at a test can take a second, so a copy repeats one only after a pause, which doubles. */
+#define FIRST_PAUSE_NS OS_SECOND
+#define MAX_PAUSE_NS (256 * OS_SECOND)
 
 struct peer_ring {
     struct peer_ring *next;
     const struct gpu_context *lender;
     int gpu;
-    CUdeviceptr address;
-    size_t bytes;
+    struct peer_mapping mapping;
     bool granted[]; /* for each GPU */
 };
 
@@ -24,14 +27,19 @@ enum link {
     LINK_UNKNOWN,
     LINK_NONE, /* the driver offers none */
     LINK_FAR,
-    LINK_NEAR /* NVLink, or one PCIe switch */
+    LINK_SWITCH, /* one PCIe switch */
+    LINK_NVLINK
 };
 
 struct pair {
     _Atomic enum link link;
     _Atomic bool tested; /* set after the finding */
-    _Atomic bool logged;
+    _Atomic(const char *) logged_reason;
     struct peer_finding finding;
+    /* Of the first test that could not run. Callers keep its text, so it never changes. */
+    struct peer_finding excuse;
+    _Atomic uint64_t retry_at_ns; /* set after the excuse */
+    uint64_t pause_ns;
 };
 
 /* Made at an engine's first question about a pair, and closed with the engine. */
@@ -51,8 +59,7 @@ static gfy_status close_member(struct engine_member *member)
     engine_detach(peers->engine, member);
     for (struct peer_ring *ring = peers->rings, *next; ring; ring = next) {
         next = ring->next;
-        cuda->cuMemUnmap(ring->address, ring->bytes);
-        cuda->cuMemAddressFree(ring->address, ring->bytes);
+        peer_mapping_destroy(cuda, ring->mapping);
         free(ring);
     }
     free(peers);
@@ -94,8 +101,8 @@ static gfy_status find_link(const struct cuda_driver *cuda, int a, int b, struct
                   CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED, a, b));
     TRY(CUDA_CALL(cuda, cuDeviceGetPCIBusId, addresses[0], PCI_ADDRESS_BYTES, a));
     TRY(CUDA_CALL(cuda, cuDeviceGetPCIBusId, addresses[1], PCI_ADDRESS_BYTES, b));
-    pair->link =
-        peer_link_is_near(cuda, atomics, addresses[0], addresses[1]) ? LINK_NEAR : LINK_FAR;
+    enum link nearest = atomics ? LINK_NVLINK : LINK_SWITCH;
+    pair->link = peer_link_is_near(cuda, atomics, addresses[0], addresses[1]) ? nearest : LINK_FAR;
     return GFY_OK;
 }
 
@@ -129,7 +136,7 @@ static gfy_status find_objection(struct context_guard *guard, const struct gpu_c
         return GFY_OK;
     if (pair->link == LINK_UNKNOWN)
         TRY(find_link(guard->cuda, a->gpu, b->gpu, pair));
-    bool allowed = peer_policy_allows(engine->peer_policy, listed, pair->link == LINK_NEAR);
+    bool allowed = peer_policy_allows(engine->peer_policy, listed, pair->link >= LINK_SWITCH);
     if (pair->link == LINK_FAR && !allowed) {
         TRY(find_access(guard, a, b, &allowed));
         TRY(find_access(guard, b, a, &allowed));
@@ -142,50 +149,67 @@ static gfy_status find_objection(struct context_guard *guard, const struct gpu_c
     return GFY_OK;
 }
 
-static void test_once(struct peers *peers, struct pair *pair, int a, int b)
+/* Under the lock `testing`. */
+static void test_pair(const struct cuda_driver *cuda, struct pair *pair,
+                      const struct gpu_context *a, const struct gpu_context *b)
 {
-    if (pair->tested)
+    /* The paths that hang are those over PCIe, and a hang would ruin the application's contexts. */
+    bool lends = pair->link == LINK_NVLINK;
+    struct peer_subject subject = {{a->gpu, b->gpu},
+                                   {lends ? a->handle : NULL, lends ? b->handle : NULL}};
+    peer_probe(cuda, subject, &pair->finding);
+    if (pair->finding.outcome != PEER_UNTESTED) {
+        pair->tested = true;
         return;
-    os_mutex_lock(&peers->testing);
-    if (!pair->tested)
-        peer_probe(&peers->engine->cuda, a, b, &pair->finding);
-    pair->tested = true;
-    os_mutex_unlock(&peers->testing);
+    }
+    if (!pair->pause_ns)
+        pair->excuse = pair->finding;
+    pair->pause_ns = size_clamp(2 * pair->pause_ns, FIRST_PAUSE_NS, MAX_PAUSE_NS);
+    pair->retry_at_ns = os_clock_ns() + pair->pause_ns;
 }
 
-gfy_status peers_judge(struct context_guard *guard, const struct gpu_context *a,
-                       const struct gpu_context *b, struct peer_verdict *verdict)
+static bool is_due(const struct pair *pair, bool insists)
+{
+    return !pair->tested && (insists || os_clock_ns() >= pair->retry_at_ns);
+}
+
+static struct peer_verdict verdict_of(struct peers *peers, struct pair *pair,
+                                      const struct gpu_context *a, const struct gpu_context *b,
+                                      bool insists)
+{
+    if (is_due(pair, insists)) {
+        os_mutex_lock(&peers->testing);
+        if (is_due(pair, insists))
+            test_pair(&peers->engine->cuda, pair, a, b);
+        os_mutex_unlock(&peers->testing);
+    }
+    const struct peer_finding *finding = pair->tested ? &pair->finding : &pair->excuse;
+    return (struct peer_verdict){finding->outcome == PEER_PASSED, finding->reason};
+}
+
+/* With `insists`, a test that could not run is tried again at once. */
+static gfy_status judge(struct context_guard *guard, const struct gpu_context *a,
+                        const struct gpu_context *b, bool insists, struct peer_verdict *verdict)
 {
     struct peers *peers;
     *verdict = (struct peer_verdict){0};
     TRY(obtain_peers(guard->engine, &peers));
     struct pair *pair = &peers->pairs[peer_pair_index(guard->cuda->gpus, a->gpu, b->gpu)];
     TRY(find_objection(guard, a, b, pair, &verdict->reason));
-    if (!verdict->reason) {
-        test_once(peers, pair, a->gpu, b->gpu);
-        *verdict = (struct peer_verdict){pair->finding.passed, pair->finding.reason};
-    }
-    if (log_enabled(LOG_WARN) && !atomic_exchange(&pair->logged, true))
+    if (!verdict->reason)
+        *verdict = verdict_of(peers, pair, a, b, insists);
+    if (log_enabled(LOG_WARN) &&
+        atomic_exchange(&pair->logged_reason, verdict->reason) != verdict->reason)
         LOG(verdict->direct ? LOG_INFO : LOG_WARN, "copies between GPUs %d and %d are %s: %s",
             a->gpu, b->gpu, verdict->direct ? "direct" : "staged through the host",
             verdict->reason);
     return GFY_OK;
 }
 
-static bool map_ring(const struct cuda_driver *cuda, struct peer_ring *ring)
+gfy_status peers_judge(struct context_guard *guard, const struct gpu_context *a,
+                       const struct gpu_context *b, struct peer_verdict *verdict)
 {
-    CUmemAllocationProp where = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, ring->gpu}};
-    CUmemGenericAllocationHandle memory;
-    if (cuda->cuMemCreate(&memory, ring->bytes, &where, 0) != CUDA_SUCCESS)
-        return false;
-    bool reserved = cuda->cuMemAddressReserve(&ring->address, ring->bytes, 0, 0, 0) == CUDA_SUCCESS;
-    bool mapped =
-        reserved && cuda->cuMemMap(ring->address, ring->bytes, 0, memory, 0) == CUDA_SUCCESS;
-    cuda->cuMemRelease(memory);
-    if (reserved && !mapped)
-        cuda->cuMemAddressFree(ring->address, ring->bytes);
-    return mapped;
+    return judge(guard, a, b, false, verdict);
 }
 
 static struct peer_ring *obtain_ring(struct peers *peers, const struct cuda_driver *cuda,
@@ -199,8 +223,7 @@ static struct peer_ring *obtain_ring(struct peers *peers, const struct cuda_driv
         return NULL;
     ring->lender = lender;
     ring->gpu = gpu;
-    ring->bytes = size_round_up(lender->rings.bytes, GPU_PAGE_BYTES);
-    if (!map_ring(cuda, ring)) {
+    if (peer_mapping_create(cuda, gpu, lender->rings.bytes, &ring->mapping) != GFY_OK) {
         free(ring);
         return NULL;
     }
@@ -210,11 +233,8 @@ static struct peer_ring *obtain_ring(struct peers *peers, const struct cuda_driv
 
 static bool grant(const struct cuda_driver *cuda, struct peer_ring *ring, int gpu)
 {
-    CUmemAccessDesc access = {{CU_MEM_LOCATION_TYPE_DEVICE, gpu},
-                              CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     if (!ring->granted[gpu])
-        ring->granted[gpu] =
-            cuda->cuMemSetAccess(ring->address, ring->bytes, &access, 1) == CUDA_SUCCESS;
+        ring->granted[gpu] = peer_mapping_grant(cuda, ring->mapping, gpu) == GFY_OK;
     return ring->granted[gpu];
 }
 
@@ -226,7 +246,7 @@ CUdeviceptr peers_ring(gfy_engine *engine, const struct gpu_context *lender, int
     struct peer_ring *ring = obtain_ring(peers, cuda, lender, lender->gpu == a ? a : b);
     bool usable = ring && grant(cuda, ring, a) && grant(cuda, ring, b);
     os_mutex_unlock(&peers->rings_lock);
-    return usable ? ring->address : 0;
+    return usable ? ring->mapping.address : 0;
 }
 
 static gfy_status judge_pair(struct context_guard *guard, int from_gpu, int to_gpu,
@@ -239,7 +259,7 @@ static gfy_status judge_pair(struct context_guard *guard, int from_gpu, int to_g
     TRY(context_guard_use_gpu(guard, from_gpu));
     const struct gpu_context *from = guard->context;
     TRY(context_guard_use_gpu(guard, to_gpu));
-    return peers_judge(guard, from, guard->context, verdict);
+    return judge(guard, from, guard->context, true, verdict);
 }
 
 gfy_status gfy_peer_route(gfy_engine *engine, int from_gpu, int to_gpu, gfy_route *route,

@@ -28,16 +28,4 @@ gfy_status peer_pipeline_copy(struct call *call, const struct operand *dst,
 gfy_status peer_batch_copy(struct call *call, struct gpu_context *to, struct gpu_context *from,
                            const struct list *list, bool by_kernel);
 
-#define PEER_REASON_BYTES 320
-
-struct peer_finding {
-    bool passed;
-    char reason[PEER_REASON_BYTES];
-};
-
-/* Copies random bytes in both directions, from each GPU's context, and checks them on the host. It
- * uses a thread and two contexts of its own, and abandons them if they are not done within
- * seconds. */
-void peer_probe(const struct cuda_driver *cuda, int a, int b, struct peer_finding *finding);
-
 #endif

@@ -1,10 +1,11 @@
 /* Tests a pair of GPUs on a private thread and contexts, so that a hang cannot block the
  * application. */
-#include "peer/peers.h"
+#include "peer/probe.h"
 
 #include "base/number.h"
 #include "os/clock.h"
 #include "os/thread.h"
+#include "peer/mapping.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,11 @@ struct probe {
     struct cuda_driver cuda;
     int gpus[2];
     CUcontext contexts[2];
+    bool borrows; /* the contexts are the application's */
+    struct peer_mapping mappings[2];
     CUdeviceptr buffers[2];
+    CUstream streams[2];
+    _Atomic bool on_path; /* a failure now is the path's */
     uint64_t random;
     uint64_t sent[PROBE_WORDS], received[PROBE_WORDS];
     struct error failure;
@@ -41,11 +46,9 @@ static gfy_status use(struct probe *probe, int side)
     return CUDA_CALL(&probe->cuda, cuCtxSetCurrent, probe->contexts[side]);
 }
 
-static gfy_status set_up(struct probe *probe)
+static gfy_status set_up_own(struct probe *probe)
 {
     const struct cuda_driver *cuda = &probe->cuda;
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    TRY(CUDA_CALL(cuda, cuThreadExchangeStreamCaptureMode, &mode));
     for (int side = 0; side < 2; side++) {
         TRY(CUDA_CALL(cuda, cuCtxCreate, &probe->contexts[side], 0, probe->gpus[side]));
         TRY(CUDA_CALL(cuda, cuMemAlloc, &probe->buffers[side], sizeof probe->sent));
@@ -57,23 +60,50 @@ static gfy_status set_up(struct probe *probe)
     return GFY_OK;
 }
 
-static gfy_status write_fresh_bytes(struct probe *probe, int side)
+static gfy_status set_up_borrowed(struct probe *probe)
 {
-    for (size_t i = 0; i < PROBE_WORDS; i++) {
-        probe->random = probe->random * UINT64_C(6364136223846793005) + 1;
-        probe->sent[i] = probe->random;
+    const struct cuda_driver *cuda = &probe->cuda;
+    for (int side = 0; side < 2; side++) {
+        struct peer_mapping *mapping = &probe->mappings[side];
+        TRY(use(probe, side));
+        TRY(peer_mapping_create(cuda, probe->gpus[side], sizeof probe->sent, mapping));
+        TRY(peer_mapping_grant(cuda, *mapping, probe->gpus[side]));
+        TRY(peer_mapping_grant(cuda, *mapping, probe->gpus[!side]));
+        probe->buffers[side] = mapping->address;
     }
-    TRY(use(probe, side));
-    TRY(CUDA_CALL(&probe->cuda, cuMemcpy, probe->buffers[side], cuda_address(probe->sent),
-                  sizeof probe->sent));
-    return cuda_check(&probe->cuda, probe->cuda.cuCtxSynchronize(), "cuCtxSynchronize");
+    return GFY_OK;
 }
 
-static gfy_status await_copy(struct probe *probe, int from)
+static gfy_status set_up(struct probe *probe)
+{
+    const struct cuda_driver *cuda = &probe->cuda;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    TRY(CUDA_CALL(cuda, cuThreadExchangeStreamCaptureMode, &mode));
+    TRY(probe->borrows ? set_up_borrowed(probe) : set_up_own(probe));
+    for (int side = 0; side < 2; side++) {
+        TRY(use(probe, side));
+        TRY(CUDA_CALL(cuda, cuStreamCreate, &probe->streams[side], CU_STREAM_NON_BLOCKING));
+    }
+    return GFY_OK;
+}
+
+static void tear_down(struct probe *probe)
+{
+    const struct cuda_driver *cuda = &probe->cuda;
+    for (int side = 1; side >= 0; side--) {
+        if (probe->streams[side])
+            cuda->cuStreamDestroy(probe->streams[side]);
+        peer_mapping_destroy(cuda, probe->mappings[side]);
+        if (probe->contexts[side] && !probe->borrows)
+            cuda->cuCtxDestroy(probe->contexts[side]);
+    }
+}
+
+static gfy_status await_copy(struct probe *probe, int side, int from)
 {
     uint64_t deadline = os_clock_ns() + COPY_DEADLINE_NS;
     CUresult result;
-    while ((result = probe->cuda.cuStreamQuery(NULL)) == CUDA_ERROR_NOT_READY) {
+    while ((result = probe->cuda.cuStreamQuery(probe->streams[side])) == CUDA_ERROR_NOT_READY) {
         if (os_clock_ns() > deadline)
             return error_set(GFY_ERROR_TIMEOUT, "a copy from GPU %d to GPU %d hung",
                              probe->gpus[from], probe->gpus[!from]);
@@ -82,17 +112,35 @@ static gfy_status await_copy(struct probe *probe, int from)
     return cuda_check(&probe->cuda, result, "cuStreamQuery");
 }
 
+static gfy_status write_fresh_bytes(struct probe *probe, int side)
+{
+    for (size_t i = 0; i < PROBE_WORDS; i++) {
+        probe->random = probe->random * UINT64_C(6364136223846793005) + 1;
+        probe->sent[i] = probe->random;
+    }
+    TRY(use(probe, side));
+    TRY(CUDA_CALL(&probe->cuda, cuMemcpyHtoDAsync, probe->buffers[side], probe->sent,
+                  sizeof probe->sent, probe->streams[side]));
+    return CUDA_CALL(&probe->cuda, cuStreamSynchronize, probe->streams[side]);
+}
+
+static gfy_status read_back(struct probe *probe, int side)
+{
+    TRY(use(probe, side));
+    TRY(CUDA_CALL(&probe->cuda, cuMemcpyDtoHAsync, probe->received, probe->buffers[side],
+                  sizeof probe->received, probe->streams[side]));
+    return CUDA_CALL(&probe->cuda, cuStreamSynchronize, probe->streams[side]);
+}
+
 static gfy_status send(struct probe *probe, int from, int runner)
 {
-    const struct cuda_driver *cuda = &probe->cuda;
     TRY(write_fresh_bytes(probe, from));
     TRY(use(probe, runner));
-    TRY(CUDA_CALL(cuda, cuMemcpyAsync, probe->buffers[!from], probe->buffers[from],
-                  sizeof probe->sent, NULL));
-    TRY(await_copy(probe, from));
-    TRY(use(probe, !from));
-    TRY(CUDA_CALL(cuda, cuMemcpy, cuda_address(probe->received), probe->buffers[!from],
-                  sizeof probe->received));
+    probe->on_path = true;
+    TRY(CUDA_CALL(&probe->cuda, cuMemcpyAsync, probe->buffers[!from], probe->buffers[from],
+                  sizeof probe->sent, probe->streams[runner]));
+    TRY(await_copy(probe, runner, from));
+    TRY(read_back(probe, !from));
     if (memcmp(probe->sent, probe->received, sizeof probe->sent) == 0)
         return GFY_OK;
     return error_set(GFY_ERROR_IO,
@@ -114,10 +162,9 @@ static void run(void *argument)
 {
     struct probe *probe = argument;
     error_keep(&probe->failure, test(probe));
-    /* After a hang the contexts are leaked, since cuCtxDestroy would wait for their work. */
-    for (int side = 1; side >= 0 && probe->failure.status != GFY_ERROR_TIMEOUT; side--)
-        if (probe->contexts[side])
-            probe->cuda.cuCtxDestroy(probe->contexts[side]);
+    /* After a hang all is leaked: the copy may yet run, and cuCtxDestroy would wait for it. */
+    if (probe->failure.status != GFY_ERROR_TIMEOUT)
+        tear_down(probe);
     probe->finished = 1;
     os_word_wake_all(&probe->finished);
     release(probe);
@@ -136,33 +183,47 @@ static gfy_status await_thread(struct probe *probe, os_thread *thread)
     return error_set(GFY_ERROR_TIMEOUT, "the driver hung");
 }
 
-static gfy_status run_on_thread(const struct cuda_driver *cuda, int a, int b)
+/* Unless it has passed, leaves the cause as this thread's message. */
+static enum peer_outcome run_on_thread(const struct cuda_driver *cuda, struct peer_subject subject)
 {
     struct probe *probe = calloc(1, sizeof *probe);
-    if (!probe)
-        return error_no_memory("the test");
+    if (!probe) {
+        error_format("the host has no memory for it");
+        return PEER_UNTESTED;
+    }
     probe->cuda = *cuda;
-    probe->gpus[0] = a;
-    probe->gpus[1] = b;
+    memcpy(probe->gpus, subject.gpus, sizeof probe->gpus);
+    memcpy(probe->contexts, subject.contexts, sizeof probe->contexts);
+    probe->borrows = subject.contexts[0] != NULL;
     probe->random = os_clock_ns();
     probe->references = 2;
     os_thread *thread = os_thread_start("gpuferry-probe", run, probe);
     if (!thread) {
         free(probe);
-        return error_no_memory("the test's thread");
+        error_format("its thread would not start");
+        return PEER_UNTESTED;
     }
     gfy_status status = await_thread(probe, thread);
+    /* In the application's contexts, a copy can be held up by one of its stalled streams. */
+    bool excused = !probe->on_path || status == GFY_ERROR_NO_MEMORY ||
+                   (probe->borrows && status == GFY_ERROR_TIMEOUT);
     release(probe);
-    return status;
+    if (status == GFY_OK)
+        return PEER_PASSED;
+    return excused ? PEER_UNTESTED : PEER_FAILED;
 }
 
-void peer_probe(const struct cuda_driver *cuda, int a, int b, struct peer_finding *finding)
+void peer_probe(const struct cuda_driver *cuda, struct peer_subject subject,
+                struct peer_finding *finding)
 {
-    finding->passed = run_on_thread(cuda, a, b) == GFY_OK;
-    if (finding->passed)
-        snprintf(finding->reason, sizeof finding->reason,
-                 "the direct path passed its test in both directions");
-    else
-        snprintf(finding->reason, sizeof finding->reason, "the direct path failed its test: %.250s",
-                 gfy_last_error());
+    static const char *const words[] = {
+        [PEER_UNTESTED] = "the direct path could not be tested yet: ",
+        [PEER_PASSED] = "the direct path passed its test in both directions",
+        [PEER_FAILED] = "the direct path failed its test: "};
+    finding->outcome =
+        run_on_thread(cuda, (struct peer_subject){.gpus = {subject.gpus[0], subject.gpus[1]}});
+    if (finding->outcome == PEER_UNTESTED && subject.contexts[0])
+        finding->outcome = run_on_thread(cuda, subject);
+    snprintf(finding->reason, sizeof finding->reason, "%s%.250s", words[finding->outcome],
+             finding->outcome == PEER_PASSED ? "" : gfy_last_error());
 }

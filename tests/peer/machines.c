@@ -236,6 +236,74 @@ static void a_list_allows_its_pairs_alone_and_the_option_overrules_it(void)
     rig_close(rig);
 }
 
+static void a_list_of_addresses_and_uuids_serves_a_process_that_sees_some_of_its_gpus(void)
+{
+    struct rig rig = open_machine();
+    check_route(rig, 0, 1, DIRECT, "passed");
+    check_route(rig, 2, 3, DIRECT, "passed");
+    check_route(rig, 1, 2, STAGED, "does not list");
+    rig_close(rig);
+}
+
+static gfy_route route_of_copy(struct rig rig, struct mirror *dst, struct mirror *src)
+{
+    uint64_t before = engine_route_bytes(rig.engine, DIRECT);
+    mirror_copy_all(rig, dst, src);
+    rig_wait(rig);
+    CHECK_MIRROR(dst);
+    return engine_route_bytes(rig.engine, DIRECT) > before ? DIRECT : STAGED;
+}
+
+static void a_pair_that_was_too_full_to_test_is_tested_later(void)
+{
+    struct rig rig = open_machine();
+    struct mirror near = mirror_make(BUFFER_DEVICE, KIB);
+    struct mirror far = mirror_in(gpus[1], BUFFER_DEVICE, KIB);
+    void *blocks[64];
+    size_t count = 0;
+    for (size_t bytes = 64 * MIB; bytes >= 64 * KIB; bytes /= 2)
+        count += gfy_alloc(rig.engine, GFY_MEMORY_DEVICE, 1, bytes, &blocks[count]) == GFY_OK;
+    gfy_route route = DIRECT;
+    const char *reason = NULL;
+    CHECK_EQUAL(route_of_copy(rig, &far, &near), STAGED);
+    CHECK_OK(gfy_peer_route(rig.engine, 0, 1, &route, &reason));
+    CHECK_EQUAL(route, STAGED);
+    while (count)
+        CHECK_OK(gfy_free(rig.engine, blocks[--count]));
+    if (test_machine_has("peer-link=pcie"))
+        AWAIT(route_of_copy(rig, &far, &near) == DIRECT);
+    check_route(rig, 0, 1, DIRECT, "passed");
+    CHECK_CONTAINS(reason, "could not be tested yet");
+    CHECK_CONTAINS(reason, "OUT_OF_MEMORY");
+    mirror_free(&near);
+    mirror_free(&far);
+    rig_close(rig);
+}
+
+static void with_no_second_context_nvlink_is_tested_in_the_applications(void)
+{
+    struct rig rig = open_machine();
+    gfy_route route = STAGED;
+    for (int gpu = 0; gpu < 2; gpu++)
+        CHECK_OK(gfy_describe_gpu(rig.engine, gpu, &(const gfy_gpu_info *){NULL}));
+    struct emulator_counts before = gpu_counts();
+    CHECK_OK(gfy_peer_route(rig.engine, 0, 1, &route, NULL));
+    CHECK_EQUAL(gpu_counts().device_bytes, before.device_bytes);
+    CHECK_EQUAL(gpu_counts().streams, before.streams);
+    bool loses = test_machine_has("peer-writes=lost");
+    check_route(rig, 0, 1, loses ? STAGED : DIRECT, loses ? "did not arrive" : "passed");
+    enable_access(0, 1);
+    rig_close(rig);
+}
+
+static void with_no_second_context_pcie_stays_untested(void)
+{
+    struct rig rig = open_machine();
+    check_route(rig, 0, 1, STAGED, "could not be tested yet: cuCtxCreate");
+    CHECK_EQUAL(gpu_counts().peer_bytes, 0);
+    rig_close(rig);
+}
+
 static void a_bad_question_about_a_pair_is_refused(void)
 {
     struct rig rig = open_machine();
@@ -381,6 +449,19 @@ const struct test_case machine_cases[] = {
               .environment = "GPUFERRY_PEER=staged"),
     TEST_WITH(a_list_allows_its_pairs_alone_and_the_option_overrules_it,
               .machine = FOUR ",peer-link=pcie", .environment = "GPUFERRY_PEER=3-2"),
+    TEST_WITH(a_list_of_addresses_and_uuids_serves_a_process_that_sees_some_of_its_gpus,
+              .machine = "gpus=4,first-gpu=2,peers=all,peer-link=pcie",
+              .environment = "GPUFERRY_PEER=eeee:00:00.0-eeee:01:00.0+eeee:02:00.0-eeee:03:00.0+"
+                             "GPU-eeeeee04-GPU-eeeeee05+6-7"),
+    TEST_WITH(a_pair_that_was_too_full_to_test_is_tested_later, .machine = FOUR ",memory=64MiB"),
+    TEST_WITH(a_pair_that_was_too_full_to_test_is_tested_later,
+              .machine = FOUR ",memory=64MiB,peer-link=pcie", .environment = "GPUFERRY_PEER=all"),
+    TEST_WITH(with_no_second_context_nvlink_is_tested_in_the_applications,
+              .machine = FOUR ",contexts=one"),
+    TEST_WITH(with_no_second_context_nvlink_is_tested_in_the_applications,
+              .machine = FOUR ",contexts=one,peer-writes=lost"),
+    TEST_WITH(with_no_second_context_pcie_stays_untested,
+              .machine = FOUR ",contexts=one,peer-link=pcie", .environment = "GPUFERRY_PEER=all"),
     TEST_WITH(a_bad_question_about_a_pair_is_refused, .machine = FOUR),
     TEST_WITH(only_the_gpus_in_use_are_prepared, .machine = FOUR),
     TEST_WITH(a_random_program_over_three_gpus_matches_its_model, .machine = FOUR),

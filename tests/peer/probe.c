@@ -1,6 +1,6 @@
 /* The test of a pair, on a driver that loses only some of the copies between the two. */
+#include "peer/probe.h"
 #include "peer/cases.h"
-#include "peer/peers.h"
 
 #include <stdio.h>
 
@@ -30,8 +30,8 @@ static void a_path_that_loses_bytes_one_way_only_pushed_or_pulled_is_found_out(v
         struct peer_finding finding;
         snprintf(words, sizeof words, "from GPU %d to GPU %d did not arrive", lost_from,
                  !lost_from);
-        peer_probe(&lossy, 0, 1, &finding);
-        CHECK(!finding.passed);
+        peer_probe(&lossy, (struct peer_subject){.gpus = {0, 1}}, &finding);
+        CHECK_EQUAL(finding.outcome, PEER_FAILED);
         CHECK_CONTAINS(finding.reason, words);
     }
 }

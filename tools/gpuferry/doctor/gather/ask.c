@@ -78,7 +78,7 @@ static gfy_status read_policy(struct inquiry *inquiry)
     if (!inquiry->listed)
         return error_no_memory("the pairs of GPUs");
     inquiry->policy_refused =
-        peer_policy_read(NULL, (int)gpus, &inquiry->policy, inquiry->listed) != GFY_OK;
+        peer_policy_read(&inquiry->cuda, NULL, &inquiry->policy, inquiry->listed) != GFY_OK;
     if (inquiry->policy_refused)
         say(inquiry->answers, "refused %s", gfy_last_error());
     else if (inquiry->policy_given)
