@@ -18,8 +18,12 @@ gfy_status batch_begin(struct batch *batch, struct call *call, size_t count, str
                        bool writes_store)
 {
     struct box span = {.rows = 1, .slices = 1};
-    *batch = (struct batch){
-        call, store, {span, .written = true}, {.box = span}, .sorter = {count, .of_file = store}};
+    *batch =
+        (struct batch){call,
+                       store,
+                       {span, .written = true},
+                       {.box = span},
+                       .sorter = {count, .of_file = store, .in_order = store && store->in_order}};
     (writes_store ? &batch->dst : &batch->src)->box.store = store;
     return address_cache_create(&batch->cache, call->submission.context, count);
 }
@@ -65,6 +69,9 @@ static gfy_status add_to_list(struct batch *batch, const struct route *route,
                                    !by_host && route->job.name == GFY_ROUTE_PEER_DIRECT};
     key.large =
         item.bytes >= SORTER_MIN_LARGE_BYTES && item.way != WAY_ON_GPU && !way_is_on_host(item.way);
+    /* Pieces that must keep their order go as one list, so their mean size decides. */
+    if (batch->sorter.in_order)
+        key.large = batch->store->bytes / batch->sorter.count >= SORTER_MIN_LARGE_BYTES;
     struct list *list;
     TRY(sorter_list_for(&batch->sorter, key, &list));
     if (!batch->own_list && key.runner == batch->call->submission.context && !key.sender &&
@@ -93,14 +100,27 @@ gfy_status batch_add(struct batch *batch, uint64_t dst, uint64_t src, size_t byt
     return add_to_list(batch, &route, piece);
 }
 
+/* Another context's job runs in a helper stream, and so beside the others unless tied to them. */
+gfy_status batch_keep_order(struct batch *batch, struct gpu_context *runner)
+{
+    struct call *call = batch->call;
+    struct helper *helper;
+    if (!batch->sorter.in_order)
+        return GFY_OK;
+    TRY(call_join(call));
+    return runner == call->submission.context ? GFY_OK : call_fork(call, runner, &helper);
+}
+
 gfy_status batch_submit(struct batch *batch)
 {
     if (batch->captured_bytes)
         TRY(submission_make_room(&batch->call->submission,
                                  batch->captured_bytes +
                                      (batch->own_list ? batch->own_list->bytes : 0)));
-    for (struct sorter_group *group = batch->sorter.groups; group; group = group->next)
+    for (struct sorter_group *group = batch->sorter.groups; group; group = group->next) {
+        TRY(batch_keep_order(batch, group->runner));
         TRY(dispatch_group(batch->call, group, batch->store));
+    }
     for (size_t i = 0; i < batch->sorter.singles.count; i++) {
         TRY(locate_piece(batch, batch->sorter.singles.items[i]));
         TRY(dispatch_copy(batch->call, &batch->dst, &batch->src));

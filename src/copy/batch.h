@@ -28,6 +28,9 @@ gfy_status batch_begin(struct batch *batch, struct call *call, size_t count, str
 gfy_status batch_locate(struct batch *batch, struct operand *operand, uint64_t at, size_t bytes);
 /* `bytes` is not 0. */
 gfy_status batch_add(struct batch *batch, uint64_t dst, uint64_t src, size_t bytes);
+/* If the store needs its writes in order, makes the runner's next job follow those queued so far.
+ */
+gfy_status batch_keep_order(struct batch *batch, struct gpu_context *runner);
 gfy_status batch_submit(struct batch *batch);
 void batch_end(struct batch *batch);
 

@@ -28,35 +28,46 @@ static gfy_status locate(struct batch *spans, struct operand *operand, const str
                      (unsigned long long)(cuda_address(data) - lowest));
 }
 
+static struct tensor_group *add_group(struct tensor_batch *batch, const struct route *route)
+{
+    struct tensor_group *group = malloc(sizeof *group);
+    if (!group)
+        return NULL;
+    struct tensor_group **link = batch->last ? &batch->last->next : &batch->groups;
+    *group = (struct tensor_group){
+        *link, route->runner,
+        .list = {route->way, route->job.by_kernel, .store = batch->spans.store}};
+    *link = group;
+    batch->last = batch->spans.sorter.in_order ? group : NULL;
+    return group;
+}
+
 static gfy_status add_single(struct tensor_batch *batch, const struct layout *layout,
                              const struct route *route)
 {
+    if (batch->spans.sorter.in_order && !add_group(batch, route))
+        return error_no_memory("a list of tensors");
+    struct tensor_single **link = batch->last ? &batch->last->single : &batch->singles;
     struct tensor_single *single = malloc(sizeof *single);
     if (!single)
         return error_no_memory("a list of tensors");
-    *single =
-        (struct tensor_single){batch->singles, batch->spans.dst, batch->spans.src, *layout, *route};
-    batch->singles = single;
+    *single = (struct tensor_single){*link, batch->spans.dst, batch->spans.src, *layout, *route};
+    *link = single;
     return GFY_OK;
 }
 
 static gfy_status add_to_group(struct tensor_batch *batch, const struct layout *layout,
                                const struct route *route)
 {
-    struct tensor_group *group = batch->groups;
-    while (group && (group->runner != route->runner || group->list.way != route->way ||
-                     group->list.by_kernel != route->job.by_kernel))
+    struct tensor_group *group = batch->last ? batch->last : batch->groups;
+    while (group &&
+           (group->single || group->runner != route->runner || group->list.way != route->way ||
+            group->list.by_kernel != route->job.by_kernel))
         group = group->next;
-    if (!group) {
-        group = malloc(sizeof *group);
-        if (!group)
-            return error_no_memory("a list of tensors");
-        *group =
-            (struct tensor_group){batch->groups,
-                                  route->runner,
-                                  {route->way, route->job.by_kernel, .store = batch->spans.store}};
-        batch->groups = group;
-    }
+    if (!group)
+        group = add_group(batch, route);
+    if (!group)
+        return error_no_memory("a list of tensors");
     return tensor_list_add(&group->list, layout);
 }
 
@@ -68,7 +79,8 @@ gfy_status tensor_batch_add(struct tensor_batch *batch, struct layout *layout, c
     TRY(call_return(spans->call));
     TRY(locate(spans, &spans->dst, layout, dst_data));
     TRY(locate(spans, &spans->src, layout, src_data));
-    if (layout_is_span(layout))
+    /* Spans are queued first, so they would overtake the others. */
+    if (layout_is_span(layout) && (!spans->sorter.in_order || spans->sorter.count == 1))
         return batch_add(spans, layout->dst.address, layout->src.address, bytes);
     if (!spans->store)
         TRY(layout_check_apart(layout));
@@ -119,8 +131,11 @@ gfy_status tensor_batch_submit(struct tensor_batch *batch)
 {
     struct call *call = batch->spans.call;
     TRY(batch_submit(&batch->spans));
-    for (struct tensor_group *group = batch->groups; group; group = group->next)
-        TRY(dispatch_tensors(call, group->runner, &group->list));
+    for (struct tensor_group *group = batch->groups; group; group = group->next) {
+        TRY(batch_keep_order(&batch->spans, group->runner));
+        TRY(group->single ? submit_single(call, group->single)
+                          : dispatch_tensors(call, group->runner, &group->list));
+    }
     for (struct tensor_single *single = batch->singles; single; single = single->next)
         TRY(submit_single(call, single));
     return GFY_OK;
@@ -131,6 +146,7 @@ void tensor_batch_end(struct tensor_batch *batch)
     for (struct tensor_group *group; (group = batch->groups);) {
         batch->groups = group->next;
         tensor_list_clear(&group->list);
+        free(group->single);
         free(group);
     }
     for (struct tensor_single *single; (single = batch->singles);) {

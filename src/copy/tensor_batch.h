@@ -19,6 +19,7 @@ struct tensor_group {
     struct tensor_group *next;
     struct gpu_context *runner;
     struct tensor_list list;
+    struct tensor_single *single; /* in place of the list, where it must keep its turn */
 };
 
 /* Zero it, and begin `spans` with batch_begin. Call tensor_batch_end whatever the result. */
@@ -26,6 +27,7 @@ struct tensor_batch {
     struct batch spans; /* takes the pairs that are really spans */
     struct tensor_single *singles;
     struct tensor_group *groups;
+    struct tensor_group *last; /* only if the pairs must keep their order */
 };
 
 /* The layout is from layout_from_tensors, and the pointers are the tensors' `data`. A file's view

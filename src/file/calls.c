@@ -42,11 +42,12 @@ static const struct file_item_type piece_type = {"piece", span_at, add_piece};
 /* The items are not checked yet, but if one is bad the result is never used. */
 static struct file_extent extent_of(const struct file_request *request)
 {
-    struct file_extent extent = {0};
+    struct file_extent extent = {.scattered = !request->writing};
     for (size_t i = 0; i < request->count; i++) {
         struct file_span span = request->type->span_at(request, i);
         if (!span.bytes)
             continue;
+        extent.scattered |= extent.bytes && span.offset != extent.high;
         extent.low = extent.bytes ? size_min(extent.low, span.offset) : span.offset;
         extent.high = size_max(extent.high, span.offset + span.bytes);
         extent.bytes = size_min(extent.bytes + span.bytes, OS_FILE_MAX_BYTES);

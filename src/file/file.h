@@ -41,6 +41,7 @@ gfy_status file_use_end(struct file_use *use, struct call *call, gfy_status stat
 struct file_extent {
     uint64_t low, high;
     uint64_t bytes; /* the sum of its pieces */
+    bool scattered; /* it is no write, or a piece does not begin where the one before has ended */
 };
 
 /* The workers' side of one call, with one reference for store_release. Its failures go straight to

@@ -203,6 +203,8 @@ gfy_status file_store_create(gfy_file *file, struct file_use *use, struct file_e
         .reports = use->state->reports};
     if (extent.bytes >= MIN_DIRECT_BYTES)
         store->base.alignment = os_file_direct_alignment(file->os);
+    store->base.bytes = extent.bytes;
+    store->base.in_order = !extent.scattered && os_file_wants_order(file->os);
     use->transfers++;
     *created = &store->base;
     return GFY_OK;

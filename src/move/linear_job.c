@@ -137,7 +137,7 @@ static gfy_status plan(struct linear_job *linear, const struct submission *submi
     job->fragment_bytes = tuning_fragment_bytes(submission, job->bytes, cost);
     tuning_workers(job, cost, !from_host);
     if (linear->store)
-        tuning_file(job, submission, 1);
+        tuning_file(job, submission, linear->store, 1);
     if (box_on_host(other))
         job->type = &on_host;
     else

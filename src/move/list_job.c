@@ -77,6 +77,12 @@ static struct pump_move *write_moves(struct pump_move *move, struct list_item it
     return move;
 }
 
+/* Where the order of writes matters, pieces in host memory must not overtake those from the GPU. */
+static bool saves_when_draining(const struct job *job)
+{
+    return job->serial && job->type->drain;
+}
+
 static void fill(const struct job *job, const struct step *step)
 {
     const struct list_job *list = (const struct list_job *)job;
@@ -89,7 +95,7 @@ static void fill(const struct job *job, const struct step *step)
         const struct list_item *item = &segment.item;
         if (item->way == WAY_UP || item->way == WAY_LOAD)
             load(list, &segment, slot, style);
-        if (item->way == WAY_SAVE)
+        if (item->way == WAY_SAVE && !saves_when_draining(job))
             save(list, &segment, slot);
         if (!way_is_on_host(item->way))
             move = write_moves(move, on_gpu(&segment, slot));
@@ -104,7 +110,8 @@ static void drain(const struct job *job, const struct step *step)
     struct slot slot = step->slot;
     struct slot_packer packer = packer_of(job, step->fragment);
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
-        if (segment.item.way == WAY_DOWN)
+        if (segment.item.way == WAY_DOWN ||
+            (segment.item.way == WAY_SAVE && saves_when_draining(job)))
             save(list, &segment, slot);
     move_finish();
 }
@@ -190,7 +197,7 @@ static gfy_status plan(struct list_job *list, struct submission *submission)
     job->fragment_bytes = tuning_fragment_bytes(submission, job->bytes, job->bytes);
     tuning_workers(job, tuning_list_cost(&list->list), false);
     if (list->store && list->store->blocking)
-        tuning_file(job, submission, list->list.count);
+        tuning_file(job, submission, list->store, list->list.count);
     job->header_bytes = size_min(job->fragment_bytes / PUMP_HEADER_FRACTION, PUMP_MAX_HEADER_BYTES);
     list->style = tuning_store_style(list_cpu_bytes(&list->list));
     if (list_host_bytes(&list->list) == job->bytes) {

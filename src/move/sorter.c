@@ -20,6 +20,8 @@ bool sorter_wants_single(const struct sorter *sorter, size_t bytes)
 {
     if (sorter->singles.count >= MAX_SINGLES)
         return false;
+    if (sorter->in_order)
+        return sorter->count == 1;
     if (sorter->of_file)
         return sorter->count == 1 || bytes >= MIN_FILE_SINGLE_BYTES;
     return !sorter_is_long(sorter) || bytes >= MIN_SINGLE_BYTES;
@@ -27,7 +29,7 @@ bool sorter_wants_single(const struct sorter *sorter, size_t bytes)
 
 gfy_status sorter_list_for(struct sorter *sorter, struct sorter_group key, struct list **list)
 {
-    struct sorter_group *group = sorter->groups;
+    struct sorter_group *group = sorter->in_order ? sorter->last : sorter->groups;
     while (group && (group->runner != key.runner || group->sender != key.sender ||
                      group->over_peer_link != key.over_peer_link || group->large != key.large))
         group = group->next;
@@ -36,8 +38,10 @@ gfy_status sorter_list_for(struct sorter *sorter, struct sorter_group key, struc
         if (!group)
             return error_no_memory("a batch");
         *group = key;
-        group->next = sorter->groups;
-        sorter->groups = group;
+        struct sorter_group **link = sorter->last ? &sorter->last->next : &sorter->groups;
+        group->next = *link;
+        *link = group;
+        sorter->last = sorter->in_order ? group : NULL;
     }
     *list = &group->list;
     return GFY_OK;
@@ -50,6 +54,7 @@ void sorter_clear(struct sorter *sorter)
         list_clear(&group->list);
         free(group);
     }
+    sorter->last = NULL;
     list_clear(&sorter->singles);
 }
 

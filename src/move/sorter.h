@@ -15,12 +15,14 @@ struct sorter_group {
     struct list list;
 };
 
-/* Set the first two fields, and zero the rest. */
+/* Set the first three fields, and zero the rest. */
 struct sorter {
     size_t count; /* of the batch's pieces */
     bool of_file;
+    bool in_order; /* the groups, one after another, keep the pieces in the caller's order */
     struct sorter_group *groups;
-    struct list singles; /* with the addresses that the caller gave */
+    struct sorter_group *last; /* only if `in_order` */
+    struct list singles;       /* with the addresses that the caller gave */
 };
 
 /* Whether the batch has too many pieces for each to be a job of its own. */

@@ -17,7 +17,9 @@ struct store {
     /* Runs on any thread, once the last reference has gone. Each job holds one. */
     void (*destroy)(struct store *store);
     _Atomic unsigned references;
-    bool blocking; /* as a job's */
+    bool blocking;  /* as a job's */
+    bool in_order;  /* `save` is to be called by one thread at a time, in the order of the pieces */
+    uint64_t bytes; /* of all the pieces */
     /* If not 0, large transfers are given `room`, and are cut only at multiples of this. */
     size_t alignment;
 };

@@ -220,7 +220,7 @@ static void plan_for_file(struct tensor_job *job, const struct submission *submi
     for (struct tensor_item *item = list->items; item < list->items + list->count; item++)
         widening = size_max(widening, tensor_host_view(&item->layout, list->way)->element.bytes /
                                           item->wire.bytes);
-    tuning_file(&job->job, submission, list->count);
+    tuning_file(&job->job, submission, list->store, list->count);
     size_t stored_bytes = size_min(job->job.fragment_bytes, submission->max_fragment_bytes / 2);
     job->alignment = list->store->alignment <= stored_bytes ? list->store->alignment : 0;
     job->job.fragment_bytes = stored_bytes / widening;

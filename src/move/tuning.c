@@ -103,14 +103,18 @@ void tuning_stripes(struct job *job, const struct submission *submission)
                                    submission->max_fragment_bytes);
 }
 
-void tuning_file(struct job *job, const struct submission *submission, size_t ranges)
+void tuning_file(struct job *job, const struct submission *submission, const struct store *store,
+                 size_t ranges)
 {
     size_t cost = job->bytes + (ranges - 1) * FILE_CALL_COST_BYTES;
     size_t fragment_cost =
         size_clamp(cost / AIM_OF_FRAGMENTS, MIN_FILE_FRAGMENT_COST, MAX_FILE_FRAGMENT_COST);
     size_t bytes = size_max(fragment_cost / (cost / job->bytes), MIN_FRAGMENT_BYTES);
     job->fragment_bytes = size_min(size_floor_power_of_two(bytes), submission->max_fragment_bytes);
+    job->serial = store->in_order;
     job->workers = SIZE_MAX;
+    if (job->serial)
+        job->workers = job->max_workers = 1;
     job->brief = false;
     job->blocking = true;
 }

@@ -23,7 +23,8 @@ void tuning_workers(struct job *job, size_t cost, bool drains);
 void tuning_stripes(struct job *job, const struct submission *submission);
 /* Sets `fragment_bytes` and who runs the steps, for a job whose `bytes` are that many `ranges` of a
  * file. */
-void tuning_file(struct job *job, const struct submission *submission, size_t ranges);
+void tuning_file(struct job *job, const struct submission *submission, const struct store *store,
+                 size_t ranges);
 /* How to store a fragment in its slot. */
 enum move_style tuning_fill_style(const struct run *run);
 /* How to store that many bytes in the caller's memory. */

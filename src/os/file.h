@@ -52,6 +52,10 @@ os_error os_file_size(os_file *file, uint64_t *bytes);
  * a page. 0 if the file has no direct I/O, or has stopped having it. */
 size_t os_file_direct_alignment(const os_file *file);
 
+/* Whether writes should reach the file one at a time, in the order of their offsets. Some file
+ * systems need that of a new file, and without direct I/O few gain from anything else. */
+bool os_file_wants_order(const os_file *file);
+
 /* False on Windows, which cannot report cached pages. A file with direct I/O seems uncached
  * there. */
 extern const bool os_cache_is_visible;

@@ -117,6 +117,7 @@ struct job {
     size_t max_workers;    /* how many it may wake if it falls behind the link */
     bool brief;            /* too short to gain from overlapping the CPU with the GPU */
     bool blocking;         /* its steps do file I/O, so they run on the file workers */
+    bool serial;           /* a step begins only when those before it are done */
 
     /* How the pump would do the GPU's half. PUMP_NOTHING, with a `queue`, means that it cannot. */
     enum pump_kind pump_kind;

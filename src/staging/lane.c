@@ -219,7 +219,7 @@ static bool can_step(const struct run *run, uint32_t count)
     uint32_t moved = count - run->base - 1;
     if (run->stripes_left)
         return true;
-    if (run->claimed == run->limit)
+    if (run->claimed == run->limit || (run->job->serial && run->claimed != run->done))
         return false;
     return run->claimed < (job_on_host(run->job) ? run->done + run->window : moved + run->lead);
 }
@@ -295,7 +295,7 @@ static void run_claim(struct lane *lane, const struct claim *claim)
     if (done != run->done) {
         set_cpu_count(lane, run->base + done);
         run->done = done;
-        if (job_on_host(run->job))
+        if (job_on_host(run->job) || run->job->serial)
             lane->sources[run->job->blocking].stuck_at = NOT_STUCK;
     }
     unlock_and_retire(lane, run);

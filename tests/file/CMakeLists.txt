@@ -1,7 +1,7 @@
 # The linker sends the library's file I/O through disk.c, which counts it and injects faults.
 add_library(files_fixture OBJECT sheet.c ${platform}/disk.c ${platform}/plain.c)
 target_link_libraries(files_fixture PUBLIC test_support)
-set(wrapped_posix pread64 pwrite64 fdatasync mincore ioctl)
+set(wrapped_posix pread64 pwrite64 fdatasync mincore ioctl fstatfs64)
 set(wrapped_windows handle_move handle_flush)
 foreach(name ${wrapped_${platform}})
     target_link_options(files_fixture INTERFACE LINKER:--wrap=${name})
@@ -17,6 +17,8 @@ gpuferry_add_test(files
 if(WIN32)
     return()
 endif()
+
+gpuferry_add_test(files_in_order SOURCES posix/sequential.c LIBRARIES files_fixture)
 
 # This program overwrites a block device, so it runs only in the guest, on one that is made for it.
 # The checksum module that ext4 brings in needs a processor with SSE 4.2.

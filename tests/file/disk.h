@@ -17,6 +17,11 @@ struct disk {
     _Atomic bool hides_cache; /* as from a user who may not write the file */
     _Atomic bool old_kernel;  /* as before Linux 6.11, which answers no query about a mapping */
 
+    /* Mountpoint for S3: it is FUSE, and fails every write from the first that is out of order. */
+    _Atomic bool is_object_store;
+    _Atomic bool needs_order; /* the same rule for writes, on any kind of file system */
+    _Atomic uint64_t written_to;
+
     _Atomic uint64_t direct_bytes, buffered_bytes;
     _Atomic unsigned syncs, waiting;
 };

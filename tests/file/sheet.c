@@ -14,6 +14,8 @@ void disk_reset(void)
     disk.fickle = disk.stalled = disk.hides_cache = disk.old_kernel = false;
     disk.bad_offset = disk.direct_bytes = disk.buffered_bytes = 0;
     disk.syncs = 0;
+    disk.is_object_store = disk.needs_order = false;
+    disk.written_to = 0;
 }
 
 struct sheet sheet_make(struct rig rig, struct path path, size_t bytes, unsigned flags)

@@ -13,6 +13,7 @@ struct os_file {
     _Atomic size_t direct_alignment;
     bool regular;
     bool block_device;
+    bool wants_order;
     atomic_bool name_synced;
     uint64_t device, inode;
     atomic_bool uses_proc; /* it shares the descriptors of file_mappings.c */

@@ -20,6 +20,11 @@ size_t os_file_direct_alignment(const os_file *file)
     return atomic_load_explicit(&file->direct_alignment, memory_order_relaxed);
 }
 
+bool os_file_wants_order(const os_file *file)
+{
+    return file->wants_order;
+}
+
 /* Writing at or past this raises SIGXFSZ, which by default ends the process. */
 static uint64_t size_limit(const os_file *file)
 {

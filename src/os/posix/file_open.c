@@ -16,6 +16,13 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+/* File systems' magic numbers, which linux/magic.h lacks or has only had since Linux 5.17. */
+#define FUSE_SYSTEM 0x65735546
+#define LUSTRE_SYSTEM 0x0bd00bd0
+#define GPFS_SYSTEM 0x47504653
+#define BEEGFS_SYSTEM 0x19830326
+#define WEKA_SYSTEM 0x18031977
+
 struct link {
     char path[32];
 };
@@ -112,6 +119,19 @@ static void add_direct(os_file *file, int mode)
         file->direct_alignment = alignment;
 }
 
+static uint32_t file_system_of(const os_file *file)
+{
+    struct statfs system;
+    return fstatfs(file->buffered, &system) == 0 ? (uint32_t)system.f_type : 0;
+}
+
+/* The others hold a lock on the whole file for each cached write. */
+static bool caches_writes_in_parallel(uint32_t system)
+{
+    return system == LUSTRE_SYSTEM || system == GPFS_SYSTEM || system == BEEGFS_SYSTEM ||
+           system == WEKA_SYSTEM;
+}
+
 /* Takes the descriptor, and closes it on failure. */
 static os_error wrap(int descriptor, const char *name, unsigned flags, os_file **wrapped)
 {
@@ -130,8 +150,13 @@ static os_error wrap(int descriptor, const char *name, unsigned flags, os_file *
     file->inode = status.st_ino;
     file->regular = S_ISREG(status.st_mode);
     file->block_device = S_ISBLK(status.st_mode);
-    if (!(flags & OS_FILE_CACHED) && !S_ISCHR(status.st_mode))
+    bool is_new = file->regular && flags & OS_FILE_WRITE && status.st_size == 0;
+    uint32_t system = is_new ? file_system_of(file) : 0;
+    /* FUSE's drivers for object stores take a new file from start to end, through one descriptor.
+     * Mountpoint for S3 drops the whole upload at the first other write, so it cannot be tried. */
+    if (!(flags & OS_FILE_CACHED) && !S_ISCHR(status.st_mode) && system != FUSE_SYSTEM)
         add_direct(file, access_mode(flags) | (fcntl(descriptor, F_GETFL) & O_SYNC));
+    file->wants_order = is_new && file->direct < 0 && !caches_writes_in_parallel(system);
     *wrapped = file;
     return 0;
 }

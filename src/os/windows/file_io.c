@@ -6,6 +6,12 @@
 
 const bool os_cache_is_visible = false;
 
+/* NTFS fills any gap before a write with zeros, so order saves writing twice. */
+bool os_file_wants_order(const os_file *file)
+{
+    return !os_file_direct_alignment(file);
+}
+
 size_t os_file_direct_alignment(const os_file *file)
 {
     return atomic_load_explicit(&file->direct_alignment, memory_order_relaxed);

@@ -8,7 +8,10 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <sys/ioctl.h>
+#include <sys/vfs.h>
 #include <unistd.h>
+
+#define FUSE_SYSTEM 0x65735546
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names. */
 ssize_t __real_pread64(int descriptor, void *to, size_t bytes, off_t offset);
@@ -21,6 +24,8 @@ int __real_mincore(void *address, size_t bytes, unsigned char *states);
 int __wrap_mincore(void *address, size_t bytes, unsigned char *states);
 int __real_ioctl(int descriptor, unsigned long request, ...);
 int __wrap_ioctl(int descriptor, unsigned long request, ...);
+int __real_fstatfs64(int descriptor, struct statfs *system);
+int __wrap_fstatfs64(int descriptor, struct statfs *system);
 
 static bool is_direct(int descriptor)
 {
@@ -63,8 +68,33 @@ ssize_t __wrap_pread64(int descriptor, void *to, size_t bytes, off_t offset)
     return errno ? -1 : count(descriptor, __real_pread64(descriptor, to, bytes, offset));
 }
 
+/* Each write takes a while, so that another thread's has time to overtake it. */
+static ssize_t write_in_order(int descriptor, const void *from, size_t bytes, off_t offset)
+{
+    if (disk.written_to != (uint64_t)offset || is_direct(descriptor)) {
+        disk.written_to = UINT64_MAX;
+        errno = EINVAL;
+        return -1;
+    }
+    os_clock_sleep_ns(100 * OS_MICROSECOND);
+    ssize_t moved = __real_pwrite64(descriptor, from, bytes, offset);
+    atomic_compare_exchange_strong(&disk.written_to, &(uint64_t){(uint64_t)offset},
+                                   (uint64_t)(offset + moved));
+    return moved;
+}
+
+int __wrap_fstatfs64(int descriptor, struct statfs *system)
+{
+    int result = __real_fstatfs64(descriptor, system);
+    if (disk.is_object_store)
+        system->f_type = FUSE_SYSTEM;
+    return result;
+}
+
 ssize_t __wrap_pwrite64(int descriptor, const void *from, size_t bytes, off_t offset)
 {
+    if (disk.is_object_store || disk.needs_order)
+        return write_in_order(descriptor, from, bytes, offset);
     errno = meddle(descriptor, &bytes, (uint64_t)offset, disk.write_error);
     return errno ? -1 : count(descriptor, __real_pwrite64(descriptor, from, bytes, offset));
 }
