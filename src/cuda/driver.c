@@ -57,7 +57,9 @@ static CUresult missing_entry(void)
 
 static gfy_status find_entries(struct cuda_driver *cuda)
 {
-    os_function finder = os_library_find(cuda->library, "cuGetProcAddress_v2");
+    os_function finder = os_library_find(cuda->library, CUDA_UNHOOKED_FINDER);
+    if (!finder)
+        finder = os_library_find(cuda->library, "cuGetProcAddress_v2");
     if (!finder)
         return error_set(GFY_ERROR_NO_GPU, "the driver library is older than CUDA 12.0, or is no "
                                            "CUDA driver. Install NVIDIA's driver 525 or later");

@@ -7,6 +7,10 @@
 
 #include <stdbool.h>
 
+/* Under `gpuferry run`, looking this name up in the driver gives its cuGetProcAddress_v2 without
+ * the drop-in's hooks, so that the library's own calls are not taken for the program's. */
+#define CUDA_UNHOOKED_FINDER "gpuferry_unhooked_finder"
+
 struct cuda_driver {
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): a declarator and a parameter list */
 #define X(name, parameters) CUresult(*name) parameters;

@@ -33,6 +33,8 @@ foreach(level O0 O2)
     target_link_libraries(preload_neighbour_${level} PRIVATE gpuferry_private)
     target_compile_options(preload_neighbour_${level} PRIVATE -${level})
 endforeach()
+add_library(preload_gatekeeper MODULE gatekeeper.c)
+target_link_libraries(preload_gatekeeper PRIVATE gpuferry_private)
 gpuferry_add_command_test(run_command NEEDS python3 EMULATED_ONLY COMMAND
     python3 -B ${here}/check_run.py ${PROJECT_BINARY_DIR})
 

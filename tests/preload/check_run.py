@@ -169,6 +169,46 @@ class Neighbours(Case):
         self.assertEqual(run(sys.executable, "-c", script).stdout, "False False True\n")
 
 
+class Gatekeepers(Case):
+    DRIVER = LIBRARY.with_name("libgpuferry-emulated.so")
+    GATEKEEPER = BUILD / "lib/libpreload_gatekeeper.so"
+    # As the CUDA runtime does, it finds the driver's functions with dlsym.
+    UPLOADS = f"""
+from ctypes import *
+cuda, context, device = CDLL("{DRIVER}"), c_void_p(), c_uint64()
+assert not (cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(byref(context), 0))
+assert not (cuda.cuCtxSetCurrent(context) or cuda.cuMemAlloc_v2(byref(device), c_size_t({LARGE})))
+for size in {LARGE}, 1000:
+    assert not cuda.cuMemcpyHtoD_v2(device, bytes(size), c_size_t(size))
+"""
+
+    def variables(self, *libraries):
+        return {"LD_PRELOAD": " ".join(map(str, libraries)), "GATEKEEPER_DRIVER": self.DRIVER}
+
+    def test_the_command_goes_before_a_library_that_wraps_dlsym(self):
+        for listed in [self.GATEKEEPER], ["libm.so.6", self.GATEKEEPER, LIBRARY]:
+            result = run("--report", sys.executable, "-c", self.UPLOADS, **self.variables(*listed))
+            self.assertEqual(tally(result.stderr, "uploaded by gpuferry"), (LARGE, 1))
+            self.assertEqual(result.stdout, "gatekeeper saw 1000 bytes\n")
+            self.assertNotIn("not hooked", result.stderr)
+
+    def test_a_linked_programs_calls_do_not_skip_such_a_library(self):
+        result = run(LINKED, "small", **self.variables(self.GATEKEEPER))
+        self.assertEqual(result.stdout, "gatekeeper saw 1000 bytes\nright\n")
+
+    def test_the_report_names_such_a_library_if_it_comes_first(self):
+        variables = self.variables(self.GATEKEEPER, LIBRARY)
+        result = start(sys.executable, "-c", self.UPLOADS, GPUFERRY_REPORT=1, **variables)
+        self.assertEqual(result.stdout.count("gatekeeper saw"), 2)
+        self.assertIn(f"{self.GATEKEEPER} wraps dlsym first", result.stderr)
+
+    def test_the_calls_of_gpuferrys_own_library_are_not_the_programs(self):
+        result = run("--report", BUILD / "bin/example_round_trip")
+        self.assertEqual(result.returncode, 0, result)
+        self.assertIn("no copy was seen", result.stderr)
+        self.assertIn("0 from dlsym, 0 from cuGetProcAddress", result.stderr)
+
+
 class Programs(Case):
     def test_it_ends_as_its_program_does(self):
         self.assertEqual(run("sh", "-c", "exit 42").returncode, 42)

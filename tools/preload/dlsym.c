@@ -53,14 +53,20 @@ union lookup {
     loader_lookup *function;
 };
 
+loader_lookup *loader_system_dlsym(void)
+{
+    static _Atomic(loader_lookup *) system;
+    /* Only the C library's has a version. */
+    if (!system)
+        system = (union lookup){dlvsym(RTLD_NEXT, "dlsym", OLDEST_DLSYM)}.function;
+    return system;
+}
+
 loader_lookup *loader_next_dlsym(void)
 {
     static _Atomic(loader_lookup *) next;
-    if (!next) {
-        /* Only the C library's has a version, and that one can find any other. */
-        union lookup system = {dlvsym(RTLD_NEXT, "dlsym", OLDEST_DLSYM)};
-        next = (union lookup){system.function(RTLD_NEXT, "dlsym")}.function;
-    }
+    if (!next)
+        next = (union lookup){loader_system_dlsym()(RTLD_NEXT, "dlsym")}.function;
     return next;
 }
 
@@ -68,7 +74,8 @@ __attribute__((used)) loader_lookup *dlsym_target(void *handle, const char *symb
 
 loader_lookup *dlsym_target(void *handle, const char *symbol)
 {
-    if (handle != RTLD_NEXT && symbol && symbol[0] == 'c' && symbol[1] == 'u')
+    if (handle != RTLD_NEXT && symbol &&
+        ((symbol[0] == 'c' && symbol[1] == 'u') || (symbol[0] == 'g' && symbol[1] == 'p')))
         return loader_choose(handle, symbol);
     return loader_next_dlsym();
 }

@@ -24,8 +24,9 @@ void *loader_address(os_function function)
 
 void *loader_next(const char *symbol)
 {
-    /* Volatile, since a tail call would search from our caller's library. */
-    void *volatile address = loader_next_dlsym()(RTLD_NEXT, symbol);
+    /* Volatile, since a tail call would search from our caller's library. Another library's
+     * dlsym would search from that one, and so skip it. */
+    void *volatile address = loader_system_dlsym()(RTLD_NEXT, symbol);
     return address;
 }
 
@@ -62,12 +63,31 @@ static void *find_hooked(void *handle, const char *symbol)
     return hooks_wrap(hook, address, HOOK_DLSYM);
 }
 
+static void *find_unhooked_finder(void *handle, const char *symbol)
+{
+    (void)symbol;
+    return loader_next_dlsym()(handle, "cuGetProcAddress_v2");
+}
+
+const char *loader_earlier_dlsym(void)
+{
+    Dl_info first;
+    Dl_info own;
+    bool known = dladdr(loader_system_dlsym()(RTLD_DEFAULT, "dlsym"), &first) &&
+                 dladdr(os_system_driver, &own);
+    return known && first.dli_fbase != own.dli_fbase ? first.dli_fname : NULL;
+}
+
 loader_lookup *loader_choose(void *handle, const char *symbol)
 {
+    if (strcmp(symbol, CUDA_UNHOOKED_FINDER) == 0)
+        return find_unhooked_finder;
     if (ferry_inside || !hooks_find(symbol))
         return loader_next_dlsym();
-    /* The default search depends on who asks, and ends at our export or before it. */
-    if (handle == RTLD_DEFAULT && find_successor(symbol))
+    /* The default search depends on who asks, and ends at our export or before it. Another
+     * library's dlsym may give a function of its own instead. */
+    if (handle == RTLD_DEFAULT && loader_next_dlsym() == loader_system_dlsym() &&
+        find_successor(symbol))
         return loader_next_dlsym();
     return find_hooked;
 }

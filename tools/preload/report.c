@@ -46,6 +46,7 @@ static struct {
 static pid_t reporter;
 /* The process that `gpuferry run` became, which reports even if it has nothing to tell. */
 static pid_t first_process;
+static const char *earlier_dlsym;
 static void (*next_exit)(int);
 
 static void count(struct tally *tally, size_t bytes)
@@ -190,7 +191,8 @@ static void add_hooks(struct page *page)
 static void print(void)
 {
     bool has_copied = calls_seen() != 0;
-    if (reporter != getpid() || (!has_copied && reporter != first_process) ||
+    bool is_shadowed = earlier_dlsym && !facts.found[HOOK_DLSYM];
+    if (reporter != getpid() || (!has_copied && !is_shadowed && reporter != first_process) ||
         atomic_exchange(&facts.printed, true))
         return;
     static struct page page;
@@ -205,6 +207,11 @@ static void print(void)
     add_note(&page, "first problem", &facts.problem);
     add_hooks(&page);
     add_note(&page, "not hooked", &facts.unhooked);
+    if (is_shadowed)
+        add(&page,
+            "  not hooked: what the program finds with dlsym, as the CUDA runtime does, since %s "
+            "wraps dlsym first. Put gpuferry's library before it in LD_PRELOAD\n",
+            earlier_dlsym);
     while (write(STDERR_FILENO, page.text, page.length) < 0 && errno == EINTR)
         continue;
 }
@@ -225,6 +232,7 @@ __attribute__((constructor)) static void start(void)
         return;
     const char *first = os_process_variable("GPUFERRY_REPORT_PROCESS");
     first_process = first ? (pid_t)strtol(first, NULL, 10) : 0;
+    earlier_dlsym = loader_earlier_dlsym();
     reporter = getpid();
     pthread_atfork(NULL, NULL, start_afresh_in_child);
 }

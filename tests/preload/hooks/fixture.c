@@ -48,6 +48,9 @@ void fixture_start(void)
     witness->cuMemcpyAsync = (span_call *)plain("cuMemcpyAsync");
     witness->cuMemcpy3DAsync =
         (CUresult(*)(const CUDA_MEMCPY3D *, CUstream))plain("cuMemcpy3DAsync_v2");
+    /* The library's table has the driver's own, but the cases play a program. */
+    os_function finder = hooked("cuGetProcAddress_v2");
+    memcpy(&witness->cuGetProcAddress, &finder, sizeof finder);
     gpu_use(0);
 }
 

@@ -6,6 +6,7 @@
 #include "engine/workers.h"
 #include "run/posix/program.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,11 +64,49 @@ static gfy_status append_to(const char *name, const char *item)
     return status;
 }
 
+static const char *file_name_of(const char *path)
+{
+    return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* The entry of LD_PRELOAD that wraps dlsym, or NULL. This process runs under that library too. */
+static const char *find_dlsym_wrapper(const char *list)
+{
+    Dl_info first;
+    if (!list || !dladdr(dlsym(RTLD_DEFAULT, "dlsym"), &first))
+        return NULL;
+    const char *name = file_name_of(first.dli_fname);
+    for (size_t length; *(list += strspn(list, ": ")); list += length) {
+        char entry[OS_PATH_BYTES];
+        length = strcspn(list, ": ");
+        snprintf(entry, sizeof entry, "%.*s", (int)length, list);
+        if (strcmp(file_name_of(entry), name) == 0)
+            return strcmp(name, LIBRARY_NAME) == 0 ? NULL : list;
+    }
+    return NULL;
+}
+
+/* A library that wraps dlsym, as HAMi's does, may answer for the driver without asking the next in
+ * line. So ours goes before such a one, and else last. */
+static gfy_status add_to_preloads(const char *library)
+{
+    const char *list = os_process_variable("LD_PRELOAD");
+    const char *wrapper = find_dlsym_wrapper(list);
+    if (!wrapper)
+        return append_to("LD_PRELOAD", library);
+    char *joined = NULL;
+    if (asprintf(&joined, "%.*s%s:%s", (int)(wrapper - list), list, library, wrapper) < 0)
+        return error_no_memory("LD_PRELOAD");
+    gfy_status status = set_variable("LD_PRELOAD", joined);
+    free(joined);
+    return status;
+}
+
 /* LD_PRELOAD has no way to quote a space, but the search path may hold one. */
 static gfy_status preload(char *library)
 {
     if (!strpbrk(library, " :"))
-        return append_to("LD_PRELOAD", library);
+        return add_to_preloads(library);
     if (strpbrk(library, ":;"))
         return error_set(GFY_ERROR_UNSUPPORTED,
                          "cannot preload %s, since the loader splits paths at ':' and ';'. Move "
@@ -75,7 +114,7 @@ static gfy_status preload(char *library)
                          library);
     *strrchr(library, '/') = '\0';
     TRY(append_to("LD_LIBRARY_PATH", library));
-    return append_to("LD_PRELOAD", LIBRARY_NAME);
+    return add_to_preloads(LIBRARY_NAME);
 }
 
 static gfy_status prepare_environment(bool report)
