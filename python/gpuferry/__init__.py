@@ -14,6 +14,7 @@ from ._copy import copy, to_device, to_host
 from ._files import read, read_batch, write, write_batch
 from ._native import Error, NoGPUError
 from ._pin import Pin, pin
+from ._record import Recorder
 from ._transfer import wait
 
 __version__ = _native.version
@@ -25,6 +26,7 @@ __all__ = [
     "Frame",
     "NoGPUError",
     "Pin",
+    "Recorder",
     "capture",
     "copy",
     "empty",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-import time
+import os
 import weakref
 from typing import Any, NamedTuple, Self
 
@@ -12,14 +12,16 @@ from . import _dtypes, _native, _pending, _streams
 from ._array import Array, wrap
 from ._copy import duplicate
 from ._dtypes import BYTE, DType
+from ._feed import Feeding
 from ._native import Handle, View
+from ._record import Recorder
+from ._source import CLOCKS, STATUSES, check_timeout, wait_in_steps
 from ._streams import HOST, LEGACY, Place
 from ._transfer import uses_of
 
-_SIGNAL_POLL_MS = 100  # Python sees Ctrl-C only between calls
 _SPARE_SLOTS = 2  # as the policy "newest" needs
-_STATUSES = dict(enumerate(("good", "damaged", "incomplete", "bad_length")))
-_CLOCKS = dict(enumerate(("monotonic", "realtime", "device")))
+_STATUSES = dict(enumerate(STATUSES))
+_CLOCKS = dict(enumerate(CLOCKS))
 
 # The V4L2 formats that make one array: a sample's type, and the axis of samples in a pixel.
 _FAMILIES = (
@@ -154,6 +156,11 @@ class Frame(_Leased):
             strides = (pitch, pixel, dtype.itemsize)[: len(shape)]
             self._view = _describe(data, data.address + offset, shape, strides, dtype, data.gpu)
 
+    def _held_slot(self) -> Handle:
+        if not self._lease:
+            raise ValueError("the frame has left the ring. Use it before taking later frames")
+        return self._lease.handle
+
     def _leave_ring(self) -> None:
         """Moves to memory of its own, unless someone else has seen where it is."""
         if self._lease and not self._shared:
@@ -188,24 +195,29 @@ def _make_frame(lease: _Lease, data: View, fields: tuple[Any, ...]) -> Frame:
     return frame
 
 
-class Capture:
+class Capture(Feeding):
     """An iterator of frames, made by `capture`. It stops its source when closed or collected."""
 
     name: str  # what the source calls itself
-    route: str  # 'direct', 'pinned', 'staged' or 'host'
     reason: str  # why no better route was taken
     slots: int
     frames_per_second: float  # 0 if the source has no set rate
-    _handle: Handle | None = None
 
     def __init__(
-        self, handle: Handle, gpu: int, stream: _streams.Stream | None, timeout: float | None
+        self,
+        handle: Handle,
+        gpu: int,
+        stream: _streams.Stream | None,
+        timeout: float | None,
+        lent: dict[int, tuple[object, View]],
     ) -> None:
         self._gpu, self._stream, self._timeout = gpu, stream, timeout
+        self._lent, self._spare = lent, []
         self._leases: weakref.WeakSet[_Lease] = weakref.WeakSet()
         self._frames: weakref.WeakSet[Frame] = weakref.WeakSet()
         described = _native.describe_capture(handle)
-        self.name, self.reason, self.route, self.slots, self.frames_per_second = described
+        self.name, self.reason, self.route, self.slots, self.slot_bytes = described[:5]
+        self.frames_per_second = described[5]
         self._last_counts = CaptureCounts(*_native.count_frames(handle))
         self._handle = handle
 
@@ -214,14 +226,22 @@ class Capture:
         handle = self._handle
         return CaptureCounts(*_native.count_frames(handle)) if handle else self._last_counts
 
+    def record(self, name: str | os.PathLike[str], *, overwrite: bool = False) -> Recorder:
+        """Begin NAME.raw and NAME.csv. Give each frame to keep to the recorder's `write`."""
+        return Recorder(self._open_handle(), name, overwrite)
+
     def close(self) -> None:
         """End the iteration, from any thread. Frames that are still held stay valid."""
         handle, self._handle = self._handle, None
         _release_postponed()
         if handle:
+            self._spare.clear()
+            unsent = not _native.finish_sending(handle)
             _native.cancel_capture(handle)
             self._last_counts = CaptureCounts(*_native.count_frames(handle))
             self._empty_ring()  # a loop's variable outlives it, and would keep the device open
+            if unsent:
+                raise TimeoutError("the capture closed before its card took every frame")
 
     def __del__(self) -> None:
         with contextlib.suppress(Exception):  # the frames then keep their slots
@@ -264,21 +284,17 @@ class Capture:
     def _await_frame(
         self, place: Place, release_on: Place
     ) -> tuple[Handle, int, int, tuple[Any, ...]]:
-        deadline = time.monotonic() + (math.inf if self._timeout is None else self._timeout)
-        while handle := self._handle:
+        def attempt(left_ms: int) -> tuple[Handle, int, int, tuple[Any, ...]] | None:
             _release_postponed()
-            left_ms = math.ceil(max(0, min(_SIGNAL_POLL_MS, (deadline - time.monotonic()) * 1e3)))
-            try:
-                taken = _native.next_frame(handle, left_ms, place, release_on, self._stream)
-            except TimeoutError:
-                if time.monotonic() >= deadline:
-                    raise TimeoutError(f"no frame came within {self._timeout} s") from None
-                self._check_room()
-                continue
-            if taken:
-                return taken
-            break
-        raise StopIteration
+            handle = self._handle
+            if not handle:
+                return None
+            return _native.next_frame(handle, left_ms, place, release_on, self._stream)
+
+        taken = wait_in_steps(attempt, self._timeout, "no frame came", self._check_room)
+        if not taken:
+            raise StopIteration
+        return taken
 
     def _make_room(self) -> None:
         """Leaves the source slots to fill, however many frames the caller keeps."""
@@ -315,8 +331,7 @@ def capture(
     With `newest`, a new frame replaces the one that waits. A wait of more than `timeout` seconds
     for a frame raises TimeoutError.
     """
-    if timeout is not None and not timeout >= 0:
-        raise ValueError(f"timeout is {timeout}. Give seconds, or None to wait without end")
+    check_timeout(timeout)
     if slots is not None and slots < 2:
         raise ValueError(f"slots is {slots}, but a ring needs at least 2")
     gpu = _streams.gpu_of(device, stream)
@@ -325,5 +340,6 @@ def capture(
         raise ValueError(f"the stream is on GPU {resolved.place[1]}, but device is GPU {gpu}")
     place = resolved.place if resolved else (0, gpu)
     _release_postponed()  # they may keep this very device open
-    handle = _native.open_capture(source, place, slots or 0, newest, require_direct)
-    return Capture(handle, gpu, resolved, timeout)
+    lent: dict[int, tuple[object, View]] = {}
+    handle = _native.open_capture(source, place, slots or 0, newest, require_direct, lent)
+    return Capture(handle, gpu, resolved, timeout, lent)

@@ -109,11 +109,13 @@ def mapped_end(file: Handle, span: _Pair, /) -> int:
 
 def file_size(file: Handle, /) -> int: ...
 def file_pieces(place: _Place, file: Handle, writing: bool, pieces: array[int], /) -> None: ...
-def open_capture(source: str, place: _Place, slots: int, newest: bool, direct: bool, /) -> Handle:
-    """GPU -1 is the host."""
+def open_capture(
+    source: str, place: _Place, slots: int, newest: bool, direct: bool, keep: object, /
+) -> Handle:
+    """GPU -1 is the host. `keep` outlives the capture."""
 
-def describe_capture(capture: Handle, /) -> tuple[str, str, str, int, float]:
-    """The device, the route's reason, the route, the slots and the rate."""
+def describe_capture(capture: Handle, /) -> tuple[str, str, str, int, int, float]:
+    """The device, the route's reason, the route, the slots, their bytes and the rate."""
 
 def count_frames(capture: Handle, /) -> tuple[int, int, int, int, int, int | None, int, int]: ...
 def cancel_capture(capture: Handle, /) -> None: ...
@@ -122,6 +124,32 @@ def next_frame(
 ) -> tuple[Handle, int, int, tuple[Any, ...]] | None:
     """The frame's lease, address, bytes and other fields; or None at the end."""
 
+def borrows_buffers(capture: Handle, /) -> bool:
+    """Whether it is a feed with memory=own."""
+
+def take_buffer(capture: Handle, timeout_ms: int, /) -> int: ...
+def commit_buffer(
+    capture: Handle, address: int, offset: int, nbytes: int, sequence: int, /, *about: Any
+) -> None:
+    """`about` is the timestamp, clock, status, tags, width, height, pitch and format."""
+
+def end_feed(capture: Handle, failure: str | None, /) -> None: ...
+def copy_on_host(dst: int, src: int, nbytes: int, /) -> None: ...
+def send_frame(
+    capture: Handle,
+    address: int,
+    nbytes: int,
+    tags: tuple[int, ...] | None,
+    timeout_ms: int,
+    place: _Place,
+    /,
+) -> None: ...
+def flush_frames(capture: Handle, timeout_ms: int, /) -> None: ...
+def finish_sending(capture: Handle, /) -> bool:
+    """Flush as gfy_capture_close would, and return whether every frame was taken."""
+
+def open_recorder(capture: Handle, name: bytes, overwrite: bool, /) -> Handle: ...
+def record_frame(recorder: Handle, frame: Handle, /) -> None: ...
 def widen_release(frame: Handle, /) -> None:
     """Release the frame only after the work of every stream."""
 

@@ -4,7 +4,7 @@
 #include "cuda/green.h"
 #include "staging/submission.h"
 
-static gfy_status enter(struct section *section, const struct resource *held, struct place place)
+gfy_status capture_enter(struct section *section, const struct resource *held, struct place place)
 {
     if (!held->on_host)
         return section_enter(section, place);
@@ -24,20 +24,21 @@ static PyObject *capture_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     struct resource resource = {.release = close_capture};
     gfy_capture_options options = GFY_CAPTURE_OPTIONS_INIT;
     int newest;
-    if (!PyArg_ParseTuple(arguments, "sO&npp", &source, place_convert, &resource.place,
-                          &options.slots, &newest, &options.require_direct))
+    PyObject *kept;
+    if (!PyArg_ParseTuple(arguments, "sO&nppO", &source, place_convert, &resource.place,
+                          &options.slots, &newest, &options.require_direct, &kept))
         return NULL;
     options.policy = newest ? GFY_CAPTURE_NEWEST : GFY_CAPTURE_EVERY;
     resource.on_host = resource.place.gpu == NO_GPU;
     struct section section;
     gfy_capture *capture = NULL;
-    gfy_status status = enter(&section, &resource, resource.place);
+    gfy_status status = capture_enter(&section, &resource, resource.place);
     if (status == GFY_OK)
         status = resource.on_host ? gfy_capture_open_host(source, &options, &capture)
                                   : gfy_capture_open(section.engine, source, &options, &capture);
     resource.pointer = capture;
     resource.place.stream = NULL;
-    return section_leave(&section, status) ? handle_create(resource, NULL) : NULL;
+    return section_leave(&section, status) ? handle_create(resource, kept) : NULL;
 }
 
 static PyObject *capture_describe(PyObject *Py_UNUSED(module), PyObject *handle)
@@ -50,9 +51,10 @@ static PyObject *capture_describe(PyObject *Py_UNUSED(module), PyObject *handle)
     section_enter_host(&section);
     if (!section_leave(&section, gfy_capture_describe(capture->pointer, &info)))
         return NULL;
-    return Py_BuildValue("NNsnd", PyUnicode_DecodeFSDefault(info->device),
+    return Py_BuildValue("NNsnnd", PyUnicode_DecodeFSDefault(info->device),
                          PyUnicode_DecodeFSDefault(info->reason), info->route_name,
-                         (Py_ssize_t)info->slots, info->frames_per_second);
+                         (Py_ssize_t)info->slots, (Py_ssize_t)info->slot_bytes,
+                         info->frames_per_second);
 }
 
 static PyObject *capture_count(PyObject *Py_UNUSED(module), PyObject *handle)
@@ -116,7 +118,7 @@ static PyObject *capture_try_release(PyObject *Py_UNUSED(module), PyObject *hand
     if (!handle_convert(handle, &frame))
         return NULL;
     struct section section;
-    gfy_status status = enter(&section, frame, frame->place);
+    gfy_status status = capture_enter(&section, frame, frame->place);
     if (status == GFY_OK)
         status = frame->release(&section, frame);
     section_leave(&section, GFY_OK);
@@ -166,7 +168,7 @@ static PyObject *capture_next(PyObject *Py_UNUSED(module), PyObject *arguments)
         return NULL;
     struct section section;
     const gfy_frame *frame = NULL;
-    gfy_status status = enter(&section, capture, place);
+    gfy_status status = capture_enter(&section, capture, place);
     if (status == GFY_OK)
         status = gfy_capture_next(capture->pointer, &frame, timeout_ms, place.stream);
     bool ended = status == GFY_END || status == GFY_ERROR_CANCELLED;

@@ -48,7 +48,8 @@ PyMODINIT_FUNC PyInit__native(void)
     if (module &&
         (section_add(module) || handle_add(module) || view_add(module) || dlpack_add(module) ||
          stream_add(module) || memory_add(module) || transfer_add(module) || capture_add(module) ||
-         files_add(module) || PyModule_AddStringConstant(module, "version", gfy_version())))
+         files_add(module) || feed_add(module) ||
+         PyModule_AddStringConstant(module, "version", gfy_version())))
         Py_CLEAR(module);
     return module;
 }

@@ -64,6 +64,9 @@ PyObject *handle_create(struct resource resource, PyObject *parent);
 /* A converter for "O&", to a `struct resource *`. */
 int handle_convert(PyObject *handle, void *resource);
 
+/* Enters a section for a capture or its frame, which on the host needs no driver. */
+gfy_status capture_enter(struct section *section, const struct resource *held, struct place place);
+
 /* A slot holds a function as an object pointer, which ISO C allows only by way of an integer. */
 #define SLOT_FUNCTION(function) ((void *)(uintptr_t)(function)) /* NOLINT(*-no-int-to-ptr) */
 
@@ -84,6 +87,7 @@ void module_free_object(PyObject *object);
 int capture_add(PyObject *module);
 int dlpack_add(PyObject *module);
 int files_add(PyObject *module);
+int feed_add(PyObject *module);
 int handle_add(PyObject *module);
 int memory_add(PyObject *module);
 int section_add(PyObject *module);

@@ -102,8 +102,12 @@ def test_python_runs(snippet, tmp_path, monkeypatch):
         cuda=SimpleNamespace(stream=contextlib.nullcontext),
     )
     capture = package.capture
+
+    def without_camera(source, **more):
+        return capture(source if source.startswith("fed") else "pattern,frames=2", **more)
+
     monkeypatch.setitem(sys.modules, "torch", torch)
-    monkeypatch.setattr(package, "capture", lambda _, **more: capture("pattern,frames=2", **more))
+    monkeypatch.setattr(package, "capture", without_camera)
     monkeypatch.chdir(tmp_path)
     gpuferry("capture", "pattern,frames=1", "--record", "first")
     setting = {"gpuferry": package, "numpy": numpy, "torch": torch, "model": len, "side": 0}

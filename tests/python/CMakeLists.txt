@@ -11,6 +11,13 @@ set(run sh ${CMAKE_CURRENT_SOURCE_DIR}/run-pytest ${python} ${PROJECT_BINARY_DIR
 
 gpuferry_add_command_test(python COMMAND ${run} "numpy safetensors" . --ignore=frameworks
                           --ignore=test_declarations.py --ignore=test_wheel.py)
+if(TARGET gpuferry_python)
+    add_library(python_with_card MODULE card.c $<TARGET_OBJECTS:gpuferry_python>)
+    target_link_libraries(python_with_card PRIVATE datadev_model)
+    target_link_options(python_with_card PRIVATE LINKER:--exclude-libs,ALL)
+    set_property(TEST python APPEND PROPERTY ENVIRONMENT
+                 GPUFERRY_NATIVE_WITH_CARD=$<TARGET_FILE:python_with_card>)
+endif()
 gpuferry_add_command_test(python_declarations COMMAND ${run} "numpy tvm_ffi" test_declarations.py)
 gpuferry_add_command_test(python_wheel EMULATED_ONLY
                           COMMAND ${run} "numpy pip scikit_build_core" test_wheel.py)

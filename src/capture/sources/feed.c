@@ -38,6 +38,11 @@ static gfy_status check_feed(const gfy_capture *capture)
                      capture->kind->name);
 }
 
+bool feed_borrows_buffers(const gfy_capture *capture)
+{
+    return capture->kind == &feed_source && ((const struct feed *)capture->source)->own;
+}
+
 static gfy_status claim(gfy_capture *capture, int timeout_ms, struct frame_slot **slot)
 {
     uint64_t deadline_ns = ring_deadline(timeout_ms);

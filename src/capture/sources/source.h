@@ -43,6 +43,9 @@ extern const struct source_kind pattern_source, feed_source, replay_source, arav
 /* All that this platform has. Ends with NULL. */
 extern const struct source_kind *const source_kinds[];
 
+/* Whether this is a feed with memory=own. */
+bool feed_borrows_buffers(const gfy_capture *capture);
+
 /* Choosing a route. A source tries the best first, and skips each that fails. */
 
 /* Makes the ring, and has the destination give its slots memory. On GFY_CAPTURE_STAGED the source
