@@ -87,6 +87,17 @@ CUresult emulated_cuEventRecord(CUevent handle, CUstream stream_handle)
     return emulated_cuEventRecordWithFlags(handle, stream_handle, 0);
 }
 
+CUresult emulated_cuCtxRecordEvent(CUcontext context_handle, CUevent handle)
+{
+    struct context *context = context_of(context_handle);
+    PASS(context_enter(context));
+    struct event *event = handle_peek(&event_type, handle);
+    REQUIRE(event && event->context == context, CUDA_ERROR_INVALID_HANDLE);
+    REQUIRE(!capture_spoil_all(context, false), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    event->captured.capture_id = 0;
+    return stream_mark_all(context, &event->work);
+}
+
 CUresult emulated_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned flags)
 {
     struct stream *stream;

@@ -199,6 +199,21 @@ void stream_await_all(struct context *context, bool only_blocking)
     observe_all(context, only_blocking);
 }
 
+CUresult stream_mark_all(struct context *context, struct work **mark)
+{
+    struct stream *marks = make(context, false, 0);
+    REQUIRE(marks, CUDA_ERROR_OUT_OF_MEMORY);
+    observe_all(context, false);
+    CUresult result = CUDA_SUCCESS;
+    for (const struct stream *each = marks->next; each && !result; each = each->next)
+        if (each->first)
+            result = stream_append(marks, &task_mark, each->last);
+    if (result == CUDA_SUCCESS)
+        work_replace(mark, marks->last);
+    stream_release(marks);
+    return result;
+}
+
 /* The list may change during a wait, so each starts from its head again. */
 void stream_await_green(const struct context *green)
 {

@@ -62,6 +62,8 @@ CUresult stream_append(struct stream *stream, const struct task *task, struct wo
 /* Of a context's streams, or its blocking ones alone. Work queued meanwhile is not awaited. */
 bool stream_any_busy(const struct context *context, bool only_blocking);
 void stream_await_all(struct context *context, bool only_blocking);
+/* Replaces `mark` with work that is done once all that the context has queued so far is. */
+CUresult stream_mark_all(struct context *context, struct work **mark);
 /* Of a green context's own streams. */
 void stream_await_green(const struct context *green);
 

@@ -46,6 +46,8 @@ static gfy_status open_library(struct cuda_driver *cuda)
 /* From CUDA 11.4 on, the name cuCtxCreate stands for a call with other parameters. */
 static int version_of(const char *name)
 {
+    if (strcmp(name, "cuCtxRecordEvent") == 0)
+        return 12050;
     return strcmp(name, "cuCtxCreate") == 0 ? 11030 : CUDA_API_VERSION;
 }
 

@@ -81,7 +81,7 @@ X(cuMemcpy2DAsync, (const CUDA_MEMCPY2D *, CUstream))
 X(cuMemcpy3DAsync, (const CUDA_MEMCPY3D *, CUstream))
 X(cuMemsetD8Async, (CUdeviceptr, unsigned char, size_t, CUstream))
 
-/* Only tools and tests call these. One that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED.
+/* The library itself calls none of these. One that the driver lacks returns CUDA_ERROR_NOT_SUPPORTED.
  * Define X_OPTIONAL to tell them from the others. */
 #ifndef X_OPTIONAL
 #define X_OPTIONAL X
@@ -90,6 +90,7 @@ X_OPTIONAL(cuDriverGetVersion, (int *))
 X_OPTIONAL(cuDeviceGet, (CUdevice *, int))
 X_OPTIONAL(cuDevicePrimaryCtxReset, (CUdevice))
 X_OPTIONAL(cuCtxDisablePeerAccess, (CUcontext))
+X_OPTIONAL(cuCtxRecordEvent, (CUcontext, CUevent))
 X_OPTIONAL(cuStreamWaitValue32, (CUstream, CUdeviceptr, uint32_t, unsigned))
 X_OPTIONAL(cuStreamBeginCapture, (CUstream, CUstreamCaptureMode))
 X_OPTIONAL(cuStreamEndCapture, (CUstream, CUgraph *))

@@ -198,6 +198,24 @@ CONFORMANCE(an_emulated_synchronize_sleeps_by_default)
     EXPECT(spins(synchronize, NULL, false), false);
 }
 
+CONFORMANCE(a_contexts_event_follows_every_stream_and_holds_up_none)
+{
+    CUcontext context = NULL;
+    CUevent event = new_event();
+    CUstream held = gpu_stream();
+    CUstream other = gpu_stream();
+    CU(cuCtxGetCurrent, &context);
+    EXPECT(mark_and_synchronize(other), CUDA_SUCCESS);
+    struct gate earlier = gate_close(held);
+    EXPECT(DRIVER(cuCtxRecordEvent, context, event), CUDA_SUCCESS);
+    EXPECT(DRIVER(cuEventQuery, event), CUDA_ERROR_NOT_READY);
+    EXPECT(waits_for_gate(mark_and_synchronize, other, earlier, false), false);
+    struct gate later = gate_close(held);
+    AWAIT(DRIVER(cuEventQuery, event) == CUDA_SUCCESS);
+    gate_open(later);
+    gpu_synchronize();
+}
+
 static void wait_on_host(void *argument)
 {
     struct gate *gates = argument;
@@ -247,6 +265,7 @@ const struct test_case stream_cases[] = {
     TEST_WITH(a_synchronize_spins_unless_it_is_told_to_block, .real_only = true),
     TEST_WITH(a_synchronize_spins_unless_it_is_told_to_block, .machine = "synchronize=spin"),
     TEST_WITH(an_emulated_synchronize_sleeps_by_default, .machine = "gpus=1"),
+    TEST(a_contexts_event_follows_every_stream_and_holds_up_none),
     TEST(host_functions_run_one_at_a_time),
     TEST(a_host_function_may_not_call_the_driver),
     TEST_END,
