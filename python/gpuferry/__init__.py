@@ -9,9 +9,12 @@ is asynchronous, and keeps its arrays alive until it is done.
 
 from . import _native
 from ._array import Array, empty
+from ._blocks import copy_blocks
 from ._capture import Capture, CaptureCounts, Frame, capture
 from ._copy import copy, to_device, to_host
+from ._engine import Stream, configure
 from ._files import read, read_batch, write, write_batch
+from ._memory import trim
 from ._native import Error, NoGPUError
 from ._pin import Pin, pin
 from ._record import Recorder
@@ -27,14 +30,18 @@ __all__ = [
     "NoGPUError",
     "Pin",
     "Recorder",
+    "Stream",
     "capture",
+    "configure",
     "copy",
+    "copy_blocks",
     "empty",
     "pin",
     "read",
     "read_batch",
     "to_device",
     "to_host",
+    "trim",
     "wait",
     "write",
     "write_batch",

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any, SupportsIndex
 
-from . import _dtypes, _layout, _native, _pending, _streams
+from . import _dtypes, _memory, _native, _pending, _streams
 from ._dtypes import DType
 from ._native import View
 from ._streams import HOST, LEGACY
@@ -116,7 +117,7 @@ class Array(_native.Exporter):
 
     def _lend(self, stream: int | None) -> View:
         """The view for a consumer on `stream`. None is the CPU, and -1 one that needs no order."""
-        view = self._gpuferry_view()
+        view = self._gpuferry_view().lend()
         if _pending.queues and stream is None:
             _pending.wait_for(uses_of([view], written=True))
         elif _pending.queues and stream is not None and stream != -1:
@@ -146,8 +147,20 @@ class Array(_native.Exporter):
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self._view.gpu == HOST:
             raise AttributeError("an array on the host has no __cuda_array_interface__")
+        if self._view.dtype.is_swapped:  # CuPy and PyTorch ignore the byte order
+            raise TypeError(
+                f"GPU frameworks would misread the byte order of {self.dtype}. Convert it with "
+                "to_device(array, dtype=...), or view() it as uint8"
+            )
         # Some consumers ignore `stream`, PyTorch among them, so they are handed finished data.
         return {**_interface(self._lend(None)), "stream": None}
+
+    @property
+    def __jax_array__(self) -> Callable[[], Any]:
+        """JAX asks for this first. Given the interface above, it would not keep the array alive."""
+        if self._view.gpu == HOST:
+            raise AttributeError("an array on the host has no __jax_array__")
+        return lambda: importlib.import_module("jax.dlpack").from_dlpack(self)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_DL_CPU, 0) if self._view.gpu == HOST else (_DL_CUDA, self._view.gpu)
@@ -170,7 +183,7 @@ class Array(_native.Exporter):
             if copy is False or device[0] not in (_DL_CPU, _DL_CUDA):
                 raise BufferError(f"an array on {self.device} cannot be shared with {device}")
             gpu = HOST if device[0] == _DL_CPU else _streams.gpu_of(device[1])
-            return _native.to_capsule(self._copy_after(stream, gpu), dtype, versioned, True)
+            return _native.to_capsule(self._copy_after(stream, gpu).lend(), dtype, versioned, True)
         if self._view.gpu == HOST:
             stream = None
         elif stream != -1:
@@ -210,18 +223,19 @@ def outline(shape: tuple[int, ...], strides: tuple[int, ...] | None, dtype: DTyp
     return _native.describe(None, 0, shape, strides, dtype, dtype.itemsize, HOST, False)
 
 
-def outline_like(view: View) -> View:
-    strides = None if view.contiguous else _layout.packed_strides(view)
-    return outline(view.shape, strides, view.dtype)
+def allocate_all(
+    layouts: Sequence[View], gpu: int, dtypes: list[DType] | None = None, order: str = "K"
+) -> list[Array]:
+    """New arrays, each like one of the outlines or other views. See `_memory.allocate`."""
+    return list(map(wrap, _memory.allocate(layouts, gpu, dtypes, order)))
 
 
 def allocate(layout: View, gpu: int, pinned: bool = False) -> Array:
-    if pinned:
-        memory = _native.allocate(max(layout.nbytes, 1), _native.current_gpu(), True)
-    elif gpu == HOST:
-        memory = _native.allocate_host(layout.nbytes)
-    else:
-        memory = _native.allocate(layout.nbytes, gpu, False)
+    if not pinned:
+        return allocate_all([layout], gpu)[0]
+    memory = _memory.with_room(
+        _native.allocate_pinned, max(layout.nbytes, 1), _native.current_gpu()
+    )
     shape, strides, dtype = layout.shape, layout.strides, layout.dtype
     view = _native.describe(
         memory, memory.address, shape, strides, dtype, dtype.itemsize, gpu, False

@@ -1,75 +1,200 @@
-"""Copies between arrays, wherever each is."""
+"""Copies between arrays or trees of them, wherever each is."""
 
 from __future__ import annotations
 
-from array import array as Words
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
-from . import _array, _layout, _native, _pending, _streams, _transfer
+from . import _array, _dtypes, _memory, _native, _pending, _streams, _transfer, _tree
 from ._array import Array
-from ._layout import Axis, Plan
+from ._dtypes import DType
 from ._native import View
-from ._streams import HOST, LEGACY, Place
+from ._streams import HOST, LEGACY
 from ._transfer import uses_of
-from ._views import view_of
+from ._views import importers, view_of, views_of
+
+# Says where a pair is, for a message: "" for a lone one, and "['bias']" in a dict.
+Namer = Callable[[int], str]
 
 
-def _queue(plan: Plan, place: Place) -> None:
-    width, axes, starts = plan
-    if not axes and len(starts) > 1:
-        pieces = Words("Q", [word for to, source in starts for word in (to, source, width)])
-        _native.copy_pieces(place, pieces)
+def copy_views(
+    dsts: Sequence[View], srcs: Sequence[View], stream: object, dsts_are_new: bool = False
+) -> None:
+    """Copy pairs that have been checked, as one batch. Types that differ are converted."""
+    uses = []
+    if _transfer.needs_uses(stream):
+        uses = [*uses_of(dsts, True), *uses_of(srcs, False)]
+    views = [*dsts, *srcs]
+    _transfer.run(
+        lambda place: _native.copy_tensors(place, dsts, srcs),
+        _pending.Entry(uses, views),
+        srcs if dsts_are_new else views,
+        _transfer.gpu_among(views),
+        stream,
+    )
+
+
+def check_types(dst: DType, src: DType, convert: bool | None, where: str = "") -> None:
+    """`convert` is None for a call that has no such option."""
+    convertible = dst.number and src.number
+    if dst == src or (convert and convertible):
         return
-    rows, slices = [*axes, Axis(1, 0, 0), Axis(1, 0, 0)][:2]
-    extent = width, rows.length, slices.length
-    dst_pitch = rows.dst_stride, slices.dst_stride
-    src_pitch = rows.src_stride, slices.src_stride
-    for to, source in starts:
-        _native.copy_box(place, to, dst_pitch, source, src_pitch, extent)
+    remedy = ". Pass convert=True" if convert is False and convertible else ""
+    if convert:
+        remedy = ". Only bool, integers, float16, bfloat16, float32 and float64 are converted"
+    raise TypeError(f"dst{where} holds {dst.name}, but src{where} holds {src.name}{remedy}")
 
 
-def _run(dst: View, src: View, stream: object, dst_is_new: bool) -> None:
-    plan = _layout.plan(dst, src)
-    # The library finds the overlap within a box, but sees only one box at a time.
-    if len(plan.starts) > 1 and dst.span[0] < src.span[1] and src.span[0] < dst.span[1]:
-        raise ValueError("dst and src may overlap, which in this layout cannot be ruled out")
-    entry = _pending.Entry([*uses_of([dst], True), *uses_of([src], False)], (dst, src))
-    in_use = [src] if dst_is_new else [dst, src]
-    _transfer.run(partial(_queue, plan), entry, in_use, _transfer.gpu_among([dst, src]), stream)
+def _check_pairs(dsts: list[View], srcs: list[View], convert: bool, name: Namer) -> None:
+    for index in _native.find_unlike(dsts, srcs):
+        to, source = dsts[index], srcs[index]
+        convertible = convert and to.dtype.number and source.dtype.number
+        if to.read_only:
+            raise ValueError(f"dst{name(index)} is read-only")
+        if to.dtype != source.dtype and not convertible:
+            check_types(to.dtype, source.dtype, convert, name(index))
+        if to.shape != source.shape:
+            where = name(index)
+            raise ValueError(
+                f"dst{where} has shape {to.shape}, but src{where} has shape {source.shape}"
+            )
 
 
-def copy(dst: object, src: object, *, stream: object = None) -> None:
-    """Copy `src` into `dst`. They have the same shape and type, and share no element."""
+def _identity(view: View) -> object:
+    return view.address, view.shape, view.strides, view.dtype
+
+
+def _drop_repeats(dsts: list[View], srcs: list[View], name: Namer) -> tuple[list[View], list[View]]:
+    """Tied weights give the same pair twice. Any other overlap would give either pair's bytes."""
+    pairs = zip(map(_identity, dsts), map(_identity, srcs), strict=True)
+    kept = list({pair: index for index, pair in enumerate(pairs)}.values())
+    dsts, srcs = [dsts[index] for index in kept], [srcs[index] for index in kept]
+    if overlap := _native.find_overlap(dsts, srcs, False):
+        first, second = (name(kept[index]) for index in overlap)
+        raise ValueError(
+            f"the copies of {first} and {second} overlap: one writes the other's memory"
+        )
+    return dsts, srcs
+
+
+def copy_all(
+    dsts: Sequence[object],
+    srcs: Sequence[object],
+    convert: bool = False,
+    stream: object = None,
+    name: Namer = "[{}]".format,
+) -> None:
+    """`copy` for two lists of arrays of one length, as one batch."""
+    handle = _transfer.early_handle(stream)
+    sources = views_of(srcs, handle)
+    _check_and_copy(views_of(dsts, handle, True), sources, convert, stream, name)
+
+
+def _check_and_copy(
+    dsts: list[View], srcs: list[View], convert: bool, stream: object, name: Namer
+) -> None:
+    _check_pairs(dsts, srcs, convert, name)
+    if len(dsts) > 1 and _native.find_overlap(dsts, srcs, False):
+        dsts, srcs = _drop_repeats(dsts, srcs, name)
+    if any(view.nbytes for view in dsts):
+        copy_views(dsts, srcs, stream)
+
+
+def no_array(tree: object) -> TypeError:
+    return TypeError(
+        f"an array is needed, but the {type(tree).__name__} holds none. Make a list of numbers "
+        "into one first, as with numpy.array"
+    )
+
+
+def copy(dst: object, src: object, *, convert: bool = False, stream: object = None) -> None:
+    """Copy `src` into `dst`: two arrays, or like trees of dicts, lists and tuples of them.
+
+    Each pair has one shape and shares no element. Its types may differ only with `convert`.
+    """
+    take_dst, take_src = importers.get(type(dst)), importers.get(type(src))
+    if not (take_dst and take_src) and (_tree.is_tree(dst) or _tree.is_tree(src)):
+        dsts, srcs = _tree.pair(dst, src)
+        if not dsts:
+            raise no_array(src)
+        copy_all(dsts, srcs, convert, stream, partial(_tree.path_to, dst))
+        return
     handle = LEGACY if stream is None else _transfer.early_handle(stream)
-    to, source = view_of(dst, handle, True), view_of(src, handle)
-    if stream is None and not _pending.queues and _native.copy_if_simple(to, source):
-        return
-    if to.read_only:
-        raise ValueError("dst is read-only")
-    if to.dtype != source.dtype:
-        raise TypeError(f"dst holds {to.dtype.name}, but src holds {source.dtype.name}")
-    if to.shape != source.shape:
-        raise ValueError(f"dst has shape {to.shape}, but src has shape {source.shape}")
-    if to.nbytes:
-        _run(to, source, stream, dst_is_new=False)
+    source = (take_src or view_of)(src, handle, False)
+    to = (take_dst or view_of)(dst, handle, True)
+    if stream is not None or _pending.queues or not _native.copy_if_simple(to, source):
+        _check_and_copy([to], [source], convert, stream, "".format)
+
+
+def result_types(views: Sequence[View], dtype: object, floats_only: bool) -> list[DType] | None:
+    """What `dtype=` makes of each view's type, or None if it was not given."""
+    if dtype is None:
+        return None
+    wanted, had = _dtypes.parse(dtype), [view.dtype for view in views]
+    made = {each: each if floats_only and not each.is_float else wanted for each in set(had)}
+    for old, new in made.items():
+        if old != new and not (old.number and new.number):
+            raise TypeError(
+                f"{old.name} cannot be converted to {new.name}. Only bool, integers, float16, "
+                "bfloat16, float32 and float64 can"
+            )
+    return list(map(made.__getitem__, had))
+
+
+def duplicate_all(
+    arrays: Sequence[object],
+    gpu: int,
+    stream: object,
+    dtype: object = None,
+    order: str = "K",
+    floats_only: bool = False,
+) -> list[Array]:
+    """Copy arrays into new memory on a GPU or the HOST, as one batch."""
+    if order not in ("K", "C", "F", "k", "c", "f"):
+        raise ValueError(f"order must be 'K', 'C' or 'F', not {order!r}")
+    srcs = views_of(arrays, _transfer.early_handle(stream))
+    dsts = _memory.allocate(srcs, gpu, result_types(srcs, dtype, floats_only), order.upper())
+    if any(view.nbytes for view in srcs):
+        copy_views(dsts, srcs, stream, dsts_are_new=True)
+    return list(map(_array.wrap, dsts))
 
 
 def duplicate(array: object, gpu: int, stream: object) -> Array:
-    source = view_of(array, _transfer.early_handle(stream))
-    result = _array.allocate(_array.outline_like(source), gpu)
-    if source.nbytes:
-        _run(result._view, source, stream, dst_is_new=True)
-    return result
+    return duplicate_all([array], gpu, stream)[0]
 
 
-def to_device(array: object, device: object = None, *, stream: object = None) -> Array:
-    """Copy an array into new memory on a GPU: by default the stream's, or else the current one."""
+def _duplicate_tree(tree: object, gpu: int, stream: object, dtype: object, order: str) -> Any:
+    if type(tree) in importers or not _tree.is_tree(tree):
+        return duplicate_all([tree], gpu, stream, dtype, order)[0]
+    arrays, rebuild = _tree.flatten(tree)
+    if not arrays:
+        raise no_array(tree)
+    return rebuild(duplicate_all(arrays, gpu, stream, dtype, order, floats_only=True))
+
+
+def to_device(
+    array: object,
+    device: object = None,
+    *,
+    dtype: object = None,
+    order: str = "K",
+    stream: object = None,
+) -> Any:
+    """Copy an array, or a tree of them, into new memory on a GPU.
+
+    The GPU is by default the stream's, or else the current one. In a tree, `dtype` converts only
+    the floating-point arrays. `order` is NumPy's: 'K' keeps that of the source's axes.
+    """
     gpu = _streams.gpu_of(device, stream)
     if gpu == HOST:
         raise ValueError("device must be a GPU. For the host, use to_host")
-    return duplicate(array, gpu, stream)
+    return _duplicate_tree(array, gpu, stream, dtype, order)
 
 
-def to_host(array: object, *, stream: object = None) -> Array:
-    """Copy an array into new host memory, which numpy.asarray takes as it is."""
-    return duplicate(array, HOST, stream)
+def to_host(array: object, *, dtype: object = None, order: str = "K", stream: object = None) -> Any:
+    """Copy an array, or a tree of them, into new host memory, which numpy.asarray takes as it is.
+
+    `dtype` and `order` are as for to_device.
+    """
+    return _duplicate_tree(array, HOST, stream, dtype, order)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 Key = TypeVar("Key")
 
 _NATIVE = "<" if sys.byteorder == "little" else ">"
+_FLOAT_CODES = (2, 4)  # DLPack's: float and bfloat
+_CONVERTIBLE_CODES = (0, 1, *_FLOAT_CODES, 6)
 
 
 class DType(NamedTuple):
@@ -21,11 +23,23 @@ class DType(NamedTuple):
     dlpack: tuple[int, int, int] | None = None  # code, bits and lanes
     format: str | None = None  # in the buffer protocol
     fields: tuple[Any, ...] | None = None  # the array interfaces' `descr`
+    # If it can be converted: DLPack's code, and whether its bytes are in the other order.
+    number: tuple[int, bool] | None = None
+
+    @property
+    def is_swapped(self) -> bool:
+        return self.typestr[0] in "<>" and self.typestr[0] != _NATIVE
+
+    @property
+    def is_float(self) -> bool:
+        return self.number is not None and self.number[0] in _FLOAT_CODES
 
 
 def _number(name: str, code: int, itemsize: int, kind: str, format: str | None = None) -> DType:
     order = "|" if itemsize == 1 or kind == "V" else _NATIVE
-    return DType(name, itemsize, f"{order}{kind}{itemsize}", (code, 8 * itemsize, 1), format)
+    number = (code, False) if code in _CONVERTIBLE_CODES else None
+    dlpack = code, 8 * itemsize, 1
+    return DType(name, itemsize, f"{order}{kind}{itemsize}", dlpack, format, number=number)
 
 
 # In the order of their DLPack codes, from 7.
@@ -46,6 +60,7 @@ _NARROW_BITS = {15: 6, 16: 6, 17: 4}  # by DLPack's code: float6 and float4
 BY_NAME = {dtype.name: dtype for dtype in _NUMBERS}
 BYTE = BY_NAME["uint8"]
 _BY_TYPESTR = {dtype.typestr[1:]: dtype for dtype in _NUMBERS if dtype.format}
+_TYPESTR = re.compile(r"([<>|=])([A-Za-z])(\d+)(\[\w+\])?")
 _KINDS = {"i": "bhilqn", "u": "BHILQNPc", "f": "efd", "b": "?"}
 _KIND_OF_FORMAT = {letter: kind for kind, letters in _KINDS.items() for letter in letters}
 _KIND_OF_FORMAT.update(Zf="c", Zd="c")
@@ -65,12 +80,15 @@ def from_typestr(typestr: str, fields: Any = None, dtype: object = None) -> DTyp
     """The type in an array interface. `dtype` may know more, as of a bfloat16 that is a '<V2'."""
     if _holds_objects(fields or typestr):
         raise _no_objects()
-    parts = re.fullmatch(r"([<>|=])([A-Za-z])(\d+)(\[\w+\])?", typestr)
+    parts = _TYPESTR.fullmatch(typestr)
     if not parts:
         raise TypeError(f"arrays of the type {typestr!r} are not supported")
     order, kind, size, _ = parts.groups()
-    if (order in ("|", "=", _NATIVE) or size == "1") and kind + size in _BY_TYPESTR:
-        return _BY_TYPESTR[kind + size]
+    if plain := _BY_TYPESTR.get(kind + size):
+        if order in ("|", "=", _NATIVE) or size == "1":
+            return plain
+        number = plain.number and (plain.number[0], True)
+        return DType(typestr, plain.itemsize, typestr, number=number)
     itemsize = int(size) * (4 if kind == "U" else 1)
     if fields and any(field[0] for field in fields):
         return DType(str(fields), itemsize, typestr, fields=tuple(fields))
@@ -79,17 +97,27 @@ def from_typestr(typestr: str, fields: Any = None, dtype: object = None) -> DTyp
 
 
 def parse(dtype: object) -> DType:
-    """A name, or the dtype or scalar type of any framework."""
+    """The dtype or scalar type of any framework, one of our names, or any that NumPy takes."""
     if isinstance(dtype, DType):
         return dtype
     if not isinstance(dtype, type) and hasattr(dtype, "str") and hasattr(dtype, "descr"):
+        if getattr(dtype, "shape", ()):
+            raise TypeError(f"{dtype!r} has a shape of its own. Give the type of its elements")
         return from_typestr(dtype.str, dtype.descr, dtype)
     name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.").removesuffix("_")
     if name in BY_NAME:
         return BY_NAME[name]
-    if isinstance(dtype, str) and dtype.startswith(("<", ">", "|", "=")):
+    if isinstance(dtype, str) and _TYPESTR.fullmatch(dtype):
         return from_typestr(dtype)
-    raise TypeError(f"{dtype!r} is not a known type. The names are {', '.join(BY_NAME)}")
+    try:
+        import numpy
+
+        known = None if dtype is None else numpy.dtype(dtype)  # type: ignore[call-overload]
+    except (ImportError, SyntaxError, TypeError, ValueError):
+        known = None
+    if known is None or not known.itemsize:
+        raise TypeError(f"{dtype!r} is not a known type. The names are {', '.join(BY_NAME)}")
+    return parse(known)
 
 
 def _from_format(key: tuple[str, int]) -> DType:

@@ -8,13 +8,14 @@ import operator
 import os
 import stat
 import sys
-from array import array as Words
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import IO, Any, TypeVar, overload
 
-from . import _array, _layout, _native, _pending, _streams, _transfer
+from . import _array, _native, _pending, _streams, _transfer
 from ._array import Array
+from ._dtypes import DType
 from ._native import View
 from ._views import view_of
 
@@ -71,31 +72,21 @@ def _advance(file: Any, offset: int | None, end: int) -> None:
         file.seek(end)
 
 
-def _pieces(parts: Sequence[tuple[View, int]], writing: bool) -> Words[int]:
-    words = Words("Q")
-    for view, offset in parts:
-        _check_offset(offset + view.nbytes)
-        if view.read_only and not writing:
-            raise ValueError("the array to read into is read-only")
-        if view.contiguous:
-            words.extend((view.address, view.nbytes, offset))
-            continue
-        packed = _array.outline(view.shape, None, view.dtype)
-        width, _, starts = _layout.plan(*((packed, view) if writing else (view, packed)), False)
-        for to, source in starts:
-            words.extend((source, width, offset + to) if writing else (to, width, offset + source))
-    return words
+def _extents(parts: Sequence[tuple[View, int]], stored: list[DType]) -> list[tuple[int, int]]:
+    """Where the parts that are not empty begin and end in the file."""
+    return [
+        (offset, _check_offset(offset + view.nbytes // view.dtype.itemsize * dtype.itemsize))
+        for (view, offset), dtype in zip(parts, stored, strict=True)
+        if view.nbytes
+    ]
 
 
-def _check_apart(parts: Sequence[tuple[View, int]], writing: bool, words: Words[int]) -> None:
+def _check_apart(views: list[View], extents: list[tuple[int, int]], writing: bool) -> None:
     """Pieces run in any order, so two that write the same bytes would give either's."""
-    if len(parts) > 1:
-        starts = words[2::3] if writing else words[0::3]
-        end = 0
-        for start, length in sorted(zip(starts, words[1::3], strict=True)):
-            if length and start < end:
-                raise ValueError(f"two pieces overlap in {'the file' if writing else 'memory'}")
-            end = max(end, start + length)
+    if not writing and _native.find_overlap(views, [], True):
+        raise ValueError("two pieces overlap in memory")
+    if writing and any(start < end for (_, end), (start, _) in pairwise(sorted(extents))):
+        raise ValueError("two pieces overlap in the file")
 
 
 def _use_of(descriptor: int, writing: bool) -> _pending.Use:
@@ -137,11 +128,16 @@ def _move(
     replace: bool = False,
     cached: bool = False,
     durable: bool = False,
+    stored: list[DType] | None = None,
 ) -> None:
-    words = _pieces(parts, writing)
-    _check_apart(parts, writing, words)
-    views = [view for view, _ in parts]
-    end = max((offset + view.nbytes for view, offset in parts if view.nbytes), default=0)
+    """`stored` has each part's type in the file, where that may differ from its own."""
+    views, offsets = [view for view, _ in parts], [offset for _, offset in parts]
+    types = stored or [view.dtype for view in views]
+    if not writing and any(view.read_only for view in views):
+        raise ValueError("the array to read into is read-only")
+    extents = _extents(parts, types)
+    _check_apart(views, extents, writing)
+    end = max((end for _, end in extents), default=0)
     gpu = _transfer.gpu_among(views)
     if gpu == _streams.CURRENT:  # also fails for want of a GPU before any file is made
         gpu = _streams.gpu_of(None, stream)
@@ -152,7 +148,7 @@ def _move(
             _check_length(file, handle, use, end)
 
         def queue(place: _streams.Place) -> None:
-            _native.file_pieces(place, handle, writing, words)
+            _native.file_tensors(place, handle, writing, views, offsets, types)
             if durable:
                 _native.sync_file(place, handle)
 

@@ -1,6 +1,6 @@
 """The extension module. Each function that reaches the library or the driver releases the GIL."""
 
-from array import array
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, final
 
 from ._dtypes import DType
@@ -9,6 +9,8 @@ from ._dtypes import DType
 _Place: TypeAlias = tuple[int, int]
 _Pair: TypeAlias = tuple[int, int]
 _Triple: TypeAlias = tuple[int, int, int]
+# A set of ranges of memory, packed; its lowest address; and the one past its highest.
+_Ranges: TypeAlias = tuple[bytes, int, int]
 
 version: str
 
@@ -49,6 +51,11 @@ class View:
     def managed(self) -> bool: ...  # DLPack said so, and then its `gpu` means nothing
     @property
     def contiguous(self) -> bool: ...
+    def lend(self) -> View:
+        """Note that the address leaves the package, so that the pool must wait to reuse it."""
+
+    def lies_within(self, offset: int, storage_bytes: int, /) -> bool:
+        """Whether its elements are in a storage, in which it begins at that many elements."""
 
 class Exporter:
     """Gives the buffer protocol to a subclass whose _buffer() returns a view and its format."""
@@ -75,14 +82,48 @@ def exchange_stream(table: object, gpu: int, /) -> int:
     """The current stream of the framework whose DLPack exchange table this is."""
 
 def to_capsule(view: View, dtype: _Triple, versioned: bool, copied: bool, /) -> object: ...
-def allocate(nbytes: int, gpu: int, pinned: bool, /) -> Handle: ...
-def allocate_host(nbytes: int, /) -> Handle: ...
+def allocate(
+    layouts: Sequence[View],
+    dtypes: list[DType] | None,
+    order: str,
+    gpu: int,
+    capture_streams: Callable[[], list[int]],
+    /,
+) -> list[View]: ...
+def trim() -> int: ...
+def allocate_pinned(nbytes: int, gpu: int, /) -> Handle: ...
 def pin(owner: object, address: int, nbytes: int, read_only: bool, gpu: int, /) -> Handle: ...
 def locate(address: int, asking_gpu: int, /) -> tuple[int, bool]:
     """The GPU that holds the address or -1, and whether it is pinned host memory."""
 
+def find_pinned(views: Sequence[View], asking_gpu: int, any_producer: bool, /) -> list[View]:
+    """Of the pinned views that name no stream: one that came by an exchange table, and with
+    `any_producer` one that did not."""
+
+def ranges_of(views: Sequence[View], /) -> _Ranges: ...
+def ranges_of_pieces(pieces: bytes, /) -> tuple[_Ranges, _Ranges] | None:
+    """What they write and what they read; or None if one writes what another uses."""
+
+def ranges_meet(first: bytes, second: bytes, /) -> bool: ...
+def find_overlap(dsts: Sequence[View], srcs: Sequence[View], within_pairs: bool, /) -> _Pair | None:
+    """The indices of two views that may share a byte, one of them a destination."""
+
+def find_unlike(dsts: Sequence[View], srcs: Sequence[View], /) -> list[int]:
+    """The pairs that need a closer look before they are copied."""
+
+def select_blocks(index: View, signed: bool, blocks: int, written: bool, /) -> bytes:
+    """Check an index, which has one axis of integers on the host, for the two calls below."""
+
+def block_pieces(dst: View, dst_blocks: bytes, src: View, src_blocks: bytes, /) -> bytes | None:
+    """None if the blocks are better copied as tensors."""
+
+def block_views(whole: View, blocks: bytes, /) -> list[View]: ...
+def configure(workers: int, staging_bytes: int, /) -> None:
+    """Zero leaves an option as it is."""
+
 def current_gpu() -> int: ...
 def create_stream(gpu: int, /) -> int: ...
+def own_stream(place: _Place, /) -> Handle: ...
 def identify(place: _Place, /) -> _Pair:
     """The stream's unique id and its GPU. Refuses one that is capturing a graph."""
 
@@ -91,6 +132,9 @@ def check(place: _Place, /) -> None:
     """Raise the stream's failure so far, without clearing it."""
 
 def record(place: _Place, /) -> Handle: ...
+def seal(entry: object, place: _Place, /) -> None:
+    """Record `entry.event`. Failing that, wait for the stream and set `entry.finished`."""
+
 def precede(event: Handle, place: _Place, /) -> None:
     """Make the stream wait for the event."""
 
@@ -98,17 +142,27 @@ def is_done(event: Handle, wait: bool, /) -> bool: ...
 def copy_if_simple(dst: View, src: View, /) -> bool:
     """Copy and wait, if the two are alike and contiguous, and share their GPU and stream."""
 
-def copy_box(
-    place: _Place, dst: int, dst_pitch: _Pair, src: int, src_pitch: _Pair, extent: _Triple, /
-) -> None: ...
-def copy_pieces(place: _Place, pieces: array[int], /) -> None: ...
+def copy_tensors(place: _Place, dsts: Sequence[View], srcs: Sequence[View], /) -> None:
+    """The pairs have equal types, or types that convert."""
+
+def copy_pieces(place: _Place, pieces: bytes, /) -> None: ...
 def adopt_file(descriptor: int, writing: bool, gpu: int, cached: bool = False, /) -> Handle: ...
 def sync_file(place: _Place, file: Handle, /) -> None: ...
 def mapped_end(file: Handle, span: _Pair, /) -> int:
     """The end of the last of the file's bytes that these host addresses map, or 0."""
 
 def file_size(file: Handle, /) -> int: ...
-def file_pieces(place: _Place, file: Handle, writing: bool, pieces: array[int], /) -> None: ...
+def file_tensors(
+    place: _Place,
+    file: Handle,
+    writing: bool,
+    views: Sequence[View],
+    offsets: list[int],
+    stored_types: list[DType],
+    /,
+) -> None:
+    """In the file each lies in C order, with a type that equals the view's or converts to it."""
+
 def open_capture(
     source: str, place: _Place, slots: int, newest: bool, direct: bool, keep: object, /
 ) -> Handle:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from . import _native, _pending, _streams
+from . import _memory, _native, _pending, _streams
 from ._native import View
 from ._pending import Entry, Use
 from ._streams import CURRENT, HOST, LEGACY, Place, Stream
 from ._views import stream_of_pinned
 
-_MAX_USES = 4  # more arrays than this count as one range, which may order more than is needed
-
 
 def uses_of(views: Sequence[View], written: bool) -> list[Use]:
-    spans = [view.span for view in views if view.nbytes]
-    if len(spans) > _MAX_USES:
-        spans = [(min(start for start, _ in spans), max(end for _, end in spans))]
-    return [(None, start, end, written) for start, end in spans]
+    return [(*_native.ranges_of(views), written)]
+
+
+def needs_uses(stream: object) -> bool:
+    """A call that is complete on return, with nothing pending before it, can do without them."""
+    return stream is not None or bool(_pending.queues)
 
 
 def gpu_among(views: Sequence[View]) -> int:
@@ -37,14 +37,13 @@ def early_handle(stream: object) -> int:
 def _producers(views: Sequence[View], gpu: int, by_default: bool) -> set[Place]:
     """The streams that may have work pending on the views. With `by_default`, memory that a GPU
     can reach and whose producer names no stream counts as in use on the legacy stream."""
-    places = set()
-    for view in views:
-        if view.stream:
-            places.add((view.stream, gpu if view.gpu == HOST else view.gpu))
-        elif by_default and view.gpu != HOST:
-            places.add((LEGACY, view.gpu))
-        elif (by_default or view.exchange) and _native.locate(view.address, gpu)[1]:
-            places.add((stream_of_pinned(view, gpu) or LEGACY, gpu))
+    places = {
+        (view.stream or LEGACY, gpu if view.gpu == HOST else view.gpu)
+        for view in views
+        if view.stream or (by_default and view.gpu != HOST)
+    }
+    for view in _native.find_pinned(views, gpu, by_default):
+        places.add((stream_of_pinned(view, gpu) or LEGACY, gpu))
     return places
 
 
@@ -59,13 +58,17 @@ def run(
     queue: Callable[[Place], object], entry: Entry, views: Sequence[View], gpu: int, stream: object
 ) -> None:
     """Call `queue` with a stream that is ordered after the work pending on `views`."""
+
+    def queue_with_room(place: Place) -> None:  # the library may need scratch memory
+        _memory.with_room(queue, place)
+
     if stream is not None:
-        _run_behind(queue, entry, views, _streams.resolve(stream, gpu))
+        _run_behind(queue_with_room, entry, views, _streams.resolve(stream, gpu))
         return
     place = _streams.borrow(_native.current_gpu() if gpu == CURRENT else gpu)
     try:
         _order(place, _producers(views, place[1], by_default=True), entry, None)
-        queue(place)
+        queue_with_room(place)
     finally:
         try:
             _native.wait(place)
@@ -80,9 +83,9 @@ def _run_behind(
     entry.held = entry.held, stream.owner
     _pending.follow(stream, entry, queue)
     waiting = [view for view in views if view.stream_must_wait]
-    for producer in _producers(waiting, stream.place[1], by_default=False) - {stream.place}:
-        assert entry.event
-        _native.precede(entry.event, producer)
+    if waiting and entry.event:
+        for producer in _producers(waiting, stream.place[1], by_default=False) - {stream.place}:
+            _native.precede(entry.event, producer)
 
 
 def wait(stream: object) -> None:

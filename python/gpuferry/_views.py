@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections import UserDict
+from collections.abc import Callable, Sequence
+from itertools import repeat
 from typing import Any
 
 from . import _dtypes, _native
@@ -20,31 +22,60 @@ _DL_CUDA_HOST = 3
 _PLAIN_NUMPY_TYPES = frozenset([*range(13), 14, 15, 23])
 _MAX_TYPES = 256  # a program that keeps making classes must not make us keep them
 
-_importers: dict[type, Importer] = {}
+TREES = (dict, list, tuple, UserDict)
+
+importers: dict[type, Importer] = {}  # never holds a type of tree
 
 
 def view_of(array: object, stream: int = LEGACY, written: bool = False) -> View:
     """The view's `stream` is one that `stream` has yet to be ordered after, or 0."""
-    return (_importers.get(type(array)) or _choose(type(array)))(array, stream, written)
+    return (importers.get(type(array)) or _choose(type(array)))(array, stream, written)
+
+
+def views_of(arrays: Sequence[object], stream: int = LEGACY, written: bool = False) -> list[View]:
+    kinds = set(map(type, arrays))
+    take = _importer_of(kinds.pop()) if len(kinds) == 1 else view_of
+    return list(map(take, arrays, repeat(stream), repeat(written)))
+
+
+def is_array_type(kind: type) -> bool:
+    """If not, some of its instances may still be arrays."""
+    return _importer_of(kind) is not _from_anything
+
+
+def is_array(thing: Any) -> bool:
+    if is_array_type(type(thing)) or hasattr(thing, "__cuda_array_interface__"):
+        return True
+    try:
+        memoryview(thing).release()
+    except TypeError:
+        return False
+    return not isinstance(thing, str)  # NumPy's strings have a buffer
+
+
+def _importer_of(kind: type) -> Importer:
+    return importers.get(kind) or _choose(kind)
 
 
 def _choose(kind: type) -> Importer:
     importer: Importer = _from_anything
+    if issubclass(kind, TREES):
+        return importer
     if hasattr(kind, "_gpuferry_view"):
         importer = _from_ours
     elif _is_a(kind, "numpy", "ndarray"):
         importer = _from_masked if _is_a(kind, "numpy.ma", "MaskedArray") else _from_numpy
     elif _is_a(kind, "torch", "Tensor"):
-        importer = _from_torch
+        importer = _torch_importer(kind)
     elif _is_a(kind, "cupy", "ndarray"):
         importer = _from_capsule  # always on a GPU, and __dlpack_device__ would ask the driver
     elif hasattr(kind, "__dlpack__"):
         importer = _from_jax if kind.__module__.startswith("jax") else _from_dlpack
     elif kind in (bytes, bytearray, memoryview):
         importer = _from_buffer
-    if len(_importers) >= _MAX_TYPES:
-        _importers.clear()
-    _importers[kind] = importer
+    if len(importers) >= _MAX_TYPES:
+        importers.clear()
+    importers[kind] = importer
     return importer
 
 
@@ -71,16 +102,42 @@ def _from_masked(array: Any, stream: int, written: bool) -> View:
     raise TypeError("masked arrays are not supported. Pass their data, or filled()")
 
 
-def _from_torch(tensor: Any, stream: int, written: bool) -> View:
+def _torch_importer(kind: type) -> Importer:
     """The exchange table is several times as fast as __dlpack__, but makes none of its checks."""
-    if tensor.is_conj() or tensor.is_neg():
-        raise BufferError("the tensor is lazily negated. Call resolve_conj() and resolve_neg()")
-    if written and tensor.requires_grad:
-        raise BufferError("autograd would not see a write to this tensor. Pass tensor.detach()")
-    table = getattr(tensor, "__dlpack_c_exchange_api__", None)
-    if table is None:
-        return _from_dlpack(tensor.detach(), stream, written)
-    return _native.from_exchange(tensor, table, BY_DLPACK)
+    torch = sys.modules["torch"]
+    table = getattr(kind, "__dlpack_c_exchange_api__", None)
+    note_write = torch.autograd.graph.increment_version  # so that backward sees a stale tensor
+
+    def take(tensor: Any, stream: int, written: bool) -> View:
+        if tensor.is_conj() or tensor.is_neg():
+            raise BufferError("the tensor is lazily negated. Call resolve_conj() and resolve_neg()")
+        if written and tensor.requires_grad and torch.is_grad_enabled():
+            raise BufferError(
+                "the tensor requires a gradient. Fill it under torch.no_grad(), or pass "
+                "tensor.detach()"
+            )
+        try:
+            if table is None:
+                view = _from_dlpack(tensor.detach(), stream, written)
+            else:
+                view = _native.from_exchange(tensor, table, BY_DLPACK)
+            stored = view.lies_within(tensor.storage_offset(), tensor.untyped_storage().nbytes())
+        except _native.Error:
+            raise
+        except RuntimeError as error:  # sparse, nested, quantised, 'meta', or inside a transform
+            raise _no_storage(tensor, str(error).partition("\n")[0]) from None
+        if not stored:
+            raise _no_storage(tensor, "it wraps other tensors, or its storage has been freed")
+        if written:
+            note_write(tensor)
+        return view
+
+    return take
+
+
+def _no_storage(tensor: Any, cause: str) -> BufferError:
+    remedy = ". Pass its to_local()" if hasattr(tensor, "to_local") else ""
+    return BufferError(f"the {type(tensor).__name__} has no plain memory ({cause}){remedy}")
 
 
 def stream_of_pinned(view: View, gpu: int) -> int:

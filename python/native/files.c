@@ -1,4 +1,4 @@
-/* Queues reads, writes and flushes of files. */
+/* Opens and flushes files. tensors.c reads and writes them. */
 #include "native.h"
 
 #include "base/number.h"
@@ -37,26 +37,6 @@ static PyObject *files_file_size(PyObject *Py_UNUSED(module), PyObject *handle)
     section_enter_host(&section);
     gfy_status status = gfy_file_size(file->pointer, &bytes);
     return section_leave(&section, status) ? PyLong_FromUnsignedLongLong(bytes) : NULL;
-}
-
-static PyObject *files_file_pieces(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    struct place place;
-    struct resource *file;
-    int writing;
-    Py_buffer pieces;
-    if (!PyArg_ParseTuple(arguments, "O&O&py*", place_convert, &place, handle_convert, &file,
-                          &writing, &pieces))
-        return NULL;
-    size_t count = (size_t)pieces.len / sizeof(gfy_read_piece);
-    struct section section;
-    gfy_status status = section_enter(&section, place);
-    if (status == GFY_OK)
-        status = writing ? gfy_write_batch(file->pointer, pieces.buf, count, place.stream)
-                         : gfy_read_batch(file->pointer, pieces.buf, count, place.stream);
-    PyObject *result = section_finish(&section, status);
-    PyBuffer_Release(&pieces);
-    return result;
 }
 
 static PyObject *files_sync_file(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -105,7 +85,6 @@ int files_add(PyObject *module)
 {
     static PyMethodDef functions[] = {{"adopt_file", files_adopt_file, METH_VARARGS, NULL},
                                       {"file_size", files_file_size, METH_O, NULL},
-                                      {"file_pieces", files_file_pieces, METH_VARARGS, NULL},
                                       {"sync_file", files_sync_file, METH_VARARGS, NULL},
                                       {"mapped_end", files_mapped_end, METH_VARARGS, NULL},
                                       {0}};

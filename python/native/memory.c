@@ -1,57 +1,26 @@
-/* Allocates, pins and locates memory. */
-#include "native.h"
+/* Allocates pinned memory, pins the caller's, and locates addresses. */
+#include "view.h"
 
 #include "base/number.h"
 #include "memory/lookup_guard.h"
-#include "os/pages.h"
-
-/* DLPack asks for this much, and JAX copies what has less than 64. */
-#define HOST_ALIGNMENT 256
 
 static gfy_status free_library(const struct section *section, const struct resource *memory)
 {
     return gfy_free(section->engine, memory->pointer);
 }
 
-static PyObject *memory_allocate(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *memory_allocate_pinned(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     struct resource memory = {.release = free_library};
     Py_ssize_t bytes;
-    int pinned;
-    if (!PyArg_ParseTuple(arguments, "nip", &bytes, &memory.place.gpu, &pinned))
+    if (!PyArg_ParseTuple(arguments, "ni", &bytes, &memory.place.gpu))
         return NULL;
     struct section section;
     gfy_status status = section_enter(&section, memory.place);
     if (status == GFY_OK)
-        status = gfy_alloc(section.engine, pinned ? GFY_MEMORY_PINNED : GFY_MEMORY_DEVICE,
-                           memory.place.gpu, (size_t)bytes, &memory.pointer);
+        status = gfy_alloc(section.engine, GFY_MEMORY_PINNED, memory.place.gpu, (size_t)bytes,
+                           &memory.pointer);
     return section_leave(&section, status) ? handle_create(memory, NULL) : NULL;
-}
-
-static gfy_status free_host(const struct section *Py_UNUSED(section), const struct resource *memory)
-{
-    if (memory->container)
-        free(memory->container);
-    else
-        os_pages_unmap(memory->pointer, memory->bytes);
-    return GFY_OK;
-}
-
-/* Large arrays get huge pages, since a download into new memory is bound by page faults. */
-static PyObject *memory_allocate_host(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    Py_ssize_t bytes;
-    if (!PyArg_ParseTuple(arguments, "n", &bytes))
-        return NULL;
-    struct resource memory = {.release = free_host, .on_host = true, .bytes = (size_t)bytes};
-    if (memory.bytes >= 2 * OS_HUGE_PAGE_BYTES) {
-        memory.pointer = os_pages_map(memory.bytes, OS_PAGES_HUGE, -1);
-    } else if ((memory.container = malloc(memory.bytes + HOST_ALIGNMENT))) {
-        memory.pointer = cuda_pointer(size_round_up((size_t)memory.container, HOST_ALIGNMENT));
-    }
-    if (!memory.pointer)
-        return PyErr_Format(PyExc_MemoryError, "out of host memory for %zd bytes", bytes);
-    return handle_create(memory, NULL);
 }
 
 static gfy_status unpin(const struct section *Py_UNUSED(section), const struct resource *pin)
@@ -112,12 +81,57 @@ static PyObject *memory_locate(PyObject *Py_UNUSED(module), PyObject *arguments)
                                            : NULL;
 }
 
+static bool is_in_doubt(const struct view *view, bool of_any_producer)
+{
+    return view->gpu == NO_GPU && !view->stream && (of_any_producer || view->exchange);
+}
+
+/* Finds one pinned view that came by an exchange table and one that did not, since all of either
+ * kind have their work on the same stream. */
+static gfy_status find_pinned(const struct section *section, const struct view_list *views,
+                              bool of_any_producer, struct view *found[2])
+{
+    for (size_t i = 0; i < views->count; i++) {
+        struct view *view = views->items[i];
+        struct view **kind = &found[view->exchange != NULL];
+        int gpu;
+        bool pinned = false;
+        if (!*kind && is_in_doubt(view, of_any_producer))
+            TRY(memory_find(section, view->address, &gpu, &pinned));
+        if (pinned)
+            *kind = view;
+    }
+    return GFY_OK;
+}
+
+static PyObject *memory_find_pinned(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    struct view_list views;
+    struct place place = {0};
+    int of_any_producer;
+    if (!PyArg_ParseTuple(arguments, "O&ip", view_list_convert, &views, &place.gpu,
+                          &of_any_producer))
+        return NULL;
+    struct view *found[2] = {0};
+    struct section section;
+    gfy_status status = section_enter(&section, place);
+    if (status == GFY_OK)
+        status = find_pinned(&section, &views, of_any_producer, found);
+    PyObject *result = section_leave(&section, status) ? PyList_New(0) : NULL;
+    for (size_t i = 0; result && i < COUNT_OF(found); i++)
+        if (found[i] && PyList_Append(result, &found[i]->base) < 0)
+            Py_CLEAR(result);
+    view_list_clear(&views);
+    return result;
+}
+
 int memory_add(PyObject *module)
 {
-    static PyMethodDef functions[] = {{"allocate", memory_allocate, METH_VARARGS, NULL},
-                                      {"allocate_host", memory_allocate_host, METH_VARARGS, NULL},
-                                      {"pin", memory_pin, METH_VARARGS, NULL},
-                                      {"locate", memory_locate, METH_VARARGS, NULL},
-                                      {0}};
+    static PyMethodDef functions[] = {
+        {"allocate_pinned", memory_allocate_pinned, METH_VARARGS, NULL},
+        {"pin", memory_pin, METH_VARARGS, NULL},
+        {"locate", memory_locate, METH_VARARGS, NULL},
+        {"find_pinned", memory_find_pinned, METH_VARARGS, NULL},
+        {0}};
     return PyModule_AddFunctions(module, functions);
 }

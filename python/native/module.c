@@ -1,6 +1,8 @@
 /* The module gpuferry._native. */
 #include "native.h"
 
+#include "base/number.h"
+
 int pointer_convert(PyObject *number, void *pointer)
 {
     *(void **)pointer = PyLong_AsVoidPtr(number);
@@ -44,12 +46,15 @@ PyMODINIT_FUNC PyInit__native(void)
 {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gpuferry._native",
                                      .m_size = -1};
+    static int (*const parts[])(PyObject *) = {
+        section_add, handle_add,   view_add,    dlpack_add, stream_add, memory_add,  results_add,
+        ranges_add,  transfer_add, tensors_add, blocks_add, files_add,  capture_add, feed_add,
+    };
     PyObject *module = PyModule_Create(&definition);
-    if (module &&
-        (section_add(module) || handle_add(module) || view_add(module) || dlpack_add(module) ||
-         stream_add(module) || memory_add(module) || transfer_add(module) || capture_add(module) ||
-         files_add(module) || feed_add(module) ||
-         PyModule_AddStringConstant(module, "version", gfy_version())))
+    for (size_t i = 0; module && i < COUNT_OF(parts); i++)
+        if (parts[i](module) < 0)
+            Py_CLEAR(module);
+    if (module && PyModule_AddStringConstant(module, "version", gfy_version()) < 0)
         Py_CLEAR(module);
     return module;
 }

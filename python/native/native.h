@@ -55,7 +55,6 @@ struct resource {
     gfy_status (*release)(const struct section *section, const struct resource *resource);
     struct place place;
     bool on_host; /* its release needs no driver */
-    size_t bytes;
     void *container;
 };
 
@@ -84,14 +83,18 @@ PyTypeObject *module_add_type(PyObject *module, PyType_Spec *spec);
 void module_free_object(PyObject *object);
 
 /* Each adds one file's names to the module, and returns 0 or -1. */
+int blocks_add(PyObject *module);
 int capture_add(PyObject *module);
 int dlpack_add(PyObject *module);
 int files_add(PyObject *module);
 int feed_add(PyObject *module);
 int handle_add(PyObject *module);
 int memory_add(PyObject *module);
+int ranges_add(PyObject *module);
+int results_add(PyObject *module);
 int section_add(PyObject *module);
 int stream_add(PyObject *module);
+int tensors_add(PyObject *module);
 int transfer_add(PyObject *module);
 int view_add(PyObject *module);
 

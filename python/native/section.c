@@ -2,6 +2,7 @@
 #include "native.h"
 
 #include "cuda/green.h"
+#include "engine/options.h"
 #include "os/thread.h"
 
 #include <pthread.h>
@@ -14,8 +15,9 @@ static struct {
     os_mutex lock;     /* guards the making of what follows */
     struct cuda_driver cuda;
     _Atomic(CUcontext) *_Atomic primaries; /* one a GPU. Set once `cuda` is ready */
+    gfy_options options;
     gfy_engine *_Atomic engine;
-} shared;
+} shared = {.options = GFY_OPTIONS_INIT};
 
 static PyObject *general_error;
 static PyObject *no_gpu_error;
@@ -51,7 +53,7 @@ static gfy_status open_engine(void)
     if (shared.engine)
         return GFY_OK;
     gfy_engine *engine;
-    TRY(gfy_open(NULL, &engine));
+    TRY(gfy_open(&shared.options, &engine));
     shared.engine = engine;
     return GFY_OK;
 }
@@ -114,8 +116,9 @@ void section_enter_host(struct section *section)
 
 gfy_status section_enter(struct section *section, struct place place)
 {
+    gfy_status claimed = claim_process();
     section_enter_host(section);
-    TRY(claim_process());
+    TRY(claimed);
     if (!shared.primaries)
         TRY(with_lock(load_driver));
     section->cuda = &shared.cuda;
@@ -150,6 +153,13 @@ static PyObject *exception_for(gfy_status status)
     }
 }
 
+static bool report(gfy_status status)
+{
+    if (status != GFY_OK)
+        PyErr_Format(exception_for(status), "%s", gfy_last_error());
+    return status == GFY_OK;
+}
+
 bool section_leave(struct section *section, gfy_status status)
 {
     CUcontext popped;
@@ -158,9 +168,7 @@ bool section_leave(struct section *section, gfy_status status)
     if (section->relaxed)
         section->cuda->cuThreadExchangeStreamCaptureMode(&section->callers_mode);
     PyEval_RestoreThread(section->thread);
-    if (status != GFY_OK)
-        PyErr_Format(exception_for(status), "%s", gfy_last_error());
-    return status == GFY_OK;
+    return report(status);
 }
 
 PyObject *section_finish(struct section *section, gfy_status status)
@@ -168,8 +176,49 @@ PyObject *section_finish(struct section *section, gfy_status status)
     return section_leave(section, status) ? Py_NewRef(Py_None) : NULL;
 }
 
+static gfy_status configure(gfy_options options)
+{
+    gfy_options checked;
+    options.workers = options.workers ? options.workers : shared.options.workers;
+    options.staging_bytes =
+        options.staging_bytes ? options.staging_bytes : shared.options.staging_bytes;
+    TRY(options_read(&options, &checked));
+    if (shared.engine && (options.workers != shared.options.workers ||
+                          options.staging_bytes != shared.options.staging_bytes))
+        return error_set(GFY_ERROR_UNSUPPORTED,
+                         "gpuferry is already in use. Call configure before anything else");
+    shared.options = options;
+    return GFY_OK;
+}
+
+/* It leaves `used` alone, so that a parent can configure its children. Before the first use the GIL
+ * guards the options, which is why `used` is set under it. */
+static PyObject *section_configure(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    Py_ssize_t workers;
+    Py_ssize_t staging_bytes;
+    if (!PyArg_ParseTuple(arguments, "nn", &workers, &staging_bytes))
+        return NULL;
+    gfy_options options = {
+        .size = sizeof options, .workers = (size_t)workers, .staging_bytes = (size_t)staging_bytes};
+    if (!shared.used)
+        return report(configure(options)) ? Py_NewRef(Py_None) : NULL;
+    struct section section;
+    gfy_status status = claim_process();
+    section_enter_host(&section);
+    if (status == GFY_OK) {
+        os_mutex_lock(&shared.lock);
+        status = configure(options);
+        os_mutex_unlock(&shared.lock);
+    }
+    return section_finish(&section, status);
+}
+
 int section_add(PyObject *module)
 {
+    static PyMethodDef functions[] = {{"configure", section_configure, METH_VARARGS, NULL}, {0}};
+    if (PyModule_AddFunctions(module, functions) < 0)
+        return -1;
     if (pthread_atfork(NULL, NULL, note_fork) != 0) {
         PyErr_NoMemory();
         return -1;

@@ -58,6 +58,21 @@ static PyObject *stream_create(PyObject *Py_UNUSED(module), PyObject *arguments)
     return section_leave(&section, status) ? PyLong_FromVoidPtr(place.stream) : NULL;
 }
 
+static gfy_status destroy_stream(const struct section *section, const struct resource *stream)
+{
+    return CUDA_CALL(section->cuda, cuStreamDestroy, stream->pointer);
+}
+
+static PyObject *stream_own(PyObject *Py_UNUSED(module), PyObject *argument)
+{
+    struct place place;
+    if (!place_convert(argument, &place))
+        return NULL;
+    return handle_create(
+        (struct resource){.pointer = place.stream, .release = destroy_stream, .place = place},
+        NULL);
+}
+
 static PyObject *stream_wait(PyObject *Py_UNUSED(module), PyObject *argument)
 {
     struct place place;
@@ -115,6 +130,28 @@ static PyObject *event_record(PyObject *Py_UNUSED(module), PyObject *argument)
         NULL);
 }
 
+/* One call does it all, so that Ctrl-C cannot leave a queued transfer without its event. */
+static PyObject *event_seal(PyObject *module, PyObject *arguments)
+{
+    PyObject *entry;
+    PyObject *place;
+    if (!PyArg_ParseTuple(arguments, "OO", &entry, &place))
+        return NULL;
+    PyObject *raised[3];
+    PyObject *event = event_record(module, place);
+    PyErr_Fetch(&raised[0], &raised[1], &raised[2]);
+    if (!event) {
+        Py_XDECREF(stream_wait(module, place));
+        PyErr_Clear();
+    }
+    int failed =
+        PyObject_SetAttrString(entry, event ? "event" : "finished", event ? event : Py_True);
+    Py_XDECREF(event);
+    if (raised[0])
+        PyErr_Restore(raised[0], raised[1], raised[2]);
+    return failed || raised[0] ? NULL : Py_NewRef(Py_None);
+}
+
 static PyObject *event_precede(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     struct resource *event;
@@ -153,6 +190,8 @@ int stream_add(PyObject *module)
     static PyMethodDef functions[] = {{"identify", stream_identify, METH_O, NULL},
                                       {"current_gpu", stream_current_gpu, METH_NOARGS, NULL},
                                       {"create_stream", stream_create, METH_VARARGS, NULL},
+                                      {"own_stream", stream_own, METH_O, NULL},
+                                      {"seal", event_seal, METH_VARARGS, NULL},
                                       {"wait", stream_wait, METH_O, NULL},
                                       {"check", stream_check, METH_O, NULL},
                                       {"record", event_record, METH_O, NULL},

@@ -1,17 +1,37 @@
-/* Queues copies. */
+/* Queues copies of spans. */
 #include "view.h"
 
 #include <string.h>
 
-/* Python packs a piece as three 64-bit words, in the order of its fields. */
-#define PIECE_BYTES 24
-_Static_assert(sizeof(gfy_piece) == PIECE_BYTES, "CUDA needs a 64-bit machine");
+static bool are_alike(const struct view *dst, const struct view *src)
+{
+    return !dst->read_only && dst->dtype == src->dtype && dst->dimensions == src->dimensions &&
+           memcmp(dst->shape, src->shape, (size_t)dst->dimensions * sizeof *dst->shape) == 0;
+}
+
+static PyObject *transfer_find_unlike(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    struct view_list dsts;
+    struct view_list srcs;
+    if (!PyArg_ParseTuple(arguments, "O&O&", view_list_convert, &dsts, view_list_convert, &srcs))
+        return NULL;
+    PyObject *result = PyList_New(0);
+    for (size_t i = 0; result && i < dsts.count && i < srcs.count; i++) {
+        if (are_alike(dsts.items[i], srcs.items[i]))
+            continue;
+        PyObject *index = PyLong_FromSize_t(i);
+        if (!index || PyList_Append(result, index) < 0)
+            Py_CLEAR(result);
+        Py_XDECREF(index);
+    }
+    view_list_clear(&dsts);
+    view_list_clear(&srcs);
+    return result;
+}
 
 static bool is_simple(const struct view *dst, const struct view *src)
 {
-    return dst->contiguous && src->contiguous && !dst->read_only && dst->dtype == src->dtype &&
-           dst->dimensions == src->dimensions &&
-           memcmp(dst->shape, src->shape, (size_t)dst->dimensions * sizeof *dst->shape) == 0 &&
+    return dst->contiguous && src->contiguous && are_alike(dst, src) &&
            (dst->gpu == NO_GPU || src->gpu == NO_GPU || dst->gpu == src->gpu) &&
            (!dst->stream || !src->stream || dst->stream == src->stream);
 }
@@ -58,25 +78,6 @@ static PyObject *transfer_copy_if_simple(PyObject *Py_UNUSED(module), PyObject *
     return section_leave(&section, status) ? PyBool_FromLong(simple) : NULL;
 }
 
-static PyObject *transfer_copy_box(PyObject *Py_UNUSED(module), PyObject *arguments)
-{
-    struct place place;
-    void *dst;
-    void *src;
-    gfy_pitch to;
-    gfy_pitch from;
-    gfy_extent extent;
-    if (!PyArg_ParseTuple(arguments, "O&O&(nn)O&(nn)(nnn)", place_convert, &place, pointer_convert,
-                          &dst, &to.row, &to.slice, pointer_convert, &src, &from.row, &from.slice,
-                          &extent.width_bytes, &extent.rows, &extent.slices))
-        return NULL;
-    struct section section;
-    gfy_status status = section_enter(&section, place);
-    if (status == GFY_OK)
-        status = gfy_copy_3d(section.engine, dst, to, src, from, extent, place.stream);
-    return section_finish(&section, status);
-}
-
 static PyObject *transfer_copy_pieces(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     struct place place;
@@ -86,7 +87,7 @@ static PyObject *transfer_copy_pieces(PyObject *Py_UNUSED(module), PyObject *arg
     struct section section;
     gfy_status status = section_enter(&section, place);
     if (status == GFY_OK)
-        status = gfy_copy_batch(section.engine, pieces.buf, (size_t)pieces.len / PIECE_BYTES,
+        status = gfy_copy_batch(section.engine, pieces.buf, (size_t)pieces.len / sizeof(gfy_piece),
                                 place.stream);
     PyObject *result = section_finish(&section, status);
     PyBuffer_Release(&pieces);
@@ -96,7 +97,7 @@ static PyObject *transfer_copy_pieces(PyObject *Py_UNUSED(module), PyObject *arg
 int transfer_add(PyObject *module)
 {
     static PyMethodDef functions[] = {FAST_FUNCTION("copy_if_simple", transfer_copy_if_simple),
-                                      {"copy_box", transfer_copy_box, METH_VARARGS, NULL},
+                                      {"find_unlike", transfer_find_unlike, METH_VARARGS, NULL},
                                       {"copy_pieces", transfer_copy_pieces, METH_VARARGS, NULL},
                                       {0}};
     return PyModule_AddFunctions(module, functions);

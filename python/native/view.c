@@ -1,6 +1,8 @@
 /* Makes views, and takes and offers them by the buffer protocol. */
 #include "view.h"
 
+#include "memory_pool.h"
+
 #include <structmember.h>
 
 PyTypeObject *view_type;
@@ -27,6 +29,8 @@ static void view_free(PyObject *self)
     struct view *view = (struct view *)self;
     if (view->delete_tensor)
         delete_tensor(view);
+    if (view->block)
+        memory_pool_give_back(view->block);
     PyBuffer_Release(&view->buffer);
     Py_XDECREF(view->owner);
     Py_XDECREF(view->exchange);
@@ -92,10 +96,10 @@ bool view_measure(struct view *view, bool packed)
         if (length <= 1)
             continue;
         Py_ssize_t stride = view->strides[i];
-        size_t distance = stride < 0 ? 0 - (size_t)stride : (size_t)stride;
         if (stride != view->bytes)
             view->contiguous = false;
-        if (!add_product(stride < 0 ? &view->below : &view->above, length - 1, distance) ||
+        if (!add_product(stride < 0 ? &view->below : &view->above, length - 1,
+                         view_step(view, i)) ||
             !add_product(&view->bytes, length - 1, (size_t)view->bytes))
             return false;
     }
@@ -104,6 +108,54 @@ bool view_measure(struct view *view, bool packed)
         view->contiguous = true;
     }
     return true;
+}
+
+int view_moving_axes(const struct view *view, int axes[VIEW_MAX_DIMENSIONS])
+{
+    int count = 0;
+    for (int axis = 0; axis < view->dimensions; axis++) {
+        if (view->shape[axis] <= 1 || !view->strides[axis])
+            continue;
+        int at = count++;
+        for (; at > 0 && view_step(view, axes[at - 1]) < view_step(view, axis); at--)
+            axes[at] = axes[at - 1];
+        axes[at] = axis;
+    }
+    return count;
+}
+
+void view_list_clear(struct view_list *list)
+{
+    Py_XDECREF(list->held);
+    PyMem_Free(list->items);
+    *list = (struct view_list){0};
+}
+
+static bool gather(struct view_list *list, PyObject *sequence)
+{
+    *list = (struct view_list){.held = PySequence_Tuple(sequence)};
+    if (!list->held)
+        return false;
+    list->count = (size_t)PyTuple_Size(list->held);
+    list->items = PyMem_Calloc(list->count, sizeof(struct view *));
+    if (!list->items)
+        return refuse(PyExc_MemoryError, "out of host memory for a list of arrays");
+    for (size_t i = 0; i < list->count; i++) {
+        PyObject *item = PyTuple_GetItem(list->held, (Py_ssize_t)i);
+        if (!Py_IS_TYPE(item, view_type))
+            return refuse(PyExc_TypeError, "a sequence of Views is needed");
+        list->items[i] = (struct view *)item;
+    }
+    return true;
+}
+
+/* Python calls it again with no sequence if a later argument is wrong. */
+int view_list_convert(PyObject *sequence, void *list)
+{
+    if (sequence && gather(list, sequence))
+        return Py_CLEANUP_SUPPORTED;
+    view_list_clear(list);
+    return 0;
 }
 
 static bool read_numbers(PyObject *tuple, Py_ssize_t *numbers, int count)
@@ -205,6 +257,28 @@ static PyObject *view_span(PyObject *self, void *Py_UNUSED(closure))
     return Py_BuildValue("KK", address - (size_t)view->below, address + (size_t)view->above);
 }
 
+static PyObject *view_lend(PyObject *self, PyObject *Py_UNUSED(nothing))
+{
+    for (PyObject *at = self; at && Py_IS_TYPE(at, view_type); at = ((struct view *)at)->owner)
+        if (((struct view *)at)->block)
+            ((struct view *)at)->block->lent = true;
+    return Py_NewRef(self);
+}
+
+/* A tensor with no storage gives its offset from NULL as its address. */
+static PyObject *view_lies_within(PyObject *self, PyObject *const *arguments, Py_ssize_t count)
+{
+    const struct view *view = (struct view *)self;
+    if (!module_check_count(count, 2))
+        return NULL;
+    size_t offset = PyLong_AsSize_t(arguments[0]) * (size_t)view->item_bytes;
+    size_t storage_bytes = PyLong_AsSize_t(arguments[1]);
+    if (PyErr_Occurred())
+        return NULL;
+    return PyBool_FromLong(!view->bytes || ((uintptr_t)view->address > offset &&
+                                            offset + (size_t)view->above <= storage_bytes));
+}
+
 static bool asks(int flags, int request)
 {
     return (flags & request) == request;
@@ -289,11 +363,15 @@ int view_add(PyObject *module)
                                        {.name = "strides", .get = view_strides},
                                        {.name = "span", .get = view_span},
                                        {0}};
+    static PyMethodDef methods[] = {{"lend", view_lend, METH_NOARGS, NULL},
+                                    FAST_FUNCTION("lies_within", view_lies_within),
+                                    {0}};
     static PyMethodDef functions[] = {{"describe", view_describe, METH_VARARGS, NULL},
                                       FAST_FUNCTION("from_buffer", view_from_buffer),
                                       {0}};
     PyType_Slot slots[] = {{Py_tp_dealloc, SLOT_FUNCTION(view_free)},
                            {Py_tp_members, members},
+                           {Py_tp_methods, methods},
                            {Py_tp_getset, properties},
                            {0}};
     PyType_Spec spec = {"gpuferry._native.View", sizeof(struct view), 0,

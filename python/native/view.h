@@ -20,12 +20,14 @@ struct view {
     unsigned long long stream; /* where its producer may have work pending, or 0 */
     PyObject *dtype;
     PyObject *owner;
-    PyObject *exchange; /* the DLPack exchange table that it came by, or NULL */
-    void *tensor;       /* DLPack's, owned if `delete_tensor` is set */
+    struct block *block; /* memory that it owns, or NULL */
+    PyObject *exchange;  /* the DLPack exchange table that it came by, or NULL */
+    void *tensor;        /* DLPack's, owned if `delete_tensor` is set */
     void (*delete_tensor)(void *tensor);
     Py_buffer buffer; /* held if its `obj` is set */
-    Py_ssize_t shape[VIEW_MAX_DIMENSIONS];
-    Py_ssize_t strides[VIEW_MAX_DIMENSIONS]; /* in bytes */
+    /* The spare axis is for the bytes of an element that is too large to be a tensor's. */
+    Py_ssize_t shape[VIEW_MAX_DIMENSIONS + 1];
+    Py_ssize_t strides[VIEW_MAX_DIMENSIONS + 1]; /* in bytes */
 };
 
 extern PyTypeObject *view_type;
@@ -40,5 +42,31 @@ bool view_measure(struct view *view, bool packed);
 bool view_look_up_dtype(struct view *view, PyObject *table, PyObject *key);
 /* Returns the view, or drops it and returns NULL. */
 PyObject *view_result(struct view *view, bool good);
+
+static inline size_t view_step(const struct view *view, int axis)
+{
+    Py_ssize_t stride = view->strides[axis];
+    return stride < 0 ? 0 - (size_t)stride : (size_t)stride;
+}
+
+/* Lists the axes along which the address changes, the longest step first. Returns how many. */
+int view_moving_axes(const struct view *view, int axes[VIEW_MAX_DIMENSIONS]);
+
+/* The fields of a DType that the extension reads. */
+enum dtype_field {
+    DTYPE_ITEMSIZE = 1,
+    DTYPE_NUMBER = 6
+};
+
+/* Views that stay alive, and can be read without the GIL, until the list is cleared. */
+struct view_list {
+    PyObject *held;
+    struct view **items;
+    size_t count;
+};
+
+/* A converter for "O&", from a sequence. Clear the list if all the arguments were parsed. */
+int view_list_convert(PyObject *sequence, void *list);
+void view_list_clear(struct view_list *list);
 
 #endif

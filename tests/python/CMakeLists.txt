@@ -10,7 +10,8 @@ endif()
 set(run sh ${CMAKE_CURRENT_SOURCE_DIR}/run-pytest ${python} ${PROJECT_BINARY_DIR}/python)
 
 gpuferry_add_command_test(python COMMAND ${run} "numpy safetensors" . --ignore=frameworks
-                          --ignore=test_declarations.py --ignore=test_wheel.py)
+                          --ignore=test_declarations.py --ignore=test_wheel.py
+                          --ignore=test_torch_tensors.py)
 if(TARGET gpuferry_python)
     add_library(python_with_card MODULE card.c $<TARGET_OBJECTS:gpuferry_python>)
     target_link_libraries(python_with_card PRIVATE datadev_model)
@@ -18,9 +19,10 @@ if(TARGET gpuferry_python)
     set_property(TEST python APPEND PROPERTY ENVIRONMENT
                  GPUFERRY_NATIVE_WITH_CARD=$<TARGET_FILE:python_with_card>)
 endif()
+gpuferry_add_command_test(python_torch_tensors COMMAND ${run} "numpy torch" test_torch_tensors.py)
 gpuferry_add_command_test(python_declarations COMMAND ${run} "numpy tvm_ffi" test_declarations.py)
 gpuferry_add_command_test(python_wheel EMULATED_ONLY
                           COMMAND ${run} "numpy pip scikit_build_core" test_wheel.py)
 gpuferry_add_command_test(python_frameworks REAL_ONLY COMMAND ${run} "numpy torch" frameworks)
-set_tests_properties(python python_declarations python_wheel python_frameworks
+set_tests_properties(python python_torch_tensors python_declarations python_wheel python_frameworks
                      PROPERTIES LABELS rig)

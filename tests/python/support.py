@@ -138,6 +138,7 @@ def address_of(array):
 
 
 def is_freed(address):
+    gpuferry.trim()
     return gpuferry._native.locate(address, 0)[0] < 0
 
 

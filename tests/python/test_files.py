@@ -192,13 +192,13 @@ def test_so_is_one_that_was_on_its_way_when_the_read_failed(path, stream, gate, 
     gpuferry.read(path, middle, stream=stream)
     os.truncate(path, 0)
 
-    def queue_late(*arguments, queue=gpuferry._native.file_pieces):
+    def queue_late(*arguments, queue=gpuferry._native.file_tensors):
         gate.open()
         stream.synchronize()
         gpuferry._pending.retire()
         queue(*arguments)
 
-    monkeypatch.setattr(gpuferry._native, "file_pieces", queue_late)
+    monkeypatch.setattr(gpuferry._native, "file_tensors", queue_late)
     gpuferry.write(target, middle, stream=stream)
     with pytest.raises(OSError, match="bin"):
         gpuferry.wait(stream)

@@ -58,6 +58,40 @@ def test_a_broadcast_source_is_spread_out():
     assert np.array_equal(fetch(device), host)
 
 
-def test_a_hopeless_layout_is_refused_with_the_remedy():
-    with pytest.raises(BufferError, match="contiguous"):
-        gpuferry.to_device(np.zeros((1 << 20) + 1, np.uint8)[::-1])
+@pytest.mark.parametrize("order", "KCFc")
+@pytest.mark.parametrize("dtype", [None, "float64"])
+def test_order_lays_a_result_out_as_numpy_does(order, dtype):
+    host = random_array((4, 5, 6, 7), "int16").transpose(2, 0, 3, 1)[::2, ::-1]
+    expected = host.astype(dtype or host.dtype, order=order)
+    device = gpuferry.to_device(host, dtype=dtype, order=order)
+    back = gpuferry.to_host(gpuferry.to_device(host), dtype=dtype, order=order)
+    assert device.strides == back.strides == expected.strides
+    assert np.array_equal(fetch(device), expected) and np.array_equal(back, expected)
+
+
+def test_a_wrong_order_is_refused():
+    with pytest.raises(ValueError, match="order"):
+        gpuferry.to_device(b"a", order="A")
+
+
+def test_a_layout_of_over_a_million_pieces_is_served(tmp_path):
+    host = random_array((700, 600, 3))[..., ::-1].transpose(2, 0, 1)
+    device = gpuferry.empty(host.shape)
+    gpuferry.copy(device, host)
+    gpuferry.write(tmp_path / "file", host)
+    assert fetch(device).tobytes() == (tmp_path / "file").read_bytes() == host.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["complex128", "S3", "S70000", [("a", "u1"), ("b", "f4")]])
+def test_elements_of_any_size_are_permuted(dtype, tmp_path):
+    host = random_array((3, 4), dtype).T
+    assert fetch(gpuferry.to_device(host, order="C")).tobytes() == host.tobytes()
+    gpuferry.write(tmp_path / "file", gpuferry.to_device(host))
+    assert (tmp_path / "file").read_bytes() == host.tobytes()
+
+
+def test_columns_of_one_matrix_are_read_in_one_batch(tmp_path):
+    (tmp_path / "file").write_bytes(b"acebdf")
+    matrix = np.zeros((3, 2), np.uint8)
+    gpuferry.read_batch(tmp_path / "file", [(matrix[:, 0], 0), (matrix[:, 1], 3)])
+    assert matrix.tobytes() == b"abcdef"

@@ -97,6 +97,84 @@ def test_exit_finishes_what_is_queued(tmp_path, when):
     assert (tmp_path / "file").read_bytes() == b"\1" * (8 << 20)
 
 
+@pytest.mark.parametrize("pause", [0, 0.01])
+def test_a_daemon_thread_that_keeps_queueing_does_not_keep_the_process(pause):
+    code = f"""
+        import threading, time
+        host, started = bytearray(1 << 16), threading.Event()
+
+        def feed(device=gpuferry.to_device(host), stream=gpuferry.Stream()):
+            while True:
+                gpuferry.copy(device, host, stream=stream)
+                started.set()
+                time.sleep({pause})
+
+        threading.Thread(target=feed, daemon=True).start()
+        started.wait()
+    """
+    done = run_python(code)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_ctrl_c_at_any_point_of_a_call_leaves_nothing_behind(tmp_path):
+    """CPython raises it as a function begins or a built-in returns, as a profiler sees."""
+    code = """
+        import itertools, sys
+        from support import settle
+        own, host = gpuferry.Stream(), bytearray(b"abcd")
+        device = gpuferry.to_device(host)
+
+        def interrupted(call, point):
+            points = itertools.count()
+
+            def interrupt(frame, event, argument):
+                if event in ("call", "c_return") and next(points) == point:
+                    raise KeyboardInterrupt
+
+            try:
+                sys.setprofile(interrupt)
+                call()
+                sys.setprofile(None)
+            except KeyboardInterrupt:
+                return True
+            return next(points) > point  # a finalizer or generator may have swallowed it
+
+        for call in (
+            lambda: gpuferry.copy(device, host, stream=own) or gpuferry.wait(own),
+            lambda: gpuferry.to_host([device, host], stream=own),
+            lambda: gpuferry.to_device(host),
+            lambda: gpuferry.write(sys.argv[1], device, stream=own) or gpuferry.wait(own),
+        ):
+            point = 0
+            while interrupted(call, point):
+                point += 1
+            assert point > 30
+            settle()
+        print(bytes(gpuferry.to_host(device, stream=own)), open(sys.argv[1]).read())
+    """
+    assert output_of(code, tmp_path / "file") == "b'abcd' abcd"
+
+
+def test_options_are_set_before_the_first_use_and_only_then():
+    code = """
+        import os, pytest
+        for wrong in ({"workers": 0}, {"workers": 257}, {"workers": 2.0}, {"staging_bytes": 9}):
+            with pytest.raises((TypeError, ValueError), match=next(iter(wrong))):
+                gpuferry.configure(**wrong)
+        gpuferry.configure(workers=5)
+        gpuferry.configure(staging_bytes=8 << 20)
+        if os.fork():
+            os._exit(os.wait()[1] != 0)
+        assert bytes(gpuferry.to_host(gpuferry.to_device(bytes(9 << 20)))) == bytes(9 << 20)
+        gpuferry.configure(workers=5)
+        with pytest.raises(gpuferry.Error, match="before"):
+            gpuferry.configure(workers=2)
+    """
+    done = run_python(code, GPUFERRY_LOG="info")
+    assert done.returncode == 0, done.stderr
+    assert "5 workers" in done.stderr
+
+
 def test_a_failure_that_nobody_waited_for_is_told_at_exit(tmp_path):
     code = """
         import os, sys

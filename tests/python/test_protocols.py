@@ -51,6 +51,26 @@ def test_gpu_memory_is_never_shown_to_the_cpu():
     assert not hasattr(gpuferry.empty(4, device="cpu"), "__cuda_array_interface__")
 
 
+def test_the_other_byte_order_is_not_offered_to_consumers_that_ignore_it():
+    device = gpuferry.to_device(np.arange(4, dtype=">f4"))
+    with pytest.raises(TypeError, match="byte order"):
+        address_of(device)
+    with pytest.raises(BufferError):
+        device.__dlpack__()
+    assert address_of(device.view("uint8"))
+
+
+def test_jax_is_led_to_dlpack_which_keeps_the_array_alive(monkeypatch):
+    stand_in = SimpleNamespace(from_dlpack=lambda array: array.__dlpack__())
+    monkeypatch.setitem(sys.modules, "jax.dlpack", stand_in)
+    device = gpuferry.empty(4 << 20)
+    address, taken = address_of(device), device.__jax_array__()
+    del device
+    assert not is_freed(address)
+    del taken
+    assert is_freed(address) and not hasattr(gpuferry.to_host(b"a"), "__jax_array__")
+
+
 class OldDLPack(OnlyDLPack):
     def __dlpack__(self, stream=None):
         return super().__dlpack__(stream=stream)

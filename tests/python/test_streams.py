@@ -12,6 +12,7 @@ from support import (
     Stream,
     address_of,
     call,
+    emulated_only,
     eventually,
     fetch,
     fill,
@@ -99,6 +100,53 @@ def test_calls_on_other_streams_follow_a_transfer_of_the_same_memory(stream, gat
     assert (back == 3).all()
 
 
+@pytest.mark.parametrize("kind", ["tree", "strided", "blocks", "file"])
+def test_memory_between_that_of_a_transfer_does_not_wait_for_it(stream, gate, kind, tmp_path):
+    rows, ones = np.zeros((21, 100), np.uint8), np.ones((11, 100), np.uint8)
+    device = gpuferry.to_device(ones)
+    gpuferry.copy(rows[::2], gpuferry.to_device(0 * ones))  # what it needs is loaded
+    gate.hold(stream)
+    if kind == "tree":
+        parts = [device.view("uint8", 100)] * 11
+        gpuferry.copy(list(rows[::2]), parts, stream=stream)
+    elif kind == "strided":
+        gpuferry.copy(rows[::2], device, stream=stream)
+    elif kind == "blocks":
+        gpuferry.copy_blocks(rows, range(0, 21, 2), device, range(11), stream=stream)
+    else:
+        (tmp_path / "file").write_bytes(ones[0])
+        gpuferry.read_batch(tmp_path / "file", [(row, 0) for row in rows[::2]], stream=stream)
+    assert bytes(gpuferry.to_host(rows[9])) == bytes(100)
+    gate.open_soon()
+    assert bytes(gpuferry.to_host(rows[9:11, 0])) == b"\0\1"
+
+
+def test_a_stream_of_our_own_is_asynchronous_and_outlived_by_its_work(gate):
+    own, back = gpuferry.Stream(), bytearray(3)
+    flags = ctypes.c_uint()
+    call("cuStreamGetFlags", own.handle, ctypes.byref(flags))
+    assert (flags.value, own.device, own.__cuda_stream__()) == (1, "cuda:0", (0, own.handle))
+    gate.hold(own.handle)
+    gpuferry.copy(back, gpuferry.to_device(b"abc", stream=own), stream=own)
+    alive = weakref.ref(own)
+    del own
+    assert back == bytes(3) and alive()
+    gate.open()
+    eventually(lambda: alive() is None)
+    assert back == b"abc"
+    with pytest.raises(ValueError, match="GPU"):
+        gpuferry.Stream("cpu")
+
+
+@emulated_only
+def test_a_result_is_made_on_the_gpu_of_our_stream():
+    own, back = gpuferry.Stream(1), bytearray(3)
+    device = gpuferry.to_device(b"abc", stream=own)
+    gpuferry.copy(back, device, stream=own)
+    own.synchronize()
+    assert (device.device, back) == ("cuda:1", b"abc")
+
+
 def test_the_stream_that_an_interface_names_waits_for_the_transfer(stream, gate):
     named, device, back = Stream(), gpuferry.to_device(b"old"), bytearray(3)
     address, offered = address_of(device), Interface(device, stream=int(named))
@@ -165,6 +213,13 @@ def test_a_graph_capture_is_refused_and_survives(stream):
     call("cuStreamBeginCapture_v2", int(stream), 0)
     with pytest.raises(gpuferry.Error, match="capturing"):
         gpuferry.copy(device, pinned, stream=stream)
+    for refused in (
+        lambda: gpuferry.copy(device, b"abc", stream=stream),
+        lambda: gpuferry.to_device([b"abc"], dtype="float32", stream=stream),
+        lambda: gpuferry.copy_blocks(device, [0], b"abc", [1], stream=stream),
+    ):
+        with pytest.raises(gpuferry.Error, match="capturing"):
+            refused()
     for refused in (gpuferry.to_host, lambda src: gpuferry.copy(pinned, src)):
         with pytest.raises(gpuferry.Error, match="capturing"):
             refused(Interface(device, stream=int(stream)))

@@ -32,6 +32,12 @@ def test_memory_is_freed_after_its_last_use():
     eventually(lambda: gc.collect() >= 0 and is_freed(address))
 
 
+def test_asarray_keeps_a_temporary_alive():
+    taken = [jnp.asarray(gpuferry.to_device(np.full(1 << 20, n, np.int32))) for n in range(4)]
+    gpuferry.trim()
+    assert all((np.asarray(each) == n).all() for n, each in enumerate(taken))
+
+
 def test_a_transposed_array_is_taken():
     host = random_array((20, 30), "int32").T
     assert np.array_equal(jnp.from_dlpack(gpuferry.to_device(host)), host)

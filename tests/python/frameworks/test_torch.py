@@ -115,6 +115,35 @@ def test_a_graph_capture_is_refused_and_survives():
     assert tensor.tolist() == [5] * 4
 
 
+def test_results_are_made_and_dropped_inside_a_graph_capture():
+    tensor, graph = torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
+    lent = torch.from_dlpack(gpuferry.empty(4 * COUNT))
+    with torch.cuda.graph(graph):
+        tensor.fill_(5)
+        del lent
+        made = gpuferry.empty(4 * COUNT)
+    graph.replay()
+    assert tensor.tolist() == [5] * 4 and made.nbytes
+
+
+def test_a_dropped_result_outlasts_the_kernels_that_read_it():
+    copies = []
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for n in range(4):
+            tensor = torch.from_dlpack(gpuferry.to_device(np.full(COUNT, n, np.float32)))
+            delay()
+            copies.append(tensor.clone())
+            del tensor
+        assert all((each == n).all() for n, each in enumerate(copies))
+
+
+def test_memory_in_the_cache_of_pytorch_is_claimed():
+    torch.cuda.empty_cache()
+    free = torch.cuda.mem_get_info()[0]
+    torch.empty(free * 3 // 4, dtype=torch.uint8, device="cuda")
+    assert gpuferry.empty(free // 2).nbytes
+
+
 def test_torch_sees_a_pin():
     tensor = torch.ones(COUNT)
     with gpuferry.pin(tensor):

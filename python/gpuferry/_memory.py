@@ -1,0 +1,70 @@
+"""New memory for results, and making room when there is none."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import TypeVar, TypeVarTuple
+
+from . import _native, _pending
+from ._dtypes import DType
+from ._native import View
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+
+def allocate(
+    layouts: Sequence[View], gpu: int, dtypes: list[DType] | None = None, order: str = "K"
+) -> list[View]:
+    """Memory on a GPU or the HOST for each layout, with its own type unless `dtypes` has others.
+
+    Each is aligned to at least 256 bytes, has no gaps, and is freed alone. What the pool lacks
+    costs a cudaMalloc each, which does not wait for the GPU: so a caller with gigabytes to allocate
+    can queue the first transfers before it asks for the rest. Call `lend` on a view before its
+    address goes to anything but our own transfers. native/memory_pool.h describes the pools.
+    """
+    return with_room(_native.allocate, layouts, dtypes, order, gpu, _capture_streams)
+
+
+def _capture_streams() -> list[int]:
+    """Where the frameworks would capture a graph. The driver cannot list the captures under way."""
+    streams = []
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and torch.cuda.is_initialized():
+        shared = getattr(torch.cuda.graph, "default_capture_stream", None)  # by all threads
+        streams += [
+            each.cuda_stream for each in (torch.cuda.current_stream(), shared) if each is not None
+        ]
+    if cupy:
+        streams.append(cupy.cuda.get_current_stream().ptr)
+    return streams
+
+
+def trim() -> int:
+    """Free the memory that is kept for reuse, on the host and on every GPU, and return its bytes.
+
+    Like cudaFree, this waits for the GPUs that had any.
+    """
+    _pending.retire()
+    return _native.trim()
+
+
+def _trim_everything() -> None:
+    _pending.drain()
+    trim()
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and torch.cuda.is_initialized():
+        torch.cuda.empty_cache()
+    if cupy:
+        cupy.get_default_memory_pool().free_all_blocks()
+
+
+def with_room(action: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+    """Call `action`. If memory runs out, empty our pools, then the frameworks', and retry."""
+    for make_room in (trim, _trim_everything):
+        try:
+            return action(*arguments)
+        except MemoryError:
+            make_room()
+    return action(*arguments)
