@@ -121,7 +121,7 @@ KERNEL_FUNCTION void narrow(uint64_t *values, struct element to)
 KERNEL_FUNCTION void convert(uint64_t *values, struct element from, struct element to)
 {
     if (from.kind == ELEMENT_BOOL || to.kind == ELEMENT_BOOL) {
-        uint64_t significant = is_float(from) ? ~top_bit(from) : UINT64_MAX;
+        uint64_t significant = is_float(from) ? top_bit(from) - 1 : UINT64_MAX;
         EACH_TURN
             values[turn] = (values[turn] & significant) != 0;
     }
