@@ -8,6 +8,7 @@
 #define GPUFERRY_H
 
 #include "gpuferry/capture.h"
+#include "gpuferry/control.h"
 #include "gpuferry/copy.h"
 #include "gpuferry/engine.h"
 #include "gpuferry/feed.h"

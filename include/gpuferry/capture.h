@@ -29,10 +29,12 @@ typedef struct {
     size_t slots; /* 2 to 1024. Default: 8. A source may need another number */
     gfy_capture_policy policy;
     int require_direct; /* fail with GFY_ERROR_UNSUPPORTED rather than take another route */
+    int stopped;        /* open the source, and leave it to gfy_capture_start to start it */
+    int reopen;         /* wait for a camera that goes away, and open it again with its settings */
 } gfy_capture_options;
 
 /* clang-format off */
-#define GFY_CAPTURE_OPTIONS_INIT {sizeof(gfy_capture_options), 0, GFY_CAPTURE_EVERY, 0}
+#define GFY_CAPTURE_OPTIONS_INIT {sizeof(gfy_capture_options), 0, GFY_CAPTURE_EVERY, 0, 0, 0}
 /* clang-format on */
 
 /* Starts the source named KIND[:NAME][,key=value...], for delivery to the current context's GPU
@@ -101,8 +103,8 @@ GFY_API gfy_status gfy_capture_describe(gfy_capture *capture, const gfy_capture_
 #define GFY_COUNT_UNKNOWN UINT64_MAX
 
 /* Begin with GFY_CAPTURE_COUNTS_INIT. At every moment produced = delivered + lost, and
- * lost = overrun + superseded + missed. Where `missed` is GFY_COUNT_UNKNOWN it is left out of
- * those sums, which are then lower bounds. */
+ * lost = overrun + superseded + missed + unmatched. Where `missed` is GFY_COUNT_UNKNOWN it is left
+ * out of those sums, which are then lower bounds. */
 typedef struct {
     size_t size;
     uint64_t produced;
@@ -113,10 +115,12 @@ typedef struct {
     uint64_t missed;     /* gaps in the source's numbers: lost in the camera, link or driver */
     uint64_t damaged;    /* of those delivered */
     uint64_t waiting;    /* in the ring, and in no other count yet */
+    uint64_t unmatched;  /* dropped by gfy_capture_next_set for want of partners */
+    uint64_t reopened;   /* how often the camera went away and came back */
 } gfy_capture_counts;
 
 /* clang-format off */
-#define GFY_CAPTURE_COUNTS_INIT {sizeof(gfy_capture_counts), 0, 0, 0, 0, 0, 0, 0, 0}
+#define GFY_CAPTURE_COUNTS_INIT {sizeof(gfy_capture_counts), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0}
 /* clang-format on */
 
 GFY_API gfy_status gfy_capture_count(gfy_capture *capture, gfy_capture_counts *counts);

@@ -16,7 +16,7 @@
 typedef enum {
     GFY_FATE_UNUSED = 0,    /* one of our slots, handed out for the first time */
     GFY_FATE_DELIVERED = 1, /* the consumer has finished with it */
-    GFY_FATE_DROPPED = 2    /* a newer frame replaced it */
+    GFY_FATE_DROPPED = 2    /* a newer frame replaced it, or it was in no set */
 } gfy_fate;
 
 /* Waits for a buffer to become free. Each of our slots is free at the start. `fate` may be NULL. */

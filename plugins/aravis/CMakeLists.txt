@@ -1,6 +1,7 @@
-# The plug-in for GigE Vision and USB3 Vision cameras, built where Aravis is installed.
+# The plug-in for GigE Vision and USB3 Vision cameras and GenICam features,
+# built where Aravis is installed.
 option(GPUFERRY_ARAVIS "Build the plug-in for Aravis, if that is installed" ON)
-if(NOT GPUFERRY_ARAVIS OR CMAKE_CROSSCOMPILING OR WIN32)
+if(NOT GPUFERRY_ARAVIS OR CMAKE_CROSSCOMPILING)
     return()
 endif()
 find_package(PkgConfig QUIET)
@@ -12,9 +13,15 @@ if(NOT TARGET PkgConfig::aravis)
     return()
 endif()
 
-add_library(gpuferry_aravis MODULE camera.c formats.c stream.c)
+add_library(gpuferry_aravis MODULE camera.c features.c port.c stream.c)
 target_link_libraries(gpuferry_aravis PRIVATE gpuferry_private PkgConfig::aravis)
 set_target_properties(gpuferry_aravis PROPERTIES
                       OUTPUT_NAME gpuferry-aravis
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpuferry)
-install(TARGETS gpuferry_aravis LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpuferry)
+set(folder ${CMAKE_INSTALL_LIBDIR}/gpuferry)
+if(WIN32)
+    set(folder ${CMAKE_INSTALL_BINDIR})
+    set_target_properties(gpuferry_aravis PROPERTIES PREFIX ""
+                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endif()
+install(TARGETS gpuferry_aravis LIBRARY DESTINATION ${folder})

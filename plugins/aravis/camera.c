@@ -1,8 +1,9 @@
-/* The plug-in's entry: opens cameras and sets their features. */
+/* The plug-in's entry: opens cameras, and sets their format and rate. */
 #include "camera.h"
 
 #include "os/compiler.h"
 
+#include <gmodule.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -59,12 +60,35 @@ static ArvCamera *connect_to(const char *name, GError **error)
     return device ? arv_camera_new_with_device(device, error) : NULL;
 }
 
-static gfy_status open_camera(const char *address, struct aravis_camera **opened)
+static gfy_status create(aravis_image_maker *make_image, struct aravis_camera **camera)
+{
+    *camera = g_try_new0(struct aravis_camera, 1);
+    if (!*camera)
+        return camera_fail(GFY_ERROR_NO_MEMORY, "out of host memory for a camera");
+    (*camera)->make_image = make_image;
+    return GFY_OK;
+}
+
+static void set_up(struct aravis_camera *camera)
+{
+    arv_camera_set_range_check_policy(camera->camera, ARV_RANGE_CHECK_POLICY_ENABLE);
+    arv_camera_set_access_check_policy(camera->camera, ARV_ACCESS_CHECK_POLICY_ENABLE);
+    arv_camera_set_acquisition_mode(camera->camera, ARV_ACQUISITION_MODE_CONTINUOUS, NULL);
+}
+
+static void on_control_lost(ArvDevice *device, struct aravis_camera *camera)
+{
+    (void)device;
+    camera->lost = true;
+}
+
+static gfy_status open_camera(const char *address, aravis_image_maker *make_image,
+                              struct aravis_camera **opened)
 {
     g_autoptr(GError) error = NULL;
-    struct aravis_camera *camera = *opened = g_try_new0(struct aravis_camera, 1);
-    if (!camera)
-        return camera_fail(GFY_ERROR_NO_MEMORY, "out of host memory for a camera");
+    if (create(make_image, opened) != GFY_OK)
+        return GFY_ERROR_NO_MEMORY;
+    struct aravis_camera *camera = *opened;
     camera->camera = connect_to(address, &error);
     if (!camera->camera)
         return camera_fail(GFY_ERROR_IO,
@@ -77,70 +101,56 @@ static gfy_status open_camera(const char *address, struct aravis_camera **opened
                            address);
     const char *vendor = arv_camera_get_vendor_name(camera->camera, NULL);
     const char *model = arv_camera_get_model_name(camera->camera, NULL);
-    g_snprintf(camera->description.device, sizeof camera->description.device, "%s %s at %s",
-               vendor ? vendor : "a", model ? model : "camera", address);
-    arv_camera_set_range_check_policy(camera->camera, ARV_RANGE_CHECK_POLICY_ENABLE);
-    arv_camera_set_access_check_policy(camera->camera, ARV_ACCESS_CHECK_POLICY_ENABLE);
-    arv_camera_set_acquisition_mode(camera->camera, ARV_ACQUISITION_MODE_CONTINUOUS, NULL);
+    g_snprintf(camera->name, sizeof camera->name, "%s %s at %s", vendor ? vendor : "a",
+               model ? model : "camera", address);
+    g_signal_connect(device, "control-lost", G_CALLBACK(on_control_lost), camera);
+    set_up(camera);
     return GFY_OK;
 }
 
-char *camera_list_choices(struct aravis_camera *camera, const char *feature)
+static gfy_status open_port(const struct aravis_port *port, aravis_image_maker *make_image,
+                            struct aravis_camera **opened)
+{
+    g_autoptr(GError) error = NULL;
+    if (create(make_image, opened) != GFY_OK)
+        return GFY_ERROR_NO_MEMORY;
+    struct aravis_camera *camera = *opened;
+    g_strlcpy(camera->name, port->name, sizeof camera->name);
+    g_autoptr(ArvDevice) device = port_open(port, &error);
+    camera->camera = device ? arv_camera_new_with_device(device, &error) : NULL;
+    if (!camera->camera)
+        return camera_fail(GFY_ERROR_IO, "cannot read the description of %s at '%s': %s",
+                           port->name, port->url, error ? error->message : "Aravis refused it");
+    set_up(camera);
+    return GFY_OK;
+}
+
+static const char *name_of(struct aravis_camera *camera)
+{
+    return camera->name;
+}
+
+static gfy_status set_format(struct aravis_camera *camera, const char *name, uint32_t code)
 {
     guint count = 0;
+    guint name_count = 0;
+    g_autofree gint64 *offered =
+        arv_camera_dup_available_pixel_formats(camera->camera, &count, NULL);
     g_autofree const char **names =
-        arv_camera_dup_available_enumerations_as_strings(camera->camera, feature, &count, NULL);
-    GString *list = g_string_new("");
-    for (guint i = 0; i < count; i++)
-        g_string_append_printf(list, "%s%s", i ? ", " : "", names[i]);
-    return g_string_free(list, FALSE);
-}
-
-/* Aravis checks only an integer's bounds. What a camera makes of one between its steps is open. */
-static void check_step(ArvGcInteger *feature, gint64 number, GError **error)
-{
-    gint64 least = arv_gc_integer_get_min(feature, NULL);
-    gint64 step = arv_gc_integer_get_inc(feature, NULL);
-    if (step > 1 && least != G_MININT64 && number > least &&
-        ((guint64)number - (guint64)least) % (guint64)step)
-        g_set_error(error, ARV_GC_ERROR, ARV_GC_ERROR_OUT_OF_RANGE,
-                    "it goes from %" G_GINT64_FORMAT " in steps of %" G_GINT64_FORMAT, least, step);
-}
-
-static void set_value(ArvGcNode *feature, const char *value, GError **error)
-{
-    if (ARV_IS_GC_INTEGER(feature) && !ARV_IS_GC_ENUMERATION(feature)) {
-        /* Aravis would read 0100 as octal. */
-        while (value[0] == '0' && g_ascii_isdigit(value[1]))
-            value++;
-        check_step(ARV_GC_INTEGER(feature), g_ascii_strtoll(value, NULL, 0), error);
+        arv_camera_dup_available_pixel_formats_as_strings(camera->camera, &name_count, NULL);
+    g_autoptr(GString) choices = g_string_new("");
+    for (guint i = 0; i < MIN(count, name_count); i++) {
+        ArvPixelFormat format = (ArvPixelFormat)offered[i];
+        g_string_append_printf(choices, "%s%s", i ? ", " : "", names[i]);
+        if (camera->make_image(format, 2, 2, 0).format != code && format != code &&
+            g_ascii_strcasecmp(names[i], name) != 0)
+            continue;
+        GError *error = NULL;
+        arv_camera_set_pixel_format(camera->camera, format, &error);
+        return camera_check(error, "set the camera's format");
     }
-    if (!*error)
-        arv_gc_feature_node_set_value_from_string(ARV_GC_FEATURE_NODE(feature), value, error);
-}
-
-static gfy_status set_feature(struct aravis_camera *camera, const char *name, const char *value)
-{
-    const char *device = camera->description.device;
-    ArvGcNode *feature = arv_device_get_feature(arv_camera_get_device(camera->camera), name);
-    if (!ARV_IS_GC_FEATURE_NODE(feature))
-        return camera_fail(GFY_ERROR_ARGUMENT,
-                           "%s has no feature '%s'. The options are width, height, format, fps and "
-                           "the camera's GenICam features, which arv-tool-0.8 lists",
-                           device, name);
-    g_autoptr(GError) error = NULL;
-    if (!ARV_IS_GC_COMMAND(feature))
-        set_value(feature, value, &error);
-    else if (strcmp(value, "1") == 0)
-        arv_gc_command_execute(ARV_GC_COMMAND(feature), &error);
-    else
-        return camera_fail(GFY_ERROR_ARGUMENT, "%s is a command: run it with %s=1", name, name);
-    if (!error)
-        return GFY_OK;
-    g_autofree char *choices =
-        ARV_IS_GC_ENUMERATION(feature) ? camera_list_choices(camera, name) : NULL;
-    return camera_fail(GFY_ERROR_UNSUPPORTED, "%s refuses %s=%s (%s)%s%s", device, name, value,
-                       error->message, choices ? ". It offers: " : "", choices ? choices : "");
+    return camera_fail(GFY_ERROR_UNSUPPORTED, "%s has no format %s. It offers: %s", camera->name,
+                       name, choices->str);
 }
 
 /* Aravis would quietly take the nearest bound, and between a camera's fixed rates sets none. */
@@ -154,7 +164,7 @@ static gfy_status set_rate(struct aravis_camera *camera, double frames_per_secon
         return camera_fail(GFY_ERROR_UNSUPPORTED,
                            "%s has no such rate as it is set now. It offers %.5g to %.5g frames a "
                            "second",
-                           camera->description.device, least, most);
+                           camera->name, least, most);
     if (!error)
         arv_camera_set_frame_rate(camera->camera, frames_per_second, &error);
     double taken = error ? 0 : arv_camera_get_frame_rate(camera->camera, NULL);
@@ -162,7 +172,7 @@ static gfy_status set_rate(struct aravis_camera *camera, double frames_per_secon
         return camera_fail(GFY_ERROR_UNSUPPORTED,
                            "%s has no such rate as it is set now, and gives %.5g frames a second. "
                            "Its rates lie between %.5g and %.5g",
-                           camera->description.device, taken, least, most);
+                           camera->name, taken, least, most);
     return camera_check(error, "set the camera's rate");
 }
 
@@ -172,24 +182,37 @@ static gfy_status describe(struct aravis_camera *camera, struct aravis_descripti
     int width = 0;
     int height = 0;
     struct aravis_description *own = &camera->description;
-    own->frame_bytes = arv_camera_get_payload(camera->camera, &error);
+    *own = (struct aravis_description){0};
+    if (arv_device_get_feature(arv_camera_get_device(camera->camera), "PayloadSize"))
+        own->frame_bytes = arv_camera_get_payload(camera->camera, &error);
     arv_camera_get_region(camera->camera, NULL, NULL, &width, &height, NULL);
-    own->image =
-        format_describe(arv_camera_get_pixel_format(camera->camera, NULL), width, height, 0);
+    own->image = camera->make_image(arv_camera_get_pixel_format(camera->camera, NULL),
+                                    (uint64_t)width, (uint64_t)height, 0);
     if (arv_camera_is_frame_rate_available(camera->camera, NULL))
         own->frames_per_second = arv_camera_get_frame_rate(camera->camera, NULL);
     *description = *own;
-    if (!error && !own->frame_bytes)
-        return camera_fail(GFY_ERROR_IO, "%s says that its frames have no bytes", own->device);
     return camera_check(error, "learn the length of the camera's frames");
+}
+
+gfy_status camera_acquire(struct aravis_camera *camera, bool on)
+{
+    GError *error = NULL;
+    if (on)
+        arv_camera_start_acquisition(camera->camera, &error);
+    else if (camera->started && !camera->lost)
+        arv_camera_stop_acquisition(camera->camera, &error);
+    camera->started = on && !error;
+    return camera_check(error, on ? "start the camera" : "stop the camera");
 }
 
 static void close_camera(struct aravis_camera *camera)
 {
-    stream_close(camera);
+    stream_detach(camera);
     /* This ends the thread that would report the camera lost. */
     if (camera->camera)
         g_object_unref(camera->camera);
+    if (camera->feature_names)
+        g_ptr_array_unref(camera->feature_names);
     g_free(camera);
 }
 
@@ -207,20 +230,26 @@ static void list(void (*visit)(void *, const char *, const char *), void *contex
     }
 }
 
-GFY_VISIBLE aravis_plugin_entry ARAVIS_PLUGIN_ENTRY;
+G_MODULE_EXPORT aravis_plugin_entry ARAVIS_PLUGIN_ENTRY;
 
 const struct aravis_plugin *ARAVIS_PLUGIN_ENTRY(void)
 {
     static const struct aravis_plugin plugin = {.problem = problem,
                                                 .open = open_camera,
-                                                .set_feature = set_feature,
-                                                .set_format = format_set,
+                                                .open_port = open_port,
+                                                .close = close_camera,
+                                                .name = name_of,
+                                                .feature_name = feature_name,
+                                                .describe_feature = feature_describe,
+                                                .set_feature = feature_set,
+                                                .set_format = set_format,
                                                 .set_rate = set_rate,
                                                 .describe = describe,
+                                                .acquire = camera_acquire,
                                                 .attach = stream_attach,
                                                 .give = stream_give,
-                                                .start = stream_start,
-                                                .close = close_camera,
+                                                .check = stream_check,
+                                                .detach = stream_detach,
                                                 .list = list};
     return &plugin;
 }

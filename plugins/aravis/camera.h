@@ -10,6 +10,9 @@
 
 struct aravis_camera {
     ArvCamera *camera;
+    char name[256];
+    aravis_image_maker *make_image;
+    GPtrArray *feature_names; /* NULL until they are asked for */
     struct aravis_description description;
     struct aravis_listener listener;
     ArvStream *stream;
@@ -19,12 +22,12 @@ struct aravis_camera {
     _Atomic bool lost;
 
     /* The stream's thread has these. */
-    bool begun;         /* a frame has been reported */
-    unsigned unusable;  /* buffers that came back before that */
-    uint64_t last_id;   /* as the camera sent it */
-    uint64_t wrapped;   /* how many ids came before the present round */
-    uint64_t sequence;  /* of the last frame */
-    uint64_t underruns; /* Aravis's count of them at the last frame */
+    bool begun;                /* a frame has been reported */
+    _Atomic unsigned unusable; /* buffers that came back before that */
+    uint64_t last_id;          /* as the camera sent it */
+    uint64_t wrapped;          /* how many ids came before the present round */
+    uint64_t sequence;         /* of the last frame */
+    uint64_t underruns;        /* Aravis's count of them at the last frame */
 };
 
 /* camera.c */
@@ -34,20 +37,24 @@ gfy_status camera_fail(gfy_status status, const char *format, ...) G_GNUC_PRINTF
 /* The same for Aravis's own error, which it frees. `action` follows "cannot". NULL is GFY_OK. */
 gfy_status camera_check(GError *error, const char *action);
 
-/* The values that an enumeration offers now, for a message. Free it with g_free. */
-char *camera_list_choices(struct aravis_camera *camera, const char *feature);
+gfy_status camera_acquire(struct aravis_camera *camera, bool on);
 
-/* formats.c */
+/* features.c */
 
-gfy_image format_describe(ArvPixelFormat format, int width, int height, int row_padding);
-gfy_status format_set(struct aravis_camera *camera, const char *name, uint32_t code);
+const char *feature_name(struct aravis_camera *camera, size_t index);
+gfy_status feature_describe(struct aravis_camera *camera, const char *name, gfy_feature *feature);
+gfy_status feature_set(struct aravis_camera *camera, const char *name, const char *value);
+
+/* port.c */
+
+ArvDevice *port_open(const struct aravis_port *port, GError **error);
 
 /* stream.c */
 
 gfy_status stream_attach(struct aravis_camera *camera, uint8_t *slots, size_t slot_count,
                          size_t stride, struct aravis_listener listener);
 void stream_give(struct aravis_camera *camera, size_t slot);
-gfy_status stream_start(struct aravis_camera *camera);
-void stream_close(struct aravis_camera *camera);
+gfy_status stream_check(struct aravis_camera *camera);
+void stream_detach(struct aravis_camera *camera);
 
 #endif

@@ -62,8 +62,8 @@ static void describe_whole(const struct aravis_camera *camera, ArvBuffer *buffer
     int row_padding;
     arv_buffer_get_part_region(buffer, 0, &x, &y, &width, &height);
     arv_buffer_get_part_padding(buffer, 0, &row_padding, NULL);
-    frame->image =
-        format_describe(arv_buffer_get_part_pixel_format(buffer, 0), width, height, row_padding);
+    frame->image = camera->make_image(arv_buffer_get_part_pixel_format(buffer, 0), (uint64_t)width,
+                                      (uint64_t)height, (uint64_t)row_padding);
     frame->tags[2] = (uint32_t)x;
     frame->tags[3] = (uint32_t)y;
 }
@@ -100,10 +100,8 @@ static bool holds_next_frame(const struct aravis_camera *camera, ArvBufferStatus
 /* Any frame that was lost here shows as a gap before the next. */
 static void pass_over(struct aravis_camera *camera, size_t slot)
 {
-    if (!camera->begun && ++camera->unusable == MAX_UNUSABLE)
-        camera->listener.failed(camera->listener.context, GFY_ERROR_UNSUPPORTED,
-                                "sends frames that Aravis cannot assemble. Turn off payloads such "
-                                "as JPEG, H.264 and GenDC, or check the link for lost packets");
+    if (!camera->begun)
+        camera->unusable++;
     stream_give(camera, slot);
 }
 
@@ -141,12 +139,18 @@ static void on_buffer(ArvStream *stream, struct aravis_camera *camera)
         report(camera, buffer);
 }
 
-static void on_control_lost(ArvDevice *device, struct aravis_camera *camera)
+gfy_status stream_check(struct aravis_camera *camera)
 {
-    (void)device;
-    camera->lost = true;
-    camera->listener.failed(camera->listener.context, GFY_ERROR_IO,
-                            "has been unplugged, or another program took control of it");
+    if (camera->lost)
+        return camera_fail(GFY_ERROR_IO,
+                           "%s has been unplugged, or another program took control of it",
+                           camera->name);
+    if (camera->unusable >= MAX_UNUSABLE)
+        return camera_fail(GFY_ERROR_UNSUPPORTED,
+                           "%s sends frames that Aravis cannot assemble. Turn off payloads such as "
+                           "JPEG, H.264 and GenDC, or check the link for lost packets",
+                           camera->name);
+    return GFY_OK;
 }
 
 gfy_status stream_attach(struct aravis_camera *camera, uint8_t *slots, size_t slot_count,
@@ -155,6 +159,9 @@ gfy_status stream_attach(struct aravis_camera *camera, uint8_t *slots, size_t sl
     GError *error = NULL;
     size_t frame_bytes = camera->description.frame_bytes;
     camera->listener = listener;
+    camera->begun = false;
+    camera->unusable = 0;
+    camera->last_id = camera->wrapped = camera->underruns = 0;
     camera->stream = arv_camera_create_stream(camera->camera, NULL, NULL, &error);
     if (!camera->stream)
         return error ? camera_check(error, "open the camera's stream")
@@ -169,8 +176,6 @@ gfy_status stream_attach(struct aravis_camera *camera, uint8_t *slots, size_t sl
         camera->buffers[i] =
             arv_buffer_new_full(frame_bytes, slots + i * stride, GSIZE_TO_POINTER(i), NULL);
     g_signal_connect(camera->stream, "new-buffer", G_CALLBACK(on_buffer), camera);
-    g_signal_connect(arv_camera_get_device(camera->camera), "control-lost",
-                     G_CALLBACK(on_control_lost), camera);
     arv_stream_set_emit_signals(camera->stream, TRUE);
     return GFY_OK;
 }
@@ -181,22 +186,14 @@ void stream_give(struct aravis_camera *camera, size_t slot)
     arv_stream_push_buffer(camera->stream, g_object_ref(camera->buffers[slot]));
 }
 
-gfy_status stream_start(struct aravis_camera *camera)
-{
-    GError *error = NULL;
-    arv_camera_start_acquisition(camera->camera, &error);
-    camera->started = !error;
-    return camera_check(error, "start the camera");
-}
-
-void stream_close(struct aravis_camera *camera)
+void stream_detach(struct aravis_camera *camera)
 {
     if (!camera->stream)
         return;
     arv_stream_set_emit_signals(camera->stream, FALSE);
-    if (camera->started && !camera->lost)
-        arv_camera_stop_acquisition(camera->camera, NULL);
+    camera_acquire(camera, false);
     g_object_unref(camera->stream);
+    camera->stream = NULL;
     for (size_t i = 0; i < camera->buffer_count; i++)
         g_object_unref(camera->buffers[i]);
     g_free(camera->buffers);

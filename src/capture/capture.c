@@ -2,7 +2,7 @@
 #include "capture/sources/source.h"
 
 #include "base/log.h"
-#include "base/word.h"
+#include "base/number.h"
 #include "engine/options.h"
 #include "os/clock.h"
 #include "os/process.h"
@@ -14,48 +14,6 @@
 #define DEFAULT_SLOTS 8
 #define MIN_BACKOFF_NS (20 * OS_MICROSECOND)
 #define MAX_BACKOFF_NS (2 * OS_MILLISECOND)
-
-static gfy_status check_name(const struct source_kind *kind, const struct source_name *name)
-{
-    bool needs_name = strchr(kind->example, ':') != NULL;
-    if (needs_name && !*name->name)
-        return error_set(GFY_ERROR_ARGUMENT, "the source %s needs a name after a colon, as in %s",
-                         kind->name, kind->example);
-    if (!needs_name && *name->name)
-        return error_set(GFY_ERROR_ARGUMENT,
-                         "the source %s takes no name: its options follow a comma, as in %s",
-                         kind->name, kind->example);
-    return GFY_OK;
-}
-
-static gfy_status find_kind(const struct source_name *name, const struct source_kind **kind)
-{
-    char examples[512] = "";
-    for (size_t i = 0; (*kind = source_kinds[i]); i++) {
-        if (word_same(name->kind, (*kind)->name))
-            return check_name(*kind, name);
-        size_t used = strlen(examples);
-        snprintf(examples + used, sizeof examples - used, "%s%s", used ? "; " : "",
-                 (*kind)->example);
-    }
-    return error_set(GFY_ERROR_ARGUMENT, "'%s' is no kind of source. Name one like these: %s",
-                     name->kind, examples);
-}
-
-gfy_status capture_check_source(const char *text)
-{
-    const struct source_kind *kind;
-    struct source_name name;
-    TRY(source_name_parse(text, &name));
-    return find_kind(&name, &kind);
-}
-
-void capture_list(capture_visitor *visit, void *context)
-{
-    for (size_t i = 0; source_kinds[i]; i++)
-        if (source_kinds[i]->list)
-            source_kinds[i]->list(visit, context);
-}
 
 static gfy_status read_options(const gfy_capture_options *given, gfy_capture *capture)
 {
@@ -79,27 +37,19 @@ static gfy_status read_options(const gfy_capture_options *given, gfy_capture *ca
     return GFY_OK;
 }
 
-static void run_source(void *argument)
-{
-    gfy_capture *capture = argument;
-    gfy_status status = capture->kind->run(capture);
-    if (status != GFY_ERROR_CANCELLED)
-        ring_end(&capture->ring, status);
-}
-
 static gfy_status start_source(gfy_capture *capture, const char *text)
 {
-    struct source_name name;
-    TRY(source_name_parse(text, &name));
-    TRY(find_kind(&name, &capture->kind));
+    TRY(source_resolve(text, &capture->name, &capture->kind));
+    if (capture->options.stopped)
+        TRY(capture_check_stoppable(capture));
+    if (capture->options.reopen && !capture->kind->reconnect)
+        return error_set(GFY_ERROR_UNSUPPORTED, "the source %s is no camera that can be reopened",
+                         capture->kind->name);
     capture->source = calloc(1, capture->kind->state_bytes);
     if (!capture->source)
         return error_no_memory("a capture's source");
-    TRY(capture->kind->open(capture, &name));
-    if (!capture->kind->run)
-        return GFY_OK;
-    capture->thread = os_thread_start("gpuferry-source", run_source, capture);
-    return capture->thread ? GFY_OK : error_no_memory("a source's thread");
+    TRY(capture->kind->open(capture, &capture->name));
+    return capture->options.stopped ? GFY_OK : capture_start_all(&capture, 1);
 }
 
 static gfy_status start(gfy_capture *capture, const char *text, const gfy_capture_options *options)
@@ -158,18 +108,31 @@ void capture_halt(gfy_capture *capture)
         capture->kind->stop(capture);
 }
 
-static void destroy(gfy_capture *capture)
+/* Keeps a capture that is never freed reachable, so that leak checkers pass over it. */
+static void keep_for_ever(gfy_capture *capture)
+{
+    static gfy_capture *_Atomic kept;
+    capture->next_watched = atomic_exchange(&kept, capture);
+}
+
+static gfy_status destroy(gfy_capture *capture)
 {
     capture_halt(capture);
     /* Ignores a failure, since a failed GPU reads nothing more and the slots can be freed then
      * too. */
     capture_await(capture, is_drained, &capture->ring);
+    features_forget(capture);
+    if (capture->abandoned) {
+        keep_for_ever(capture);
+        return capture_check_abandoned(capture);
+    }
     source_withdraw(capture);
     if (capture->source && capture->kind->close)
         capture->kind->close(capture);
     capture->destination->kind->close(capture->destination);
     free(capture->source);
     free(capture);
+    return GFY_OK;
 }
 
 static void log_opened(gfy_capture *capture)
@@ -266,7 +229,7 @@ gfy_status gfy_capture_close(gfy_capture *capture)
     int cancel_state = os_thread_defer_cancel();
     if (capture->max_sent_bytes)
         error_keep(&failure, capture->kind->finish(capture));
-    destroy(capture);
+    error_keep(&failure, destroy(capture));
     os_thread_restore_cancel(cancel_state);
     return error_raise(&failure);
 }
@@ -287,6 +250,8 @@ gfy_status gfy_capture_count(gfy_capture *capture, gfy_capture_counts *counts)
         return error_set(GFY_ERROR_ARGUMENT, "the place for the counts is NULL");
     TRY(options_check_size(counts->size, BYTES_THROUGH(gfy_capture_counts, waiting),
                            "GFY_CAPTURE_COUNTS_INIT"));
-    ring_count(&capture->ring, counts);
+    gfy_capture_counts known = {.size = counts->size, .reopened = capture->reopened};
+    ring_count(&capture->ring, &known);
+    memcpy(counts, &known, size_min(counts->size, sizeof known));
     return GFY_OK;
 }

@@ -31,21 +31,26 @@ static void collect(gfy_capture *capture)
         ring_fault(&capture->ring, status);
 }
 
-static gfy_status take(gfy_capture *capture, uint64_t deadline_ns, void *order,
-                       const gfy_frame **frame)
+gfy_status capture_take(gfy_capture *capture, uint64_t deadline_ns, struct frame_slot **slot,
+                        bool *busy)
 {
-    struct frame_slot *slot;
-    bool busy;
     gfy_status status;
     do {
         collect(capture);
-        status = ring_take(&capture->ring, deadline_ns, &slot, &busy);
+        status = ring_take(&capture->ring, deadline_ns, slot, busy);
         if (status == GFY_PENDING && ring_take_stall(&capture->ring))
             TRY(capture_check_destination(capture));
     } while (status == GFY_PENDING);
-    TRY(status);
+    return status;
+}
+
+gfy_status capture_deliver(gfy_capture *capture, struct frame_slot *slot, void *order, bool busy,
+                           const gfy_frame **frame)
+{
     int cancel_state = os_thread_defer_cancel();
-    status = capture->destination->kind->deliver(capture->destination, slot, order, busy);
+    gfy_status status = capture->kind->inspect ? capture->kind->inspect(capture, slot) : GFY_OK;
+    if (status == GFY_OK)
+        status = capture->destination->kind->deliver(capture->destination, slot, order, busy);
     if (status == GFY_OK) {
         *frame = slot->frame;
         LOG(LOG_DEBUG,
@@ -58,6 +63,15 @@ static gfy_status take(gfy_capture *capture, uint64_t deadline_ns, void *order,
     ring_finish_take(&capture->ring, slot, status == GFY_OK);
     os_thread_restore_cancel(cancel_state);
     return status;
+}
+
+static gfy_status take(gfy_capture *capture, uint64_t deadline_ns, void *order,
+                       const gfy_frame **frame)
+{
+    struct frame_slot *slot;
+    bool busy;
+    TRY(capture_take(capture, deadline_ns, &slot, &busy));
+    return capture_deliver(capture, slot, order, busy, frame);
 }
 
 gfy_status gfy_capture_next_batch(gfy_capture *capture, const gfy_frame **frames, size_t most,

@@ -79,9 +79,14 @@ void ring_free_slot(struct ring *ring, struct frame_slot *slot, gfy_fate fate)
     ASSERT(slot->state != SLOT_FREE && slot->state != SLOT_HELD && !slot->loans);
     slot->state = SLOT_FREE;
     slot->fate = fate;
-    ring->superseded += fate == GFY_FATE_DROPPED;
     ring_queue_insert(&ring->free, ring->free.last, slot);
     ring_wake_source(ring);
+}
+
+void ring_supersede(struct ring *ring, struct frame_slot *slot)
+{
+    ring->superseded++;
+    ring_free_slot(ring, slot, GFY_FATE_DROPPED);
 }
 
 void ring_reap(struct ring *ring)
@@ -114,6 +119,25 @@ gfy_status ring_descriptor(struct ring *ring, os_pollable *flag, intptr_t *descr
         return GFY_OK;
     return error_set(GFY_ERROR_IO, "cannot make a descriptor to wait on. Close some files, or "
                                    "raise the limit on open files (ulimit -n)");
+}
+
+void ring_set_paused(struct ring *ring, bool paused)
+{
+    os_mutex_lock(&ring->lock);
+    if (ring->paused && !paused)
+        ring->sequence.begun = false;
+    ring->paused = paused;
+    ring_wake_source(ring);
+    os_mutex_unlock(&ring->lock);
+}
+
+gfy_status ring_check_failure(struct ring *ring)
+{
+    os_mutex_lock(&ring->lock);
+    bool stopped = ring_stopped(ring);
+    gfy_status status = ring->end.status == GFY_END ? GFY_OK : error_raise(&ring->end);
+    os_mutex_unlock(&ring->lock);
+    return stopped ? ring_explain_stop(ring) : status;
 }
 
 void ring_cancel(struct ring *ring)
@@ -191,15 +215,18 @@ void ring_count(struct ring *ring, gfy_capture_counts *counts)
 {
     os_mutex_lock(&ring->lock);
     bool known = ring->numbering != NUMBERING_UNKNOWN && !sequence_is_stuck(&ring->sequence);
-    uint64_t gaps = ring->sequence.missed;
-    uint64_t missed = gaps > ring->starved_gaps ? gaps - ring->starved_gaps : 0;
+    uint64_t gaps =
+        ring->sequence.missed > ring->underruns ? ring->sequence.missed : ring->underruns;
+    uint64_t starved = ring->starved_gaps + ring->underruns;
+    uint64_t missed = gaps > starved ? gaps - starved : 0;
     counts->delivered = ring->delivered;
     counts->overrun = ring->overrun + (gaps - missed);
     counts->superseded = ring->superseded;
+    counts->unmatched = ring->unmatched;
     counts->damaged = ring->damaged;
     counts->waiting = ring->ready.count;
     os_mutex_unlock(&ring->lock);
     counts->missed = known ? missed : GFY_COUNT_UNKNOWN;
-    counts->lost = counts->overrun + counts->superseded + missed;
+    counts->lost = counts->overrun + counts->superseded + missed + counts->unmatched;
     counts->produced = counts->delivered + counts->lost;
 }

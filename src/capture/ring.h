@@ -109,12 +109,14 @@ struct ring {
     bool stalled;
     bool collect_requested; /* The consumer should call the source's `collect`. */
     bool cancelled;
+    bool paused;        /* To the source, but not the consumer, this looks like `cancelled`. */
     struct error end;   /* Why the source ended. Reported after the waiting frames. */
     struct error fault; /* Why the capture failed. Reported at once. */
     struct sequence sequence;
     bool starved;          /* the last commit left the source without a slot */
     uint64_t starved_gaps; /* the part of the sequence's gaps that followed such a commit */
-    uint64_t delivered, overrun, superseded, damaged;
+    uint64_t underruns;    /* frames that the source itself counted as finding no slot */
+    uint64_t delivered, overrun, superseded, damaged, unmatched;
 };
 
 /* `ring` is zeroed. */
@@ -127,12 +129,18 @@ uint64_t ring_deadline(int timeout_ms);
 /* For sources. The calls that wait set no error message. */
 
 /* Claims a free slot. Returns GFY_ERROR_TIMEOUT at the deadline, GFY_PENDING when draining has
- * stalled (see ring_take_stall), and GFY_ERROR_CANCELLED once the ring is cancelled or faulted. */
+ * stalled (see ring_take_stall), and GFY_ERROR_CANCELLED once the ring is paused, cancelled or
+ * faulted. */
 gfy_status ring_claim(struct ring *ring, uint64_t deadline_ns, struct frame_slot **slot);
 /* Queues a claimed slot with its frame, which the caller has checked. */
 void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *frame);
 /* Counts a frame that found no slot. */
 void ring_overrun(struct ring *ring, uint64_t sequence);
+/* Counts such frames for a source that knows how many there were, but not their numbers. Gaps in
+ * the numbers are put down to them first. */
+void ring_underrun(struct ring *ring, uint64_t frames);
+/* Takes back every slot that the source has claimed, once nothing writes to them. */
+void ring_reclaim(struct ring *ring);
 /* Asks the consumer to call the source's `collect`. */
 void ring_request_collect(struct ring *ring);
 /* Ends the frames with GFY_END, or with a failure and this thread's message. */
@@ -148,9 +156,11 @@ uint64_t ring_source_backoff_ns(struct ring *ring);
 
 /* Takes the next frame's slot, and makes it MOVING. `busy` says whether earlier frames are still in
  * use. Returns GFY_ERROR_TIMEOUT without a message, and GFY_PENDING if draining has stalled or the
- * source has called ring_request_collect. */
+ * source has called ring_request_collect. With a NULL `slot`, it only waits for a frame. */
 gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot **slot, bool *busy);
 void ring_finish_take(struct ring *ring, struct frame_slot *slot, bool delivered);
+/* In place of ring_finish_take: frees the slot, and counts its frame as unmatched. */
+void ring_drop_unmatched(struct ring *ring, struct frame_slot *slot);
 /* Finds a held frame's slot. */
 gfy_status ring_find(struct ring *ring, const gfy_frame *frame, struct frame_slot **slot);
 /* Finds a held frame's slot, and makes it MOVING. */
@@ -164,6 +174,10 @@ gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, uint32_t *turn
 /* Give `turns` to let the frame be borrowed again, and otherwise NULL. */
 void ring_return(struct ring *ring, struct frame_slot *slot, uint32_t *turns);
 
+/* A gap in the numbers across a pause is no loss. */
+void ring_set_paused(struct ring *ring, bool paused);
+/* Fails if the ring is cancelled or faulted, or its source has failed. */
+gfy_status ring_check_failure(struct ring *ring);
 void ring_cancel(struct ring *ring);
 /* Fails the ring for good, with this thread's message. */
 void ring_fault(struct ring *ring, gfy_status status);

@@ -50,7 +50,7 @@ gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot 
 
     os_mutex_lock(&ring->lock);
     gfy_status status = wait_for_frame(ring, deadline_ns);
-    if (status == GFY_OK) {
+    if (status == GFY_OK && slot) {
         ring_reap(ring);
         *busy = ring->held || ring->draining.count;
         *slot = ring_queue_remove(&ring->ready, NULL);
@@ -67,13 +67,29 @@ gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot 
     return status == GFY_ERROR_CANCELLED ? ring_explain_stop(ring) : status;
 }
 
-static void put_back(struct ring *ring, struct frame_slot *slot)
+static void undo_take(struct ring *ring, struct frame_slot *slot)
 {
+    ASSERT(slot->state == SLOT_MOVING);
+    slot->turn--;
     ring->held--;
     ring->delivered--;
     ring->damaged -= slot->frame->status != GFY_FRAME_GOOD;
+}
+
+void ring_drop_unmatched(struct ring *ring, struct frame_slot *slot)
+{
+    os_mutex_lock(&ring->lock);
+    undo_take(ring, slot);
+    ring->unmatched++;
+    ring_free_slot(ring, slot, GFY_FATE_DROPPED);
+    os_mutex_unlock(&ring->lock);
+}
+
+static void put_back(struct ring *ring, struct frame_slot *slot)
+{
+    undo_take(ring, slot);
     if (ring->policy == GFY_CAPTURE_NEWEST && ring->ready.count) {
-        ring_free_slot(ring, slot, GFY_FATE_DROPPED);
+        ring_supersede(ring, slot);
         return;
     }
     slot->state = SLOT_READY;

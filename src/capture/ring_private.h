@@ -12,6 +12,8 @@ void ring_queue_insert(struct slot_queue *queue, struct frame_slot *previous,
 struct frame_slot *ring_queue_remove(struct slot_queue *queue, struct frame_slot *previous);
 
 void ring_free_slot(struct ring *ring, struct frame_slot *slot, gfy_fate fate);
+/* Frees the slot of a frame that a newer one replaces. */
+void ring_supersede(struct ring *ring, struct frame_slot *slot);
 /* Frees the slots that have drained. */
 void ring_reap(struct ring *ring);
 void ring_wake_consumer(struct ring *ring);
@@ -20,6 +22,11 @@ void ring_wake_source(struct ring *ring);
 static inline bool ring_stopped(const struct ring *ring)
 {
     return ring->cancelled || ring->fault.status != GFY_OK;
+}
+
+static inline bool ring_source_stopped(const struct ring *ring)
+{
+    return ring_stopped(ring) || ring->paused;
 }
 
 /* Whether every slot is counted exactly once. True whenever the lock is released. */

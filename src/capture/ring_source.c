@@ -43,7 +43,7 @@ static uint64_t time_left_ns(uint64_t deadline_ns, uint64_t now_ns)
 
 static gfy_status wait_for_free_slot(struct ring *ring, uint64_t deadline_ns)
 {
-    while (!ring_stopped(ring)) {
+    while (!ring_source_stopped(ring)) {
         ring_reap(ring);
         if (ring->free.count)
             return GFY_OK;
@@ -109,10 +109,10 @@ void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *fr
     ring->starved = ring->numbering == NUMBERING_QUEUED && !ring->filling;
     bool newest_only = ring->policy == GFY_CAPTURE_NEWEST;
     if (newest_only && late) {
-        ring_free_slot(ring, slot, GFY_FATE_DROPPED);
+        ring_supersede(ring, slot);
     } else {
         while (newest_only && ring->ready.count)
-            ring_free_slot(ring, ring_queue_remove(&ring->ready, NULL), GFY_FATE_DROPPED);
+            ring_supersede(ring, ring_queue_remove(&ring->ready, NULL));
         ring_queue_insert(&ring->ready,
                           late ? place_of_late(ring, frame->sequence) : ring->ready.last, slot);
         ring_wake_consumer(ring);
@@ -129,6 +129,25 @@ void ring_overrun(struct ring *ring, uint64_t sequence)
     os_mutex_unlock(&ring->lock);
     LOG(LOG_DEBUG, "capture %p: frame %" PRIu64 " is lost, since no slot is free", (void *)ring,
         sequence);
+}
+
+void ring_underrun(struct ring *ring, uint64_t frames)
+{
+    os_mutex_lock(&ring->lock);
+    ring->underruns += frames;
+    os_mutex_unlock(&ring->lock);
+}
+
+void ring_reclaim(struct ring *ring)
+{
+    os_mutex_lock(&ring->lock);
+    for (size_t i = 0; i < ring->slot_count; i++)
+        if (ring->slots[i].state == SLOT_FILLING)
+            ring_free_slot(ring, &ring->slots[i], GFY_FATE_UNUSED);
+    ring->filling = 0;
+    ring->starved = false;
+    ASSERT(ring_adds_up(ring));
+    os_mutex_unlock(&ring->lock);
 }
 
 void ring_request_collect(struct ring *ring)
@@ -167,10 +186,10 @@ gfy_status ring_check_running(struct ring *ring)
 gfy_status ring_sleep(struct ring *ring, uint64_t deadline_ns)
 {
     os_mutex_lock(&ring->lock);
-    for (uint64_t now_ns = os_clock_ns(); now_ns < deadline_ns && !ring_stopped(ring);
+    for (uint64_t now_ns = os_clock_ns(); now_ns < deadline_ns && !ring_source_stopped(ring);
          now_ns = os_clock_ns())
         os_condition_wait(&ring->for_source, &ring->lock, time_left_ns(deadline_ns, now_ns));
-    bool stopped = ring_stopped(ring);
+    bool stopped = ring_source_stopped(ring);
     os_mutex_unlock(&ring->lock);
     return stopped ? GFY_ERROR_CANCELLED : GFY_OK;
 }

@@ -1,6 +1,6 @@
 # The cases that hold for every destination, and their fixtures.
 add_library(capture_fixture OBJECT fixture.c scratch.c ${platform}/scratch.c)
-add_library(capture_cases OBJECT ring.c feed.c record.c ${platform}/system.c)
+add_library(capture_cases OBJECT ring.c control.c feed.c record.c ${platform}/system.c)
 target_link_libraries(capture_fixture PUBLIC test_support)
 target_link_libraries(capture_cases PUBLIC test_support)
 

@@ -24,7 +24,7 @@ gfy_capture_counts fixture_count(gfy_capture *capture)
     gfy_capture_counts counts = GFY_CAPTURE_COUNTS_INIT;
     CHECK_OK(gfy_capture_count(capture, &counts));
     uint64_t missed = counts.missed == GFY_COUNT_UNKNOWN ? 0 : counts.missed;
-    CHECK_EQUAL(counts.lost, counts.overrun + counts.superseded + missed);
+    CHECK_EQUAL(counts.lost, counts.overrun + counts.superseded + missed + counts.unmatched);
     CHECK_EQUAL(counts.produced, counts.delivered + counts.lost);
     CHECK_AT_MOST(counts.damaged, counts.delivered);
     return counts;

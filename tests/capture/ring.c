@@ -202,11 +202,15 @@ static void bad_options_are_refused(void)
         const char *words;
     } refusals[] = {
         {{0}, GFY_ERROR_ARGUMENT, "GFY_CAPTURE_OPTIONS_INIT"},
-        {{sizeof(gfy_capture_options), 1, GFY_CAPTURE_EVERY, 0}, GFY_ERROR_ARGUMENT, "2 to 1024"},
-        {{sizeof(gfy_capture_options), 1025, GFY_CAPTURE_EVERY, 0}, GFY_ERROR_ARGUMENT, "1025"},
-        {{sizeof(gfy_capture_options), 2, GFY_CAPTURE_NEWEST, 0}, GFY_ERROR_ARGUMENT, "3 slots"},
-        {{sizeof(gfy_capture_options), 0, 7, 0}, GFY_ERROR_ARGUMENT, "policy 7"},
-        {{sizeof(gfy_capture_options), 0, GFY_CAPTURE_EVERY, 1}, GFY_ERROR_UNSUPPORTED, "required"},
+        {{.size = sizeof(gfy_capture_options), .slots = 1}, GFY_ERROR_ARGUMENT, "2 to 1024"},
+        {{.size = sizeof(gfy_capture_options), .slots = 1025}, GFY_ERROR_ARGUMENT, "1025"},
+        {{.size = sizeof(gfy_capture_options), .slots = 2, .policy = GFY_CAPTURE_NEWEST},
+         GFY_ERROR_ARGUMENT,
+         "3 slots"},
+        {{.size = sizeof(gfy_capture_options), .policy = 7}, GFY_ERROR_ARGUMENT, "policy 7"},
+        {{.size = sizeof(gfy_capture_options), .require_direct = 1},
+         GFY_ERROR_UNSUPPORTED,
+         "required"},
     };
     gfy_capture *capture;
     for (size_t i = 0; i < COUNT_OF(refusals); i++)

@@ -1,73 +1,46 @@
 /* The source "aravis": GigE Vision and USB3 Vision cameras, through the plug-in. */
-#include "capture/sources/source.h"
+#include "capture/sources/genicam.h"
 
-#include "base/word.h"
-#include "capture/format.h"
-#include "capture/sources/aravis_plugin.h"
-#include "os/process.h"
+#include "capture/sources/pfnc.h"
+#include "os/clock.h"
 
 #include <stdio.h>
 
-struct aravis {
-    const struct aravis_plugin *plugin;
-    struct aravis_camera *camera;
-};
+/* How soon a camera that Aravis has given up on is noticed. */
+#define CHECK_PERIOD_NS (100 * OS_MILLISECOND)
 
-static gfy_status load(const struct aravis_plugin **plugin)
+static gfy_status name_at(gfy_capture *capture, size_t index, gfy_feature *feature)
 {
-    char problem[ERROR_MESSAGE_BYTES / 2] = "it is of another version";
-    void *library = os_library_open_own(os_aravis_plugin, problem, sizeof problem);
-    os_function entry = library ? os_library_find(library, ARAVIS_PLUGIN_ENTRY_NAME) : NULL;
-    if (!entry)
-        return error_set(GFY_ERROR_UNSUPPORTED,
-                         "the plug-in for Aravis did not load (%s). Install Aravis 0.8 (on Debian, "
-                         "libaravis-dev and libusb-1.0-0-dev) and build gpuferry again",
-                         problem);
-    *plugin = ((aravis_plugin_entry *)entry)();
-    return GFY_OK;
+    const struct genicam *aravis = capture->source;
+    const char *name = aravis->plugin->feature_name(aravis->camera, index);
+    if (name)
+        snprintf(feature->name, sizeof feature->name, "%s", name);
+    return name ? GFY_OK : GFY_END;
 }
 
-static gfy_status check_plugin(const struct aravis *aravis, gfy_status status)
+static gfy_status describe_feature(gfy_capture *capture, gfy_feature *feature)
 {
-    return status == GFY_OK ? GFY_OK : error_set(status, "%s", aravis->plugin->problem());
+    const struct genicam *aravis = capture->source;
+    return genicam_check(aravis,
+                         aravis->plugin->describe_feature(aravis->camera, feature->name, feature));
 }
 
-static gfy_status apply(const struct aravis *aravis, const struct source_option *option)
+static gfy_status write_feature(gfy_capture *capture, const gfy_feature *feature, const char *value)
 {
-    const struct aravis_plugin *plugin = aravis->plugin;
-    if (word_same(option->key, "fps")) {
-        struct source_rate rate;
-        TRY(source_read_rate(option->value, &rate));
-        return check_plugin(aravis, plugin->set_rate(aravis->camera, source_rate_value(rate)));
-    }
-    if (word_same(option->key, "format")) {
-        uint32_t code = 0;
-        format_parse(option->value, &code);
-        return check_plugin(aravis, plugin->set_format(aravis->camera, option->value, code));
-    }
-    const char *feature = option->key;
-    if (word_same(feature, "width"))
-        feature = "Width";
-    else if (word_same(feature, "height"))
-        feature = "Height";
-    return check_plugin(aravis, plugin->set_feature(aravis->camera, feature, option->value));
+    const struct genicam *aravis = capture->source;
+    return genicam_check(aravis, aravis->plugin->set_feature(aravis->camera, feature->name, value));
 }
 
 static void on_filled(void *context, size_t slot, gfy_frame *frame)
 {
     gfy_capture *capture = context;
+    frame->sequence = numbering_next(&capture->numbering, frame->sequence, os_clock_ns());
     source_commit(capture, &capture->ring.slots[slot], 0, frame);
-}
-
-static void on_failed(void *context, gfy_status status, const char *why)
-{
-    gfy_capture *capture = context;
-    ring_end(&capture->ring, error_set(status, "%s %s", capture->device, why));
 }
 
 static gfy_status give_slot(gfy_capture *capture, uint64_t deadline_ns)
 {
-    const struct aravis *aravis = capture->source;
+    const struct genicam *aravis = capture->source;
     struct frame_slot *slot;
     gfy_status status = ring_claim(&capture->ring, deadline_ns, &slot);
     if (status == GFY_OK)
@@ -77,62 +50,102 @@ static gfy_status give_slot(gfy_capture *capture, uint64_t deadline_ns)
 
 static gfy_status run(gfy_capture *capture)
 {
-    while (give_slot(capture, OS_FOREVER) != GFY_ERROR_CANCELLED)
-        continue;
+    const struct genicam *aravis = capture->source;
+    while (give_slot(capture, os_clock_ns() + CHECK_PERIOD_NS) != GFY_ERROR_CANCELLED)
+        TRY(genicam_check(aravis, aravis->plugin->check(aravis->camera)));
     return GFY_ERROR_CANCELLED;
 }
 
-static gfy_status start(gfy_capture *capture)
+static gfy_status describe(const gfy_capture *capture, struct aravis_description *description)
 {
-    const struct aravis *aravis = capture->source;
-    const struct aravis_plugin *plugin = aravis->plugin;
-    struct aravis_description description = {0};
-    TRY(check_plugin(aravis, plugin->describe(aravis->camera, &description)));
-    snprintf(capture->device, sizeof capture->device, "%s", description.device);
-    capture->info.image = description.image;
-    capture->info.frames_per_second = description.frames_per_second;
-    struct ring *ring = &capture->ring;
-    TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots,
-                       description.frame_bytes));
-    ring->numbering = NUMBERING_QUEUED;
-    struct aravis_listener listener = {capture, on_filled, on_failed};
-    TRY(check_plugin(aravis, plugin->attach(aravis->camera, ring->slots[0].host, ring->slot_count,
-                                            capture->stride, listener)));
-    while (give_slot(capture, 0) == GFY_OK)
-        continue;
-    return check_plugin(aravis, plugin->start(aravis->camera));
+    const struct genicam *aravis = capture->source;
+    TRY(genicam_check(aravis, aravis->plugin->describe(aravis->camera, description)));
+    if (description->frame_bytes)
+        return GFY_OK;
+    return error_set(GFY_ERROR_IO, "%s says that its frames have no bytes", capture->device);
 }
 
-/* Options are applied in their order, and may repeat, since features depend on selectors. */
+static gfy_status resume(gfy_capture *capture)
+{
+    const struct genicam *aravis = capture->source;
+    const struct aravis_plugin *plugin = aravis->plugin;
+    struct ring *ring = &capture->ring;
+    struct aravis_description description;
+    TRY(describe(capture, &description));
+    TRY(genicam_check_room(capture, description.frame_bytes));
+    struct aravis_listener listener = {capture, on_filled};
+    TRY(genicam_check(aravis, plugin->attach(aravis->camera, ring->slots[0].host, ring->slot_count,
+                                             capture->stride, listener)));
+    while (give_slot(capture, 0) == GFY_OK)
+        continue;
+    return genicam_check(aravis, plugin->acquire(aravis->camera, true));
+}
+
+static void pause_camera(gfy_capture *capture)
+{
+    const struct genicam *aravis = capture->source;
+    aravis->plugin->detach(aravis->camera);
+    ring_reclaim(&capture->ring);
+}
+
+static gfy_status connect_camera(gfy_capture *capture)
+{
+    struct genicam *aravis = capture->source;
+    genicam_close(aravis);
+    TRY(genicam_check(aravis,
+                      aravis->plugin->open(capture->name.name, pfnc_describe, &aravis->camera)));
+    if (!*capture->device)
+        snprintf(capture->device, sizeof capture->device, "%s",
+                 aravis->plugin->name(aravis->camera));
+    return genicam_apply_options(capture, aravis);
+}
+
 static gfy_status open_aravis(gfy_capture *capture, struct source_name *name)
 {
-    struct aravis *aravis = capture->source;
+    (void)name;
+    struct aravis_description description;
     TRY(source_skip_route(capture, GFY_CAPTURE_DIRECT, "Aravis assembles frames in host memory"));
-    TRY(load(&aravis->plugin));
-    TRY(check_plugin(aravis, aravis->plugin->open(name->name, &aravis->camera)));
-    for (size_t i = 0; i < name->option_count; i++)
-        TRY(apply(aravis, &name->options[i]));
-    return start(capture);
+    TRY(genicam_load(capture->source));
+    TRY(connect_camera(capture));
+    TRY(describe(capture, &description));
+    capture->info.image = description.image;
+    capture->info.frames_per_second = description.frames_per_second;
+    TRY(source_provide(capture, GFY_CAPTURE_PINNED, capture->options.slots,
+                       description.frame_bytes));
+    capture->ring.numbering = NUMBERING_QUEUED;
+    return GFY_OK;
 }
 
 static void stop(gfy_capture *capture)
 {
-    const struct aravis *aravis = capture->source;
-    if (aravis->camera)
-        aravis->plugin->close(aravis->camera);
+    genicam_close(capture->source);
 }
 
 static void list(capture_visitor *visit, void *context)
 {
-    const struct aravis_plugin *plugin;
-    if (load(&plugin) == GFY_OK)
-        plugin->list(visit, context);
+    struct genicam aravis;
+    if (genicam_load(&aravis) == GFY_OK) {
+        aravis.plugin->list(visit, context);
+    } else {
+        error_format("USB3 Vision cameras: %s", gfy_last_error());
+        visit(context, NULL, gfy_last_error());
+    }
+    visit(context, NULL,
+          "GigE Vision cameras: nothing is sent to the network. Name one by its address, as in "
+          "aravis:192.168.1.10");
 }
+
+static const struct feature_calls features = {name_at, describe_feature, write_feature};
 
 const struct source_kind aravis_source = {.name = "aravis",
                                           .example = "aravis:192.168.1.10",
-                                          .state_bytes = sizeof(struct aravis),
+                                          .state_bytes = sizeof(struct genicam),
+                                          .stoppable = true,
                                           .open = open_aravis,
                                           .run = run,
+                                          .resume = resume,
+                                          .pause = pause_camera,
+                                          .reconnect = connect_camera,
+                                          .features = &features,
                                           .stop = stop,
                                           .list = list};

@@ -260,4 +260,5 @@ static gfy_status open_feed(gfy_capture *capture, struct source_name *name)
 const struct source_kind feed_source = {.name = "fed",
                                         .example = "fed,bytes=8MiB",
                                         .state_bytes = sizeof(struct feed),
+                                        .stoppable = true,
                                         .open = open_feed};

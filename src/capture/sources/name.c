@@ -2,6 +2,7 @@
 #include "capture/sources/name.h"
 
 #include "base/amount.h"
+#include "base/number.h"
 #include "base/word.h"
 #include "capture/format.h"
 
@@ -37,20 +38,88 @@ static char *split(char *text, char mark)
     return word_trim(place + 1);
 }
 
-static gfy_status add_option(struct source_name *name, char *piece)
+static gfy_status add(struct source_name *name, const char *key, const char *value)
 {
-    const char *value = split(piece, '=');
-    const char *key = word_trim(piece);
-    if (!value || !*value || !*key)
-        return error_set(GFY_ERROR_ARGUMENT,
-                         "the source's option '%s' is not of the form key=value. Write a comma "
-                         "that belongs to a name twice",
-                         key);
     if (name->option_count == SOURCE_MAX_OPTIONS)
         return error_set(GFY_ERROR_ARGUMENT, "a source takes at most %d options",
                          SOURCE_MAX_OPTIONS);
-    name->options[name->option_count++] = (struct source_option){key, value};
+    name->options[name->option_count++] = (struct source_option){key, value, false};
     return GFY_OK;
+}
+
+/* The sign after the width in a size such as 1920x1080, or NULL. */
+static char *find_times(char *text, size_t *sign_bytes)
+{
+    static const char times[] = "\xc3\x97";
+    char *sign = text + strspn(text, "0123456789 ");
+    *sign_bytes = strncmp(sign, times, strlen(times)) == 0 ? strlen(times) : 1;
+    bool found = *sign_bytes > 1 || word_lower(*sign) == 'x' || *sign == '*';
+    return found && *text >= '1' && *text <= '9' ? sign : NULL;
+}
+
+static gfy_status add_size(struct source_name *name, char *text)
+{
+    size_t sign_bytes;
+    char *sign = find_times(text, &sign_bytes);
+    if (!sign)
+        return error_set(GFY_ERROR_ARGUMENT, "'%s' is not a size such as 1920x1080", text);
+    const char *rate = split(sign, '@');
+    *sign = '\0';
+    TRY(add(name, "width", word_trim(text)));
+    TRY(add(name, "height", word_trim(sign + sign_bytes)));
+    return rate ? add(name, "fps", rate) : GFY_OK;
+}
+
+static bool is_rate_unit(const char *text)
+{
+    text += strspn(text, " ");
+    return word_same(text, "fps") || word_same(text, "Hz");
+}
+
+static gfy_status refuse_option(const char *key)
+{
+    return error_set(GFY_ERROR_ARGUMENT,
+                     "the source's option '%s' is not of the form key=value. Write a comma that "
+                     "belongs to a name twice",
+                     key);
+}
+
+static gfy_status add_bare_value(struct source_name *name, char *text)
+{
+    size_t sign_bytes;
+    uint32_t format;
+    if (find_times(text, &sign_bytes))
+        return add_size(name, text);
+    if (word_is_digit(*text) && is_rate_unit(text + strspn(text, "0123456789./")))
+        return add(name, "fps", text);
+    if (format_parse(text, &format) == GFY_OK && format_is_known(format))
+        return add(name, "format", text);
+    return refuse_option(text);
+}
+
+/* These keys count in lower case only, since a camera may have a feature such as FrameRate. */
+static const char *usual_key(const char *key)
+{
+    static const char *const aliases[][2] = {{"framerate", "fps"},
+                                             {"pix_fmt", "format"},
+                                             {"pixel_format", "format"},
+                                             {"video_size", "size"},
+                                             {"resolution", "size"}};
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (strcmp(key, aliases[i][0]) == 0)
+            return aliases[i][1];
+    return key;
+}
+
+static gfy_status add_option(struct source_name *name, char *piece)
+{
+    char *value = split(piece, '=');
+    if (!value)
+        return add_bare_value(name, piece);
+    const char *key = usual_key(word_trim(piece));
+    if (!*value || !*key)
+        return refuse_option(key);
+    return strcmp(key, "size") == 0 ? add_size(name, value) : add(name, key, value);
 }
 
 gfy_status source_name_parse(const char *text, struct source_name *name)
@@ -92,14 +161,32 @@ static gfy_status read_option(const struct source_name *name, const struct sourc
                      option->key, keys);
 }
 
+static gfy_status read_once(const struct source_name *name, size_t index,
+                            const struct source_rule *rules)
+{
+    const struct source_option *option = &name->options[index];
+    for (size_t i = 0; i < index; i++)
+        if (word_same(option->key, name->options[i].key))
+            return error_set(GFY_ERROR_ARGUMENT, "the source's option '%s' is given twice",
+                             option->key);
+    return read_option(name, option, rules);
+}
+
 gfy_status source_name_read(const struct source_name *name, const struct source_rule *rules)
 {
+    for (size_t i = 0; i < name->option_count; i++)
+        TRY(read_once(name, i, rules));
+    return GFY_OK;
+}
+
+gfy_status source_name_take(struct source_name *name, const struct source_rule *rules)
+{
     for (size_t i = 0; i < name->option_count; i++) {
-        for (size_t j = 0; j < i; j++)
-            if (word_same(name->options[i].key, name->options[j].key))
-                return error_set(GFY_ERROR_ARGUMENT, "the source's option '%s' is given twice",
-                                 name->options[i].key);
-        TRY(read_option(name, &name->options[i], rules));
+        struct source_option *option = &name->options[i];
+        for (const struct source_rule *rule = rules; rule->key; rule++)
+            option->taken |= word_same(option->key, rule->key);
+        if (option->taken)
+            TRY(read_once(name, i, rules));
     }
     return GFY_OK;
 }
@@ -160,7 +247,8 @@ gfy_status source_read_rate(const char *value, void *target)
             }
         }
     }
-    if (*cursor || !digits || !seconds || frames > UINT32_MAX || seconds > UINT32_MAX)
+    if ((*cursor && !is_rate_unit(cursor)) || !digits || !seconds || frames > UINT32_MAX ||
+        seconds > UINT32_MAX)
         return error_set(GFY_ERROR_ARGUMENT, "'%s' is not a rate such as 30, 29.97 or 30000/1001",
                          value);
     *(struct source_rate *)target = (struct source_rate){(uint32_t)frames, (uint32_t)seconds};

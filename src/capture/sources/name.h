@@ -14,6 +14,7 @@
 struct source_option {
     const char *key;
     const char *value;
+    bool taken; /* by source_name_take */
 };
 
 /* Its strings point into `text`, so it must not be copied. */
@@ -25,6 +26,7 @@ struct source_name {
     char text[SOURCE_NAME_MAX_BYTES];
 };
 
+/* Turns 1920x1080, 30fps, a bare format and ffmpeg's keys into width, height, fps and format. */
 gfy_status source_name_parse(const char *text, struct source_name *name);
 
 /* An option that a source takes. A table ends with {0}. */
@@ -36,6 +38,9 @@ struct source_rule {
 
 /* Reads every option by its rule, and refuses one that has none or is given twice. */
 gfy_status source_name_read(const struct source_name *name, const struct source_rule *rules);
+
+/* The same for a source that has other options too: marks those that have a rule as taken. */
+gfy_status source_name_take(struct source_name *name, const struct source_rule *rules);
 
 /* Frames a second, as a fraction. */
 struct source_rate {
@@ -52,7 +57,7 @@ gfy_status source_read_count(const char *value, void *target);  /* uint64_t, not
 gfy_status source_read_bytes(const char *value, void *target);  /* size_t, not 0 */
 gfy_status source_read_side(const char *value, void *target);   /* uint32_t, in pixels */
 gfy_status source_read_format(const char *value, void *target); /* uint32_t */
-gfy_status source_read_rate(const char *value, void *target);   /* 30, 29.97 or 30000/1001 */
+gfy_status source_read_rate(const char *value, void *target);   /* 30, 29.97fps or 30000/1001 */
 gfy_status source_read_choice(const char *value, void *target); /* struct source_choice */
 
 /* The rules for a struct with the fields `width`, `height` and `format`. */

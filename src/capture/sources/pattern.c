@@ -9,6 +9,7 @@
 struct pattern {
     struct source_timer timer;
     uint64_t frames; /* 0 for no end */
+    uint64_t next;
 };
 
 static void fill(uint8_t *slot, size_t bytes, uint64_t sequence)
@@ -23,7 +24,8 @@ static void fill(uint8_t *slot, size_t bytes, uint64_t sequence)
 static gfy_status run(gfy_capture *capture)
 {
     struct pattern *pattern = capture->source;
-    for (uint64_t sequence = 0; !pattern->frames || sequence < pattern->frames; sequence++) {
+    for (; !pattern->frames || pattern->next < pattern->frames; pattern->next++) {
+        uint64_t sequence = pattern->next;
         struct frame_slot *slot;
         TRY(source_await_slot(capture, &pattern->timer, sequence, &slot));
         if (!slot)
@@ -79,5 +81,6 @@ static gfy_status open_pattern(gfy_capture *capture, struct source_name *name)
 const struct source_kind pattern_source = {.name = "pattern",
                                            .example = "pattern,width=640,height=480,fps=100",
                                            .state_bytes = sizeof(struct pattern),
+                                           .stoppable = true,
                                            .open = open_pattern,
                                            .run = run};

@@ -13,7 +13,10 @@ struct replay {
     os_file *data;
     os_file *index;
     uint64_t data_bytes;
-    uint64_t frames;
+    uint64_t frames, played;
+    bool has_row; /* the next frame's row is read, and the frame waits for a slot */
+    gfy_frame row;
+    uint64_t row_offset;
     struct index_reader reader;
 };
 
@@ -41,21 +44,33 @@ static gfy_status rewind_index(struct replay *replay)
                        index_begin(&replay->reader, fetch, replay->index, replay->data_bytes));
 }
 
+static gfy_status read_row(gfy_capture *capture)
+{
+    struct replay *replay = capture->source;
+    if (!replay->played)
+        TRY(rewind_index(replay));
+    gfy_status status =
+        blame_index(replay, index_read_row(&replay->reader, &replay->row, &replay->row_offset));
+    if (status == GFY_END || (status == GFY_OK && replay->row.bytes > capture->info.slot_bytes))
+        return error_set(GFY_ERROR_IO, "%s changed while it was replayed", replay->paths.index);
+    replay->has_row = status == GFY_OK;
+    return status;
+}
+
 static gfy_status play_frame(gfy_capture *capture)
 {
     struct replay *replay = capture->source;
-    gfy_frame frame;
-    uint64_t offset;
-    gfy_status status = blame_index(replay, index_read_row(&replay->reader, &frame, &offset));
-    if (status == GFY_END || (status == GFY_OK && frame.bytes > capture->info.slot_bytes))
-        return error_set(GFY_ERROR_IO, "%s changed while it was replayed", replay->paths.index);
-    TRY(status);
+    if (!replay->has_row)
+        TRY(read_row(capture));
+    gfy_frame frame = replay->row;
     struct frame_slot *slot;
     TRY(source_await_slot(capture, &replay->timer, frame.sequence, &slot));
+    replay->has_row = false;
     if (!slot)
         return GFY_OK;
     size_t done;
-    os_error error = os_file_read(replay->data, slot->host, frame.bytes, offset, false, &done);
+    os_error error =
+        os_file_read(replay->data, slot->host, frame.bytes, replay->row_offset, false, &done);
     if (error)
         return cannot_read(replay->paths.data, error);
     if (done < frame.bytes)
@@ -69,8 +84,7 @@ static gfy_status play_frame(gfy_capture *capture)
 static gfy_status run(gfy_capture *capture)
 {
     struct replay *replay = capture->source;
-    TRY(rewind_index(replay));
-    for (uint64_t played = 0; played < replay->frames; played++)
+    for (; replay->played < replay->frames; replay->played++)
         TRY(play_frame(capture));
     return GFY_END;
 }
@@ -136,6 +150,7 @@ static bool reads(gfy_capture *capture, os_file *file)
 const struct source_kind replay_source = {.name = "replay",
                                           .example = "replay:NAME",
                                           .state_bytes = sizeof(struct replay),
+                                          .stoppable = true,
                                           .open = open_replay,
                                           .run = run,
                                           .close = close_replay,

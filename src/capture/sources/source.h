@@ -3,21 +3,35 @@
 #define CAPTURE_SOURCES_SOURCE_H
 
 #include "capture/capture.h"
-#include "capture/sources/name.h"
+#include "capture/features.h"
 #include "os/file.h"
 
 struct source_kind {
     const char *name;
-    const char *example; /* with a NAME, if and only if the kind needs one */
-    size_t state_bytes;  /* `capture->source` is this many zeroed bytes */
+    const char *example; /* with a NAME, if and only if the kind takes one */
+    bool name_is_optional;
+    bool stoppable;     /* `run` may be called again after the ring was paused, and goes on */
+    size_t state_bytes; /* `capture->source` is this many zeroed bytes */
     /* On the application's thread: reads the options, settles on a route with source_provide, and
-     * fills in `info.image`, `info.frames_per_second` and `device`. */
+     * fills in `info.image`, `info.frames_per_second` and `device`. `name` lasts as long as
+     * the capture. */
     gfy_status (*open)(gfy_capture *capture, struct source_name *name);
 
     /* The rest may be NULL. */
 
-    /* On a thread of its own, until the ring is cancelled. Returns why the frames ended. */
+    /* On a thread of its own, until the ring is paused or cancelled. Returns why the frames ended.
+     */
     gfy_status (*run)(gfy_capture *capture);
+    /* Before each `run`: starts the device. */
+    gfy_status (*resume)(gfy_capture *capture);
+    /* After each `run`, and after a failed `resume`: stops the device, and calls ring_reclaim. */
+    void (*pause)(gfy_capture *capture);
+    /* After `pause`, when `run` has failed with GFY_ERROR_IO: opens the device afresh, with the
+     * options of its name and the same slots. It is called again until it succeeds. */
+    gfy_status (*reconnect)(gfy_capture *capture);
+    const struct feature_calls *features;
+    /* On the consumer's thread, before a frame is delivered. A failure is final. */
+    gfy_status (*inspect)(gfy_capture *capture, struct frame_slot *slot);
     /* On the consumer's thread, after ring_request_collect: commits frames that only a call to the
      * GPU's driver can find. Waits only for moments. A failure is final. */
     gfy_status (*collect)(gfy_capture *capture);
@@ -36,12 +50,19 @@ struct source_kind {
     /* Whether the frames come from this file, which must then not be recorded over. */
     bool (*reads)(gfy_capture *capture, os_file *file);
     void (*list)(capture_visitor *visit, void *context);
+    /* Visits the devices that a name leads to, which may take a search of the network. */
+    gfy_status (*search)(struct source_name *name, capture_visitor *visit, void *context);
 };
 
 extern const struct source_kind pattern_source, feed_source, replay_source, aravis_source;
 #define PORTABLE_SOURCES &pattern_source, &feed_source, &replay_source, &aravis_source
 /* All that this platform has. Ends with NULL. */
 extern const struct source_kind *const source_kinds[];
+
+/* Parses a source's name, and finds its kind. A bare path or address gets the kind that it means.
+ */
+gfy_status source_resolve(const char *text, struct source_name *name,
+                          const struct source_kind **kind);
 
 /* Whether this is a feed with memory=own. */
 bool feed_borrows_buffers(const gfy_capture *capture);

@@ -187,7 +187,7 @@ static void a_size_is_decimal_and_in_the_cameras_steps(void)
     CHECK_EQUAL(fixture_describe(capture)->image.width, 100);
     CHECK_OK(gfy_capture_close(capture));
     CHECK_ERROR(place_open(CAMERA_AT ",width=104", NULL, &capture), GFY_ERROR_UNSUPPORTED,
-                "from 4 in steps of 8");
+                "4 to 2048, in steps of 8");
     g_object_unref(fake);
 }
 
@@ -229,6 +229,69 @@ static void a_busy_or_unplugged_camera_is_reported(void)
     CHECK_OK(gfy_capture_close(capture));
 }
 
+static void features_change_and_triggers_fire_while_it_runs(void)
+{
+    ArvGvFakeCamera *fake = gige_plug_in();
+    gfy_capture *capture =
+        fixture_open(CAMERA ",TriggerSelector=FrameStart,triggermode=on,TriggerSource=software", 0,
+                     GFY_CAPTURE_EVERY);
+    gfy_feature feature = GFY_FEATURE_INIT;
+    CHECK_OK(gfy_feature_set(capture, "exposure time abs", "1234"));
+    CHECK_OK(gfy_feature_get(capture, "ExposureTimeAbs", &feature));
+    CHECK(feature.number == 1234 && feature.type == GFY_FEATURE_FLOAT && feature.writable);
+    CHECK_ERROR(gfy_feature_set(capture, "ExposureTimeAbs", "1"), GFY_ERROR_UNSUPPORTED, "10 to 1");
+    CHECK_ERROR(gfy_feature_set(capture, "Exposure", "1"), GFY_ERROR_ARGUMENT, "ExposureTimeAbs");
+    CHECK_ERROR(gfy_feature_set(capture, "SensorWidth", "1"), GFY_ERROR_UNSUPPORTED, "read-only");
+    CHECK_STATUS(fixture_try_next(capture, 50), GFY_ERROR_TIMEOUT);
+    do
+        CHECK_OK(gfy_feature_set(capture, "TriggerSoftware", NULL));
+    while (fixture_try_next(capture, 500) != GFY_OK);
+    CHECK_OK(gfy_capture_close(capture));
+    g_object_unref(fake);
+}
+
+static void a_stopped_camera_takes_a_size_that_fits_its_slots(void)
+{
+    ArvGvFakeCamera *fake = gige_plug_in();
+    gfy_capture *capture = fixture_open(CAMERA, 0, GFY_CAPTURE_EVERY);
+    fixture_release(capture, fixture_next(capture));
+    CHECK_OK(gfy_capture_stop(&capture, 1));
+    CHECK_OK(gfy_feature_set(capture, "Width", "300"));
+    CHECK_ERROR(gfy_capture_start(&capture, 1), GFY_ERROR_UNSUPPORTED, "now have 30000 bytes");
+    CHECK_OK(gfy_feature_set(capture, "Width", "100"));
+    CHECK_OK(gfy_capture_start(&capture, 1));
+    for (bool narrow = false; !narrow;) {
+        const gfy_frame *frame = fixture_next(capture);
+        narrow = frame->status == GFY_FRAME_GOOD && frame->image.width == 100;
+        fixture_release(capture, frame);
+    }
+    CHECK_OK(gfy_capture_close(capture));
+    g_object_unref(fake);
+}
+
+/* A camera that lost its power answers at once, and says that nobody controls it. */
+static void a_camera_that_was_reset_is_reopened_with_its_settings(void)
+{
+    ArvGvFakeCamera *fake = gige_plug_in();
+    gfy_capture_options options = {.size = sizeof options, .reopen = true};
+    gfy_capture *capture;
+    CHECK_OK(place_open(CAMERA, &options, &capture));
+    CHECK_OK(gfy_feature_set(capture, "GainRaw", "7"));
+    fixture_release(capture, fixture_next(capture));
+    g_object_unref(fake);
+    fake = arv_gv_fake_camera_new("127.0.0.1", "TEST");
+    while (!fixture_count(capture).reopened || fixture_count(capture).waiting > 1)
+        CHECK(fixture_try_next(capture, 20) != GFY_ERROR_IO);
+    gfy_feature gain = GFY_FEATURE_INIT;
+    CHECK_OK(gfy_feature_get(capture, "GainRaw", &gain));
+    CHECK_STRING(gain.value, "7");
+    const gfy_frame *frame = fixture_next(capture);
+    CHECK_EQUAL(frame->image.width, 200);
+    fixture_release(capture, frame);
+    CHECK_OK(gfy_capture_close(capture));
+    g_object_unref(fake);
+}
+
 static void an_absent_camera_is_reported(void)
 {
     gfy_capture *capture;
@@ -246,6 +309,9 @@ static const struct test_case cases[] = {
     CAMERA_TEST(a_size_is_decimal_and_in_the_cameras_steps),
     CAMERA_TEST(a_rate_that_the_camera_did_not_take_is_refused),
     CAMERA_TEST(a_busy_or_unplugged_camera_is_reported),
+    CAMERA_TEST(features_change_and_triggers_fire_while_it_runs),
+    CAMERA_TEST(a_stopped_camera_takes_a_size_that_fits_its_slots),
+    CAMERA_TEST(a_camera_that_was_reset_is_reopened_with_its_settings),
     CAMERA_TEST(an_absent_camera_is_reported),
     TEST_END,
 };

@@ -2,6 +2,7 @@
 #include "capture/place_cuda.h"
 
 #include "capture/capture.h"
+#include "os/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -406,16 +407,103 @@ static void a_fatal_error_or_unplugging_spares_earlier_frames(void)
     check_ends_with(SINGLE "GREY,io=mmap", DISCONNECT, "unplugged");
 }
 
+static void check_control(gfy_capture *capture, const char *name, const char *typed,
+                          const char *value)
+{
+    gfy_feature feature = GFY_FEATURE_INIT;
+    test_note("%s", name);
+    if (typed)
+        CHECK_OK(gfy_feature_set(capture, name, typed));
+    CHECK_OK(gfy_feature_get(capture, name, &feature));
+    CHECK_STRING(feature.value, value);
+}
+
+static void controls_of_every_type_are_set_or_refused(void)
+{
+    gfy_capture *capture =
+        fixture_open("/dev/video0,320x180,GREY,Contrast=100,io=mmap", 0, GFY_CAPTURE_EVERY);
+    check_control(capture, "contrast", NULL, "100");
+    check_control(capture, "Contrast", "128", "128");
+    check_control(capture, "boolean", "off", "false");
+    check_control(capture, "Integer 64 Bits", "-5000000000", "-5000000000");
+    check_control(capture, "menu", "menu item 1", "Menu Item 1");
+    check_control(capture, "menu", "4", "Menu Item 4");
+    check_control(capture, "integer_menu", "13", "13");
+    check_control(capture, "string", "abc", "abc");
+    check_control(capture, "bitmask", "0x80000000", "2147483648");
+    CHECK_OK(gfy_feature_set(capture, "button", NULL));
+    CHECK_ERROR(gfy_feature_set(capture, "contrast", "256"), GFY_ERROR_UNSUPPORTED, "0 to 255");
+    CHECK_ERROR(gfy_feature_set(capture, "menu", "2"), GFY_ERROR_UNSUPPORTED, "1, Menu Item 3");
+    CHECK_ERROR(gfy_feature_set(capture, "contrats", "1"), GFY_ERROR_ARGUMENT, "are: contrast");
+    CHECK_OK(gfy_capture_close(capture));
+}
+
+/* Takes frames until one has arrived after `since_ns`, and checks that the numbers rise. */
+static void take_until_fresh(gfy_capture *capture, uint64_t since_ns, uint64_t *next)
+{
+    for (bool fresh = false; !fresh;) {
+        const gfy_frame *frame = fixture_next(capture);
+        CHECK_AT_LEAST(frame->sequence, *next);
+        *next = frame->sequence + 1;
+        fresh = frame->arrival_ns > since_ns;
+        fixture_release(capture, frame);
+    }
+}
+
+static void check_restarts_and_returns(const char *source)
+{
+    gfy_capture_options options = {
+        .size = sizeof options, .slots = 4, .stopped = true, .reopen = true};
+    gfy_capture *capture;
+    uint64_t next = 0;
+    test_note("%s", source);
+    set_control(0, OSD_TEXT, NO_TEXT);
+    CHECK_OK(place_open(source, &options, &capture));
+    CHECK_STATUS(fixture_try_next(capture, 50), GFY_ERROR_TIMEOUT);
+    CHECK_OK(gfy_feature_set(capture, "brightness", "99"));
+    for (int run = 0; run < 2; run++) {
+        CHECK_OK(gfy_capture_stop(&capture, 1));
+        uint64_t stopped_ns = os_clock_ns();
+        CHECK_OK(gfy_capture_start(&capture, 1));
+        take_until_fresh(capture, stopped_ns, &next);
+    }
+    const gfy_frame *held = fixture_next(capture);
+    set_control(0, V4L2_CID_BRIGHTNESS, 128);
+    set_control(0, DISCONNECT, 1);
+    while (!fixture_count(capture).reopened)
+        CHECK(fixture_try_next(capture, 20) != GFY_ERROR_IO);
+    take_until_fresh(capture, os_clock_ns(), &next);
+    const gfy_frame *later = fixture_next(capture);
+    size_t bytes;
+    uint8_t *pictures[] = {read_planes(held, &bytes), read_planes(later, &bytes)};
+    CHECK_BYTES(pictures[1], pictures[0], bytes);
+    free(pictures[0]);
+    free(pictures[1]);
+    fixture_release(capture, held);
+    fixture_release(capture, later);
+    check_control(capture, "brightness", NULL, "99");
+    check_control(capture, "brightness", "128", "128");
+    CHECK_OK(gfy_capture_close(capture));
+}
+
+static void a_camera_is_restarted_and_reopened_on_every_route(void)
+{
+    check_restarts_and_returns(SINGLE "GREY,io=dmabuf");
+    check_restarts_and_returns(SINGLE "GREY,io=userptr");
+    check_restarts_and_returns(SINGLE "GREY,io=mmap");
+}
+
 static void note_device(void *list, const char *source, const char *description)
 {
     size_t used = strlen(list);
-    snprintf((char *)list + used, 256 - used, "%s=%.5s;", source, description);
+    if (source)
+        snprintf((char *)list + used, 256 - used, "%s=%.5s;", source, description);
 }
 
 static void both_cameras_are_listed(void)
 {
     char list[256] = "";
-    capture_list(note_device, list);
+    CHECK_OK(capture_list(NULL, note_device, list));
     CHECK_STRING(list, "v4l2:/dev/video0=vivid;v4l2:/dev/video1=vivid;");
 }
 
@@ -437,6 +525,8 @@ static const struct test_case cases[] = {
     TEST_WITH(a_driver_that_refuses_one_kind_of_buffer_gets_another, .machine = REAL_DMA_BUFS),
     TEST_WITH(a_stream_that_will_not_start_leaves_the_device_free, .machine = REAL_DMA_BUFS),
     TEST_WITH(a_fatal_error_or_unplugging_spares_earlier_frames, .machine = REAL_DMA_BUFS),
+    TEST(controls_of_every_type_are_set_or_refused),
+    TEST_WITH(a_camera_is_restarted_and_reopened_on_every_route, .machine = REAL_DMA_BUFS),
     TEST(both_cameras_are_listed),
     TEST_END,
 };

@@ -43,7 +43,12 @@ static int read_request(int argc, char **argv, struct take_request *request)
          &request->png_path},
         {"force", NULL, "let --record and --png overwrite files", option_flag, &request->force},
         {"json", NULL, "print one JSON document", option_flag, &request->json},
-        {"list", NULL, "list the devices on this machine", option_flag, &request->list},
+        {"list", NULL, "list the devices on this machine, or a GenTL producer's cameras",
+         option_flag, &request->list},
+        {"features", NULL, "list the source's features and their values", option_flag,
+         &request->features},
+        {"reopen", NULL, "wait for a camera that goes away, and open it again", option_flag,
+         &request->reopen},
         {"newest", NULL, "skip to the newest frame when behind", option_flag, &request->newest},
         {"slots", "N", "frames in the ring (default: 8)", read_positive, &request->slots},
         {"direct", NULL, "fail unless the card writes into GPU memory", option_flag,
@@ -63,7 +68,7 @@ static int read_request(int argc, char **argv, struct take_request *request)
         .description =
             "Brings frames into GPU memory, and shows their rate, latency and losses, until\n"
             "the source ends or Ctrl-C. SOURCE is KIND[:NAME][,key=value...]:\n\n"
-            "  v4l2:/dev/video0   width, height, format, fps, io=dmabuf|userptr|mmap\n"
+            "  v4l2:/dev/video0   width, height, format, fps, io=dmabuf|userptr|mmap, any control\n"
             "  aravis:ADDRESS     width, height, format, fps, and any GenICam feature\n"
             "  datadev:DEVICE     bytes, dest, send\n"
             "  pattern            width, height, format or bytes; fps, frames\n"
@@ -77,8 +82,10 @@ static int read_request(int argc, char **argv, struct take_request *request)
     if (status != OPTIONS_PARSED)
         return status;
     request->source = argv[1];
-    if (request->list && (request->source || request->record_name || request->png_path))
-        return command_misused(usage.name, "--list takes no source, and writes no file");
+    if (request->list && request->features)
+        return command_misused(usage.name, "give either --list or --features");
+    if ((request->list || request->features) && (request->record_name || request->png_path))
+        return command_misused(usage.name, "--list and --features write no file");
     if (!request->list && !request->source)
         return command_misused(usage.name, "name a source, such as pattern, or see the devices "
                                            "with --list");
@@ -102,16 +109,23 @@ static int see_through(struct take *take)
     return status == GFY_OK ? COMMAND_GOOD : command_fail(status, false);
 }
 
+static int show_list(const struct take_request *request)
+{
+    gfy_status status = request->list ? list_devices(request->source, request->json)
+                                      : list_features(request->source, request->json);
+    if (status == GFY_ERROR_ARGUMENT)
+        return command_misused("capture", "%s", gfy_last_error());
+    return status == GFY_OK ? COMMAND_GOOD : command_fail(status, request->json);
+}
+
 static int run(int argc, char **argv)
 {
     struct take_request request = {.timeout_ns = TAKE_DEFAULT_TIMEOUT};
     int exit_status = read_request(argc, argv, &request);
     if (exit_status != OPTIONS_PARSED)
         return exit_status;
-    if (request.list) {
-        report_devices(request.json);
-        return COMMAND_GOOD;
-    }
+    if (request.list || request.features)
+        return show_list(&request);
     struct take *take = calloc(1, sizeof *take);
     if (!take)
         return command_fail(error_no_memory("a capture"), request.json);

@@ -1,5 +1,4 @@
 /* What gpuferry capture prints, for people and as JSON. */
-#include "capture/capture.h"
 #include "capture/format.h"
 #include "capture/record/index.h"
 #include "capture/take.h"
@@ -79,6 +78,9 @@ static void print_summary(const struct take *take)
         printf("unknown before the ring)\n");
     else
         printf("%" PRIu64 " before the ring)\n", counts->missed);
+    if (counts->reopened)
+        printf("Outages: %" PRIu64 ", whose frames are estimated among those lost\n",
+               counts->reopened);
     if (take->frames)
         printf("Latency: median %s, 99%% %s, most %s, from arrival to %s\n",
                quantile(take, 0.5).text, quantile(take, 0.99).text, quantile(take, 1).text,
@@ -106,6 +108,7 @@ static void write_counts(struct json *json, const struct take *take)
     else
         json_unsigned(json, "missed", counts->missed);
     json_end(json);
+    json_unsigned(json, "reopened", counts->reopened);
     json_unsigned(json, "bytes", take->bytes);
     json_number(json, "seconds", seconds_of(take));
     json_number(json, "frames_per_second", per_second(take, take->frames - 1));
@@ -149,37 +152,4 @@ void report_take(const struct take *take, gfy_status failure)
         write_summary(take, failure);
     else
         print_summary(take);
-}
-
-static void write_device(void *json, const char *source, const char *description)
-{
-    json_object(json, NULL);
-    json_string(json, "source", source);
-    json_string(json, "description", description);
-    json_end(json);
-}
-
-static void print_device(void *count, const char *source, const char *description)
-{
-    ++*(size_t *)count;
-    text_print(stdout, "%-20s %s\n", source, description);
-}
-
-void report_devices(bool json)
-{
-    if (json) {
-        struct json writer = {.file = stdout};
-        json_object(&writer, NULL);
-        json_array(&writer, "devices");
-        capture_list(write_device, &writer);
-        json_end(&writer);
-        json_end(&writer);
-        return;
-    }
-    size_t count = 0;
-    capture_list(print_device, &count);
-    if (!count)
-        puts(
-            "No camera is attached to this machine. Name one on the network by its address, as in\n"
-            "aravis:192.168.1.10, or try the source pattern.");
 }

@@ -74,6 +74,7 @@ static gfy_status open_source(struct take *take)
     options.slots = (size_t)request->slots;
     options.policy = request->newest ? GFY_CAPTURE_NEWEST : GFY_CAPTURE_EVERY;
     options.require_direct = request->direct;
+    options.reopen = request->reopen;
     TRY(open_capture(take, &options));
     if (take->capture->kind == &feed_source)
         return error_set(GFY_ERROR_ARGUMENT, "the source fed takes its frames from a program of "
@@ -147,6 +148,8 @@ static uint64_t patience_ns(const struct take *take)
     double rate = take->info->frames_per_second;
     if (take->request.timeout_ns != TAKE_DEFAULT_TIMEOUT)
         return take->request.timeout_ns ? take->request.timeout_ns : UINT64_MAX;
+    if (take->request.reopen)
+        return UINT64_MAX;
     return PATIENCE_NS + (rate > 0 ? (uint64_t)(PATIENCE_FRAMES * OS_SECOND / rate) : 0);
 }
 

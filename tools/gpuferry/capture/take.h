@@ -29,7 +29,7 @@ struct take_request {
     uint64_t slots;
     uint64_t gpu;
     enum take_destination to;
-    bool newest, direct, force, json, list;
+    bool newest, direct, force, json, list, features, reopen;
 };
 
 struct take {
@@ -67,6 +67,11 @@ void report_take_progress(const struct take *take, double frames_per_second,
                           double bytes_per_second);
 /* `failure` is GFY_OK, or has this thread's message. */
 void report_take(const struct take *take, gfy_status failure);
-void report_devices(bool json);
+
+/* lists.c */
+
+/* `source` is NULL, or names GenTL producers. */
+gfy_status list_devices(const char *source, bool json);
+gfy_status list_features(const char *source, bool json);
 
 #endif

@@ -64,18 +64,18 @@ static gfy_status export_slots(gfy_capture *capture)
     return GFY_OK;
 }
 
-static gfy_status map_slot(struct camera *camera, struct frame_slot *slot)
+static gfy_status map_buffer(struct camera *camera, size_t index, uint8_t *start)
 {
     struct camera_buffer query;
-    camera_begin_buffer(camera, slot->index, &query);
+    camera_begin_buffer(camera, index, &query);
     TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_QUERYBUF, &query.buffer),
                      "find a buffer"));
     for (size_t i = 0; i < camera->part_count; i++) {
         const struct camera_part *part = &camera->parts[i];
         off_t offset =
             camera_is_multiplanar(camera) ? query.planes[i].m.mem_offset : query.buffer.m.offset;
-        if (mmap(slot->host + part->start, span_of(part), PROT_READ | PROT_WRITE,
-                 MAP_SHARED | MAP_FIXED, camera->descriptor, offset) == MAP_FAILED)
+        if (mmap(start + part->start, span_of(part), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                 camera->descriptor, offset) == MAP_FAILED)
             return camera_check(camera, errno, "map a buffer");
     }
     return GFY_OK;
@@ -91,12 +91,15 @@ static gfy_status map_slots(gfy_capture *capture)
     if (!camera->mapped)
         return error_no_memory("the driver's buffers");
     for (size_t i = 0; i < capture->ring.slot_count; i++) {
-        capture->ring.slots[i].host = camera->mapped + i * capture->stride;
-        TRY(map_slot(camera, &capture->ring.slots[i]));
+        uint8_t *start = camera->mapped + i * capture->stride;
+        TRY(map_buffer(camera, i, start));
+        if (!camera->copies)
+            capture->ring.slots[i].host = start;
     }
     /* A child that kept a mapping would keep the device busy. */
     madvise(camera->mapped, camera->mapped_bytes, MADV_DONTFORK);
-    source_adopt(capture);
+    if (!camera->copies)
+        source_adopt(capture);
     return GFY_OK;
 }
 
@@ -113,8 +116,22 @@ gfy_status camera_provide(gfy_capture *capture)
         TRY(source_provide(capture, GFY_CAPTURE_DIRECT, slots, slot_bytes));
         return export_slots(capture);
     }
-    TRY(source_provide(capture, GFY_CAPTURE_STAGED, slots, slot_bytes));
+    camera->copies = capture->options.reopen;
+    TRY(source_provide(capture, camera->copies ? GFY_CAPTURE_PINNED : GFY_CAPTURE_STAGED, slots,
+                       slot_bytes));
+    source_name_route(capture, GFY_CAPTURE_STAGED);
     return map_slots(capture);
+}
+
+gfy_status camera_provide_again(gfy_capture *capture)
+{
+    struct camera *camera = capture->source;
+    const struct camera_part *last = &camera->parts[camera->part_count - 1];
+    size_t slots = capture->ring.slot_count;
+    TRY(request_buffers(camera, &slots));
+    if (slots < capture->ring.slot_count || last->start + last->bytes != capture->info.slot_bytes)
+        return error_set(GFY_ERROR_IO, "%s has other buffers than it had", camera->path);
+    return camera->copies ? map_slots(capture) : GFY_OK;
 }
 
 gfy_status camera_queue_slot(struct camera *camera, const struct frame_slot *slot)
@@ -165,6 +182,30 @@ gfy_status camera_restart(gfy_capture *capture)
                         "start after an error");
 }
 
+gfy_status camera_resume(gfy_capture *capture)
+{
+    struct camera *camera = capture->source;
+    int type = (int)camera->type;
+    if (camera->streaming)
+        return GFY_OK;
+    TRY(camera_queue_free_slots(capture));
+    TRY(camera_check(camera, camera_ioctl(camera, VIDIOC_STREAMON, &type), "start the stream"));
+    camera->streaming = true;
+    return GFY_OK;
+}
+
+void camera_pause(gfy_capture *capture)
+{
+    struct camera *camera = capture->source;
+    int type = (int)camera->type;
+    if (camera->has_buffers)
+        camera_ioctl(camera, VIDIOC_STREAMOFF, &type);
+    camera->streaming = camera->restarted = false;
+    camera->queued = camera->sequence = camera->number = 0;
+    memset(camera->is_queued, 0, sizeof camera->is_queued);
+    ring_reclaim(&capture->ring);
+}
+
 static void free_buffers(struct camera *camera)
 {
     struct v4l2_requestbuffers none = {.type = camera->type, .memory = camera->memory};
@@ -176,11 +217,7 @@ static void free_buffers(struct camera *camera)
 void camera_stop(gfy_capture *capture)
 {
     struct camera *camera = capture->source;
-    int type = (int)camera->type;
-    if (camera->has_buffers)
-        camera_ioctl(camera, VIDIOC_STREAMOFF, &type);
-    camera->queued = 0;
-    memset(camera->is_queued, 0, sizeof camera->is_queued);
+    camera_pause(capture);
     if (camera->memory != V4L2_MEMORY_MMAP)
         free_buffers(camera);
     while (camera->export_count)

@@ -89,6 +89,7 @@ void camera_close(struct camera *camera)
     if (camera->open)
         close(camera->descriptor);
     camera->open = false;
+    camera->control_count = 0;
 }
 
 /* Returns whether `wanted` is among them. */
@@ -274,8 +275,8 @@ gfy_status camera_negotiate(struct camera *camera, const struct camera_settings 
 
 void camera_list(capture_visitor *visit, void *context)
 {
+    struct camera camera = {0};
     for (int node = 0; node < MAX_NODES; node++) {
-        struct camera camera = {0};
         char source[32];
         char device[256];
         char formats[LIST_BYTES];

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 
 /* Older kernels do not wake a poll when its device is unplugged. */
 #define MAX_POLL_NS (500 * OS_MILLISECOND)
@@ -126,6 +127,17 @@ static gfy_status await_buffer(gfy_capture *capture, int other, uint64_t timeout
     return camera_check(camera, failed ? EIO : 0, "take a frame");
 }
 
+static void commit(gfy_capture *capture, struct arrival *arrival)
+{
+    const struct camera *camera = capture->source;
+    gfy_frame *frame = &arrival->frame;
+    if (camera->copies && frame->bytes <= capture->info.slot_bytes)
+        memcpy(arrival->slot->host, camera->mapped + arrival->slot->index * capture->stride,
+               size_min(arrival->offset + frame->bytes, capture->info.slot_bytes));
+    frame->sequence = numbering_next(&capture->numbering, frame->sequence, os_clock_ns());
+    source_commit(capture, arrival->slot, arrival->offset, frame);
+}
+
 static gfy_status run(gfy_capture *capture)
 {
     intptr_t has_slots;
@@ -136,7 +148,7 @@ static gfy_status run(gfy_capture *capture)
         TRY(await_buffer(capture, (int)has_slots, ring_source_backoff_ns(&capture->ring),
                          &arrival));
         if (arrival.slot)
-            source_commit(capture, arrival.slot, arrival.offset, &arrival.frame);
+            commit(capture, &arrival);
     }
 }
 
@@ -159,7 +171,10 @@ static gfy_status prove(gfy_capture *capture)
             arrival.frame.bytes <= capture->info.slot_bytes)
             TRY(source_prove(capture, arrival.slot, arrival.offset, arrival.frame.bytes));
     }
-    source_commit(capture, arrival.slot, arrival.offset, &arrival.frame);
+    if (capture->options.stopped)
+        camera_pause(capture);
+    else
+        source_commit(capture, arrival.slot, arrival.offset, &arrival.frame);
     return GFY_OK;
 }
 
@@ -167,16 +182,17 @@ static gfy_status prove(gfy_capture *capture)
 static gfy_status try_route(gfy_capture *capture, bool *final)
 {
     struct camera *camera = capture->source;
-    int type = (int)camera->type;
     bool direct = camera->memory == V4L2_MEMORY_DMABUF;
     if (direct && capture->destination->on_host)
         return error_set(GFY_ERROR_UNSUPPORTED, "%s", capture->destination->on_host);
     TRY(camera_provide(capture));
     capture->ring.numbering = NUMBERING_QUEUED;
     TRY(camera_queue_free_slots(capture));
-    int error = camera_ioctl(camera, VIDIOC_STREAMON, &type);
-    *final |= error != 0;
-    TRY(camera_check(camera, error, "start the stream"));
+    if (capture->options.stopped && !direct)
+        return GFY_OK;
+    gfy_status status = camera_resume(capture);
+    *final |= status != GFY_OK;
+    TRY(status);
     return direct ? prove(capture) : GFY_OK;
 }
 
@@ -212,26 +228,67 @@ static gfy_status choose_route(gfy_capture *capture, size_t only)
     return error_raise(&failure);
 }
 
+static gfy_status apply_controls(gfy_capture *capture)
+{
+    for (size_t i = 0; i < capture->name.option_count; i++) {
+        const struct source_option *option = &capture->name.options[i];
+        gfy_status status =
+            option->taken ? GFY_OK : features_apply(capture, option->key, option->value);
+        if (status == GFY_ERROR_ARGUMENT)
+            error_format("%s. The other options are width, height, format, fps and io",
+                         gfy_last_error());
+        TRY(status);
+    }
+    return GFY_OK;
+}
+
+/* The old node is closed first, since the kernel gives its number to no device while it is open. */
+static gfy_status reconnect(gfy_capture *capture)
+{
+    struct camera *camera = capture->source;
+    const gfy_image *image = &capture->info.image;
+    struct camera_settings settings = {image->format, image->width, image->height,
+                                       camera->settings.rate};
+    gfy_capture_info found = {0};
+    char device[sizeof capture->device];
+    close_camera(capture);
+    TRY(camera_open(camera, capture->name.name, device, sizeof device));
+    if (strcmp(device, capture->device) != 0)
+        return error_set(GFY_ERROR_IO, "another camera has taken its place: %s", device);
+    TRY(camera_negotiate(camera, &settings, &found));
+    if (memcmp(&found.image, image, sizeof *image) != 0)
+        return error_set(GFY_ERROR_IO, "%s lays its frames out in another way than it did",
+                         camera->path);
+    TRY(apply_controls(capture));
+    return camera_provide_again(capture);
+}
+
 static gfy_status open_camera(gfy_capture *capture, struct source_name *name)
 {
     static const char *const ways[] = {"auto", "dmabuf", "userptr", "mmap", NULL};
     struct source_choice io = {.names = ways};
-    struct camera_settings settings = {0};
-    const struct source_rule rules[] = {SOURCE_IMAGE_RULES(&settings),
-                                        {"fps", source_read_rate, &settings.rate},
+    struct camera_settings *settings = &((struct camera *)capture->source)->settings;
+    const struct source_rule rules[] = {SOURCE_IMAGE_RULES(settings),
+                                        {"fps", source_read_rate, &settings->rate},
                                         {"io", source_read_choice, &io},
                                         {0}};
-    TRY(source_name_read(name, rules));
+    TRY(source_name_take(name, rules));
     TRY(camera_open(capture->source, name->name, capture->device, sizeof capture->device));
-    TRY(camera_negotiate(capture->source, &settings, &capture->info));
+    TRY(camera_negotiate(capture->source, settings, &capture->info));
+    TRY(apply_controls(capture));
     return choose_route(capture, io.index);
 }
 
 const struct source_kind v4l2_source = {.name = "v4l2",
                                         .example = "v4l2:/dev/video0",
                                         .state_bytes = sizeof(struct camera),
+                                        .stoppable = true,
                                         .open = open_camera,
                                         .run = run,
+                                        .resume = camera_resume,
+                                        .pause = camera_pause,
+                                        .reconnect = reconnect,
+                                        .features = &camera_controls,
                                         .stop = camera_stop,
                                         .close = close_camera,
                                         .list = camera_list};

@@ -1,4 +1,4 @@
-/* The source "v4l2": what its three files share. */
+/* The source "v4l2": what its files share. */
 #ifndef CAPTURE_SOURCES_V4L2_V4L2_H
 #define CAPTURE_SOURCES_V4L2_V4L2_H
 
@@ -16,6 +16,19 @@ struct camera_part {
     size_t pitch;
 };
 
+#define CAMERA_MAX_CONTROLS 512
+
+struct camera_control {
+    uint32_t id;
+    char name[36];
+};
+
+/* Zero in any field keeps what the device has. */
+struct camera_settings {
+    uint32_t format, width, height;
+    struct source_rate rate;
+};
+
 struct camera {
     char path[256];
     bool open;
@@ -23,16 +36,22 @@ struct camera {
     enum v4l2_buf_type type;
     struct camera_part parts[GFY_MOST_PLANES];
     size_t part_count;
+    struct camera_settings settings;
+    struct camera_control controls[CAMERA_MAX_CONTROLS];
+    size_t control_count; /* 0 until they are asked for */
 
     /* The route that is being tried, or was taken. */
     enum v4l2_memory memory;
     bool has_buffers;
+    bool streaming;
     size_t queued;
     bool is_queued[RING_MAX_SLOTS];
     size_t export_count;
     int *exports;    /* a dma-buf for each part of each slot */
     uint8_t *mapped; /* the driver's buffers, laid out as slots */
     size_t mapped_bytes;
+    /* Frames are copied from those buffers into our slots, so that they outlive the device. */
+    bool copies;
 
     uint32_t number;   /* the driver's, for the last frame */
     uint64_t sequence; /* the same, carried on past 32 bits and restarts */
@@ -43,12 +62,6 @@ struct camera {
 struct camera_buffer {
     struct v4l2_buffer buffer;
     struct v4l2_plane planes[VIDEO_MAX_PLANES];
-};
-
-/* Zero in any field keeps what the device has. */
-struct camera_settings {
-    uint32_t format, width, height;
-    struct source_rate rate;
 };
 
 static inline bool camera_is_multiplanar(const struct camera *camera)
@@ -69,6 +82,10 @@ gfy_status camera_negotiate(struct camera *camera, const struct camera_settings 
                             gfy_capture_info *info);
 void camera_list(capture_visitor *visit, void *context);
 
+/* controls.c */
+
+extern const struct feature_calls camera_controls;
+
 /* buffers.c */
 
 void camera_begin_buffer(const struct camera *camera, size_t index, struct camera_buffer *buffer);
@@ -79,6 +96,12 @@ gfy_status camera_queue_slot(struct camera *camera, const struct frame_slot *slo
 gfy_status camera_queue_free_slots(gfy_capture *capture);
 /* Stops the stream, pauses, and starts it again with the slots that the driver had. */
 gfy_status camera_restart(gfy_capture *capture);
+/* Gives a device that was opened afresh buffers for the slots that the ring has. */
+gfy_status camera_provide_again(gfy_capture *capture);
+/* Queues the free slots and starts the stream, unless it runs. */
+gfy_status camera_resume(gfy_capture *capture);
+/* Stops the stream, which takes every buffer off the driver's queues. */
+void camera_pause(gfy_capture *capture);
 /* Stops the stream, and takes our memory away from the driver. */
 void camera_stop(gfy_capture *capture);
 /* Unmaps and frees the driver's own buffers. Call it once nothing reads them. */

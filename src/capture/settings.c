@@ -1,0 +1,92 @@
+/* Remembers the features that were set on an open camera, to set them again when it is reopened. */
+#include "capture/features.h"
+
+#include "capture/capture.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The last value that a feature was given under one state of the selectors. GenICam reaches the
+ * gains of red and blue, say, through one feature Gain and a GainSelector. */
+struct setting {
+    struct setting *next; /* set later */
+    size_t key_bytes;     /* all but the last string */
+    size_t bytes;
+    char strings[]; /* names and values in turn: the selectors', and then the feature's own */
+};
+
+static bool is_selector(const char *name)
+{
+    const char *ending = strstr(name, "Selector");
+    return ending && !ending[strlen("Selector")];
+}
+
+/* Joins the selectors' strings into `strings`, unless that is NULL, and returns their bytes. */
+static size_t join_selectors(const struct setting *settings, char *strings)
+{
+    size_t bytes = 0;
+    for (const struct setting *each = settings; each; each = each->next) {
+        if (each->key_bytes != strlen(each->strings) + 1 || !is_selector(each->strings))
+            continue;
+        if (strings)
+            memcpy(strings + bytes, each->strings, each->bytes);
+        bytes += each->bytes;
+    }
+    return bytes;
+}
+
+gfy_status features_remember(gfy_capture *capture, const char *name, const char *value)
+{
+    const struct setting *context = is_selector(name) ? NULL : capture->settings;
+    size_t name_bytes = strlen(name) + 1;
+    size_t value_bytes = strlen(value) + 1;
+    size_t key_bytes = join_selectors(context, NULL) + name_bytes;
+    struct setting *setting = malloc(sizeof *setting + key_bytes + value_bytes);
+    if (!setting)
+        return error_no_memory("a feature's value, which is set but will not survive a reopening");
+    *setting = (struct setting){.key_bytes = key_bytes, .bytes = key_bytes + value_bytes};
+    memcpy(setting->strings + join_selectors(context, setting->strings), name, name_bytes);
+    memcpy(setting->strings + key_bytes, value, value_bytes);
+    struct setting **link = &capture->settings;
+    while (*link) {
+        struct setting *old = *link;
+        if (old->key_bytes == key_bytes && !memcmp(old->strings, setting->strings, key_bytes)) {
+            *link = old->next;
+            free(old);
+        } else {
+            link = &old->next;
+        }
+    }
+    *link = setting;
+    return GFY_OK;
+}
+
+static gfy_status restore(gfy_capture *capture, const struct setting *setting)
+{
+    for (const char *name = setting->strings; name < setting->strings + setting->bytes;) {
+        const char *value = name + strlen(name) + 1;
+        TRY(features_apply(capture, name, value));
+        name = value + strlen(value) + 1;
+    }
+    return GFY_OK;
+}
+
+/* Twice, since a value may be allowed only after a later one, as an offset is after a width. One
+ * that is still refused has been overruled by a later one, as an exposure is by ExposureAuto. */
+gfy_status features_restore(gfy_capture *capture)
+{
+    for (int round = 0; round < 2; round++)
+        for (const struct setting *each = capture->settings; each; each = each->next)
+            if (restore(capture, each) == GFY_ERROR_IO)
+                return GFY_ERROR_IO;
+    return GFY_OK;
+}
+
+void features_forget(gfy_capture *capture)
+{
+    while (capture->settings) {
+        struct setting *first = capture->settings;
+        capture->settings = first->next;
+        free(first);
+    }
+}
