@@ -104,11 +104,17 @@ static struct pool_budget *shared_budget(struct workers *workers)
     return &workers->budget;
 }
 
+size_t workers_plan(const struct workers *workers, int numa_node, struct os_cpus *cpus)
+{
+    *cpus = workers->cpus;
+    os_cpus_prefer_node(cpus, numa_node);
+    return workers->wanted ? workers->wanted : default_count(workers, cpus);
+}
+
 static gfy_status create_pools(struct workers *workers, struct node_workers *node)
 {
-    struct os_cpus cpus = workers->cpus;
-    os_cpus_prefer_node(&cpus, node->numa_node);
-    size_t count = workers->wanted ? workers->wanted : default_count(workers, &cpus);
+    struct os_cpus cpus;
+    size_t count = workers_plan(workers, node->numa_node, &cpus);
     bool one_core = cores_with_callers(workers, &cpus) <= 1;
     TRY(pool_create(count, node->numa_node, false, &node->copying));
     TRY(pool_create(size_max(count, POOL_DISK_WORKERS), node->numa_node, true, &node->blocking));

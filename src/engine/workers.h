@@ -29,6 +29,8 @@ struct workers {
 gfy_status workers_init(struct workers *workers, size_t option);
 /* Whether the workers and the calling threads have only one core between them. */
 bool workers_have_one_core(const struct workers *workers);
+/* How many copying threads a NUMA node (-1: any) would get, and on which processors. */
+size_t workers_plan(const struct workers *workers, int numa_node, struct os_cpus *cpus);
 /* Gives a node's pools, and starts its copying threads at the first call. */
 gfy_status workers_on_node(struct workers *workers, int numa_node,
                            const struct node_workers **found);

@@ -216,10 +216,10 @@ static enum peer_outcome run_on_thread(const struct cuda_driver *cuda, struct pe
 void peer_probe(const struct cuda_driver *cuda, struct peer_subject subject,
                 struct peer_finding *finding)
 {
-    static const char *const words[] = {
-        [PEER_UNTESTED] = "the direct path could not be tested yet: ",
-        [PEER_PASSED] = "the direct path passed its test in both directions",
-        [PEER_FAILED] = "the direct path failed its test: "};
+    static const char *const words[] = {[PEER_UNTESTED] = PEER_UNTESTED_WORDS,
+                                        [PEER_PASSED] =
+                                            "the direct path passed its test in both directions",
+                                        [PEER_FAILED] = "the direct path failed its test: "};
     finding->outcome =
         run_on_thread(cuda, (struct peer_subject){.gpus = {subject.gpus[0], subject.gpus[1]}});
     if (finding->outcome == PEER_UNTESTED && subject.contexts[0])

@@ -10,6 +10,9 @@ enum peer_outcome {
     PEER_FAILED
 };
 
+/* The start of the reason for PEER_UNTESTED. */
+#define PEER_UNTESTED_WORDS "the direct path could not be tested yet: "
+
 struct peer_finding {
     enum peer_outcome outcome;
     char reason[320];

@@ -14,6 +14,7 @@ function(add_doctor_test name)
 endfunction()
 
 add_doctor_test(findings)
+add_doctor_test(hosts)
 add_doctor_test(reports)
 add_doctor_test(files)
 add_doctor_test(calls strace)

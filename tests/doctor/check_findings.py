@@ -67,7 +67,8 @@ class Findings(unittest.TestCase):
 
     def test_a_prepared_host_passes_every_check(self):
         report = self.expect(workstation(), rdma="yes")
-        self.assertEqual([name for name, each in report.statuses.items() if each != "ok"], ["peer"])
+        skipped = [name for name, each in report.statuses.items() if each != "ok"]
+        self.assertEqual(skipped, ["peer", "workers"])
         path = {"card": CARD, "gpu": GPU, "kind": "switch", "ports": [CARD_PORT, SWITCH, GPU_PORT]}
         self.assertEqual(report.document["paths"], [path])
 
@@ -273,7 +274,7 @@ class Findings(unittest.TestCase):
             tree.add_port(port, "pci0001:00")
             for slot in range(9):
                 tree.add_device(
-                    f"0001:{bus:02x}:{slot:02x}.0", port, "0x15b3", "0x101b", "0x020000"
+                    f"0001:{bus:02x}:{slot:02x}.0", port, "0x8086", "0x1521", "0x020000"
                 )
         self.expect(tree, rdma="yes")
         self.assertIn("0001:c1:08.0", judge(tree, "--card", "1:c1:8.0").words("topology"))

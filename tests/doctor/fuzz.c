@@ -57,6 +57,14 @@ static void parse_other_files(struct slice text)
     parse_nvidia_options(text, &facts.nvidia);
     parse_gpu_model(text, name);
     parse_datadev(text);
+    struct device device = {.address = "0000:01:00.0", .identified = true, .vendor = 0x10de};
+    facts.devices = &device;
+    facts.device_count = 1;
+    parse_device_names(text, &facts);
+    parse_pci_ids_line(text, &(struct pci_ids_place){true, device.vendor, ""}, &facts);
+    facts.devices = NULL;
+    facts.software = (struct software){0};
+    parse_software(text, &facts.software);
     facts.driver.gpu_count = 0;
     parse_driver_answers(text, &facts.driver);
     PROMISE(facts.driver.gpu_count <= MAX_DRIVER_GPUS);

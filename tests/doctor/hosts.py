@@ -119,7 +119,7 @@ class Tree:
         self.add_device(address, parent, "0x8086", "0x1234", "0x060400").set_link(address, 16, 16)
         return self.write(at(address, "config"), port_config(0))
 
-    def add_end(self, address, parent, vendor="0x15b3", product="0x101b", kind="0x020000"):
+    def add_end(self, address, parent, vendor="0x8086", product="0x1521", kind="0x020000"):
         self.add_device(address, parent, vendor, product, kind).set_link(address, 16, 16)
         return self.set(address, numa_node=0).set_group(address, "identity")
 

@@ -87,7 +87,7 @@ static void a_far_pair_is_staged_even_if_it_passes(void)
     examine(false, AMPLE_NS);
     expect("warn", "no", "neither NVLink nor a PCIe switch: 1 of 1");
     examine(true, AMPLE_NS);
-    expect("warn", "no", "Pair 0-1 passed its test");
+    expect("warn", "no", "GPUFERRY_PEER=eeee:00:00.0-eeee:01:00.0 allows");
     expect_the_library_to_agree();
 }
 

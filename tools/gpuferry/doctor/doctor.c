@@ -41,7 +41,7 @@ static int read_request(int argc, char **argv, struct request *request)
     const struct option_rule rules[] = {
         {"card", "ADDRESS",
          "judge this PCI device as a source of RDMA; may be repeated\n"
-         "(SLAC's cards are found without it)",
+         "(without it, common grabbers, FPGA cards and RDMA adapters)",
          read_cards, request},
         {"json", NULL, "print one JSON document", option_flag, &request->json},
         {"plan", NULL, "print a shell script of the fixes, and run nothing", option_flag,

@@ -1,12 +1,16 @@
 /* Looks things up in the facts. */
 #include "facts.h"
 
+#include "base/number.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define VENDOR_NVIDIA 0x10de
 #define VENDOR_SLAC 0x1a4a
 #define PRODUCT_DATADEV 0x2030
+#define PRODUCTS_GRACE_PORTS 0x22b0 /* and the next fifteen */
 #define BASE_CLASS_DISPLAY 0x03
 #define CLASS_PCI_BRIDGE 0x0604
 
@@ -60,6 +64,15 @@ static void name_after_twin(const struct facts *facts, struct gpu *gpu)
     }
 }
 
+/* pci.ids gives the chip and then the model, as in "GA102GL [A40]". */
+static void name_after_pci_ids(struct gpu *gpu)
+{
+    const char *model = gpu->device && !gpu->model[0] ? strchr(gpu->device->name, '[') : NULL;
+    if (model)
+        snprintf(gpu->model, sizeof gpu->model, "NVIDIA %.*s", (int)strcspn(model + 1, "]"),
+                 model + 1);
+}
+
 void facts_adopt_driver_gpus(struct facts *facts)
 {
     const struct driver_answers *driver = &facts->driver;
@@ -74,6 +87,29 @@ void facts_adopt_driver_gpus(struct facts *facts)
     }
     for (size_t i = 0; i < facts->gpu_count; i++)
         name_after_twin(facts, &facts->gpus[i]);
+    for (size_t i = 0; i < facts->gpu_count; i++)
+        name_after_pci_ids(&facts->gpus[i]);
+}
+
+static bool is_beside_grace(const struct gpu *gpu)
+{
+    static const char *const models[] = {"GH200", "GB200", "GB300", "GB10"};
+    for (size_t i = 0; i < COUNT_OF(models); i++)
+        if (strstr(gpu->model, models[i]))
+            return true;
+    const struct device *port = gpu->device;
+    while (port && port->parent)
+        port = port->parent;
+    return port && device_is_bridge(port) && port->vendor == VENDOR_NVIDIA &&
+           (port->product & ~0xfU) == PRODUCTS_GRACE_PORTS;
+}
+
+bool facts_show_grace(const struct facts *facts)
+{
+    for (size_t i = 0; facts->x86 != ANSWER_YES && i < facts->gpu_count; i++)
+        if (is_beside_grace(&facts->gpus[i]))
+            return true;
+    return false;
 }
 
 bool device_is_gpu(const struct device *device)

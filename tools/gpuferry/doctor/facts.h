@@ -63,6 +63,7 @@ struct device {
     bool identified; /* the next three were read */
     unsigned vendor, product, class_code;
     bool virtual_function;
+    char name[NAME_BYTES]; /* from pci.ids: the vendor's, and the product's if it is listed */
 
     bool placed;           /* the next three are known, for its ancestors too */
     char root[WORD_BYTES]; /* its host bridge, such as "pci0000:00" */
@@ -125,6 +126,7 @@ struct driver_answers {
     char problem[SENTENCE_BYTES];
     bool emulated;
     bool probed;
+    bool forbids_registering;
     bool policy_given;                   /* GPUFERRY_PEER is set */
     char policy_problem[SENTENCE_BYTES]; /* why the library refuses its value */
     size_t gpu_count;
@@ -149,8 +151,17 @@ struct datadev_status {
     struct reading core_version;
 };
 
+enum card_kind {
+    CARD_OTHER,
+    CARD_DATADEV,
+    CARD_GRABBER,
+    CARD_FPGA,
+    CARD_ADAPTER /* a network adapter with RDMA */
+};
+
 struct card {
     const struct device *device;
+    bool guessed; /* only its kind suggests that it is meant to write to a GPU */
     struct datadev_status datadev;
 };
 
@@ -183,6 +194,25 @@ struct service {
 #define SERVICE_COUNT 7
 extern const struct service services[SERVICE_COUNT];
 
+#define MAX_WORKER_NODES 64
+
+/* The copying threads that the GPUs of one NUMA node would get. */
+struct worker_plan {
+    int node; /* -1 if the firmware does not say */
+    unsigned count;
+    char cpus[NAME_BYTES];
+};
+
+/* What the library would find in the doctor's own process and environment. */
+struct software {
+    char worker_problem[SENTENCE_BYTES]; /* why the library refuses a variable */
+    char cpus_from[WORD_BYTES];
+    unsigned quota; /* in whole cores; 0 if there is none */
+    bool one_core;
+    size_t plan_count;
+    struct worker_plan plans[MAX_WORKER_NODES];
+};
+
 enum system {
     SYSTEM_LINUX,
     SYSTEM_WSL,
@@ -213,6 +243,7 @@ struct facts {
     bool running[SERVICE_COUNT], enabled[SERVICE_COUNT];
 
     struct driver_answers driver;
+    struct software software;
 };
 
 void facts_free(struct facts *facts);
@@ -220,6 +251,14 @@ void facts_free(struct facts *facts);
 struct device *facts_find_device(const struct facts *facts, const char *address);
 /* Joins the driver's GPUs with those on the bus. */
 void facts_adopt_driver_gpus(struct facts *facts);
+
+/* Whether the GPUs sit beside NVIDIA's Grace CPU, or the one of a GB10. */
+bool facts_show_grace(const struct facts *facts);
+
+/* cards.c: what a device's ids say that it is. */
+enum card_kind device_card_kind(const struct device *device);
+/* Such as "frame grabber". */
+const char *card_kind_name(enum card_kind kind);
 
 bool device_is_gpu(const struct device *device);
 bool device_is_datadev(const struct device *device);

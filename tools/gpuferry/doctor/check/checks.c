@@ -50,6 +50,15 @@ bool is_target(const struct judgement *judgement, const struct device *gpu)
     return false;
 }
 
+/* An RDMA adapter's driver comes with the kernel, and imports dma-bufs. */
+bool has_card_to_set_up(const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->card_count; i++)
+        if (!facts->cards[i].guessed || device_card_kind(facts->cards[i].device) != CARD_ADAPTER)
+            return true;
+    return false;
+}
+
 bool has_datadev(const struct facts *facts)
 {
     for (size_t i = 0; i < facts->card_count; i++)

@@ -10,13 +10,14 @@
 /* Each notes at least one finding. */
 typedef void check_function(struct judgement *judgement, const struct facts *facts);
 
-check_function check_gpu, check_dma_buf; /* check_gpu.c */
+check_function check_gpu, check_dma_buf; /* gpu.c */
 check_function check_open_modules, check_p2p_header, check_module_options, check_nouveau,
-    check_module_users;                                /* check_modules.c */
-check_function check_iommu, check_acs, check_topology; /* check_paths.c */
-check_function check_link, check_bar1, check_numa;     /* check_slots.c */
-check_function check_datadev;                          /* check_datadev.c */
-check_function check_peer;                             /* check_peer.c */
+    check_module_users;                                /* modules.c */
+check_function check_iommu, check_acs, check_topology; /* paths.c */
+check_function check_link, check_bar1, check_numa;     /* slots.c */
+check_function check_datadev;                          /* datadev.c */
+check_function check_peer;                             /* peer.c */
+check_function check_workers;                          /* software.c */
 
 /* Adds a finding to the check that is running. */
 void note(struct judgement *judgement, enum status status, const struct device *subject,
@@ -36,6 +37,8 @@ enum answer gpu_does_rdma(const struct gpu *gpu);
 enum answer nvidia_is_loaded(const struct facts *facts);
 /* Whether some card's data would go to this GPU. */
 bool is_target(const struct judgement *judgement, const struct device *gpu);
+/* Whether there is a card whose driver may have to be built against NVIDIA's. */
+bool has_card_to_set_up(const struct facts *facts);
 bool has_datadev(const struct facts *facts);
 /* Those that CUDA offers, or where it has not said, those on the bus. */
 size_t count_usable_gpus(const struct facts *facts);

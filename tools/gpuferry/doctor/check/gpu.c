@@ -8,9 +8,16 @@
 
 static const struct advice list_devices = {
     REMEDY_BY_HAND, "On the host itself, lspci -d 10de: lists NVIDIA's devices."};
-static const struct advice fit_gpu = {
-    REMEDY_BY_HAND, "Fit an NVIDIA GPU and connect its power, or pass one through to this virtual "
-                    "machine. GPUFERRY_DRIVER=emulated lets you try gpuferry without one."};
+#define TRY_EMULATED " GPUFERRY_DRIVER=emulated lets you try gpuferry without one."
+/* By whether the host is a virtual machine. */
+static const struct advice get_gpu[] = {
+    [ANSWER_UNKNOWN] = {REMEDY_BY_HAND, "Give this machine an NVIDIA GPU." TRY_EMULATED},
+    [ANSWER_NO] = {REMEDY_BY_HAND, "Fit an NVIDIA GPU and connect its power." TRY_EMULATED},
+    [ANSWER_YES] = {REMEDY_BY_HAND, "Pass an NVIDIA GPU through to this virtual machine, or rent "
+                                    "one that has a GPU." TRY_EMULATED}};
+static const struct advice use_plain_cuda = {
+    REMEDY_BY_HAND, "That is so under confidential computing (nvidia-smi conf-compute -q). Use "
+                    "CUDA's own copies there."};
 static const struct advice mend_driver = {
     REMEDY_BY_HAND,
     "nvidia-smi must work first. The kernel's log (sudo dmesg) usually says why it does not."};
@@ -38,7 +45,7 @@ static void note_absence(struct judgement *judgement, const struct facts *facts)
              "No NVIDIA GPU was found, but %zu of the PCI devices cannot be identified.%s",
              facts->unidentified_count, stand_in);
     else
-        note(judgement, STATUS_FAIL, NULL, &fit_gpu,
+        note(judgement, STATUS_FAIL, NULL, &get_gpu[facts->virtual_machine],
              "None of the %zu PCI devices is an NVIDIA GPU.%s", facts->device_count, stand_in);
 }
 
@@ -85,6 +92,9 @@ static void check_under_windows(struct judgement *judgement, const struct facts 
 
 void check_gpu(struct judgement *judgement, const struct facts *facts)
 {
+    if (facts->driver.forbids_registering)
+        note(judgement, STATUS_FAIL, NULL, &use_plain_cuda,
+             "The driver forbids registering host memory, which gpuferry stages through.");
     if (facts->system != SYSTEM_LINUX) {
         check_under_windows(judgement, facts);
         return;

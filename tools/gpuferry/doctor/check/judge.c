@@ -62,6 +62,8 @@ static const struct {
     [CHECK_PEER] = {"peer", check_peer, 0,
                     "A driver can offer a path between GPUs that loses data or hangs. gpuferry "
                     "tests a path before it trusts it, and otherwise stages through the host."},
+    [CHECK_WORKERS] = {"workers", check_workers, 0,
+                       "Workers stage pageable memory, and it takes several cores to fill a link."},
 };
 
 static bool make_room(struct judgement *judgement)
@@ -79,13 +81,32 @@ static bool make_room(struct judgement *judgement)
     return true;
 }
 
+/* Whether a check of RDMA fails for the sake of cards that were only guessed at. */
+static bool concerns_only_guesses(const struct judgement *judgement, const struct device *subject)
+{
+    const struct facts *facts = judgement->facts;
+    enum check check = judgement->current;
+    if (!subject || (check != CHECK_GPU && check != CHECK_IOMMU && check != CHECK_TOPOLOGY))
+        return false;
+    for (size_t i = 0; i < facts->card_count; i++) {
+        const struct gpu *target = judgement->targets[i];
+        if (!facts->cards[i].guessed &&
+            (facts->cards[i].device == subject || (target && target->device == subject)))
+            return false;
+    }
+    return true;
+}
+
 void note(struct judgement *judgement, enum status status, const struct device *subject,
           const struct advice *advice, const char *format, ...)
 {
     if (!make_room(judgement))
         return;
     struct finding *finding = &judgement->findings[judgement->finding_count++];
-    *finding = (struct finding){judgement->current, status, subject, advice, ""};
+    bool softened = status == STATUS_FAIL && concerns_only_guesses(judgement, subject);
+    if (softened)
+        status = STATUS_WARN;
+    *finding = (struct finding){judgement->current, status, subject, advice, softened, ""};
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(finding->seen, sizeof finding->seen, format, arguments);

@@ -31,6 +31,7 @@ enum check {
     CHECK_DATADEV,
     CHECK_DMA_BUF,
     CHECK_PEER,
+    CHECK_WORKERS,
     CHECK_COUNT
 };
 
@@ -60,6 +61,7 @@ struct finding {
     enum status status;
     const struct device *subject; /* NULL if it is about the whole host */
     const struct advice *advice;  /* NULL if there is nothing to do */
+    bool forbids_rdma; /* it would be a failure, but nobody has said that its card is in use */
     char seen[SENTENCE_BYTES + NAME_BYTES];
 };
 

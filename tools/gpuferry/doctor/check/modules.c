@@ -13,12 +13,12 @@ static const struct advice read_version = {
 /* What only a card needs is reported without one too, but as nothing to act on. */
 static enum status with_a_card(const struct facts *facts, enum status status)
 {
-    return facts->card_count > 0 ? status : STATUS_SKIPPED;
+    return has_card_to_set_up(facts) ? status : STATUS_SKIPPED;
 }
 
 static const char *unless_a_card(const struct facts *facts)
 {
-    return facts->card_count > 0 ? "" : " That matters only with a card.";
+    return has_card_to_set_up(facts) ? "" : " That matters only with a card.";
 }
 
 void check_open_modules(struct judgement *judgement, const struct facts *facts)

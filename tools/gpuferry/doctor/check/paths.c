@@ -5,6 +5,10 @@
 
 #include "base/number.h"
 
+/* Before it, Arm's IOMMU driver cannot share page tables with a device that it does not translate.
+ */
+#define FIRST_GRACE_PASSTHROUGH_KERNEL 611
+
 static const struct advice pass_through = {
     REMEDY_IOMMU_PASSTHROUGH,
     "Boot with iommu=pt (on Arm, iommu.passthrough=1). The host's devices can then reach all of "
@@ -22,6 +26,28 @@ static const struct advice read_group = {
                     "kernel translates."};
 static const struct advice reclaim = {
     REMEDY_BY_HAND, "Unbind it from vfio-pci and give it back to its own driver."};
+
+static const struct advice let_translate = {
+    REMEDY_BY_HAND, "If CUDA makes no context, boot with iommu.passthrough=0, or use Linux 6.11 or "
+                    "later. NVIDIA's own builds of older kernels may have the fix."};
+
+/* A Grace GPU reaches the host's memory through the IOMMU, so advice for x86 would break it. */
+static bool note_on_grace(struct judgement *judgement, const struct device *device)
+{
+    const struct facts *facts = judgement->facts;
+    struct label label = label_of_device(device);
+    bool is_old = facts->kernel.known && facts->kernel.value < FIRST_GRACE_PASSTHROUGH_KERNEL;
+    if (device->iommu == IOMMU_TRANSLATING)
+        note(judgement, STATUS_OK, device, NULL,
+             "%s is translated (group type %s), as is right on Grace.", label.text,
+             device->iommu_type);
+    else if (device->iommu == IOMMU_IDENTITY && device_is_gpu(device) && is_old)
+        note(judgement, STATUS_WARN, device, &let_translate,
+             "%s is not translated, which on Grace can stop CUDA before Linux 6.11.", label.text);
+    else
+        return false;
+    return true;
+}
 
 static bool boots_untranslated(const struct facts *facts)
 {
@@ -65,6 +91,8 @@ static void note_iommu(struct judgement *judgement, const struct device *device,
 {
     struct label label = label_of_device(device);
     bool guest = judgement->facts->virtual_machine == ANSWER_YES;
+    if (facts_show_grace(judgement->facts) && note_on_grace(judgement, device))
+        return;
     switch (device->iommu) {
     case IOMMU_ABSENT:
         note(judgement, STATUS_OK, device, NULL, "%s is behind no IOMMU%s.", label.text,
@@ -173,6 +201,11 @@ static bool note_port(struct judgement *judgement, const struct device *port)
 void check_acs(struct judgement *judgement, const struct facts *facts)
 {
     struct ports ports = {.devices = facts->devices};
+    if (facts_show_grace(facts)) {
+        note(judgement, STATUS_SKIPPED, NULL, NULL,
+             "On Grace, ACS works with the IOMMU. Keep the settings of the system's maker.");
+        return;
+    }
     for (size_t i = 0; i < facts->card_count; i++)
         mark_path(&ports, facts->cards[i].device, judgement->targets[i]->device);
     for (size_t i = 0; i < facts->gpu_count; i++)

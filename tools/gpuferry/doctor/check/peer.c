@@ -1,6 +1,9 @@
 /* The check of copies between GPUs: what the driver offers, and what a live test found. */
 #include "doctor/check/checks.h"
 
+#include <stdio.h>
+#include <string.h>
+
 static const struct advice probe = {
     REMEDY_BY_HAND, "gpuferry doctor --probe tests each pair. Save your work first: a faulty path "
                     "can hang the machine."};
@@ -19,13 +22,14 @@ static const struct advice try_far = {
                     "machine: save your work, test it with gpuferry doctor --probe, and list the "
                     "pairs that pass in GPUFERRY_PEER."};
 static const struct advice list_far = {
-    REMEDY_BY_HAND, "To use these paths, list their pairs, as in GPUFERRY_PEER=0-1+2-3."};
+    REMEDY_BY_HAND, "To use these paths, set that variable. Unlike CUDA's numbers, PCI addresses "
+                    "hold under any CUDA_VISIBLE_DEVICES."};
 static const struct advice correct = {REMEDY_BY_HAND, "Correct GPUFERRY_PEER, or unset it."};
 static const struct advice retry = {
     REMEDY_BY_HAND, "Check that gpuferry bench --quick runs, and that the GPUs have free memory."};
 
 struct tally {
-    size_t pairs, direct, not_offered, not_allowed, untested;
+    size_t pairs, direct, not_offered, not_allowed, untested, far;
 };
 
 static const char *why_it_ended(const struct driver_answers *driver)
@@ -43,10 +47,7 @@ static void note_pair(struct judgement *judgement, size_t a, size_t b, struct ta
         if (pair->allowed == ANSWER_YES)
             tally->direct++;
         else
-            note(judgement, STATUS_WARN, NULL, &list_far,
-                 "Pair %zu-%zu passed its test, but shares neither NVLink nor a PCIe switch, so "
-                 "gpuferry stages it by default.",
-                 a, b);
+            tally->far++;
         break;
     case PROBE_UNFINISHED:
         note(judgement, STATUS_FAIL, NULL, &mend, "The test of pair %zu-%zu never ended: %s.", a, b,
@@ -71,6 +72,41 @@ static void note_pair(struct judgement *judgement, size_t a, size_t b, struct ta
     }
 }
 
+static const char *shortest_address(const struct driver_gpu *gpu)
+{
+    return gpu->address + (strncmp(gpu->address, "0000:", 5) == 0 ? 5 : 0);
+}
+
+/* A list replaces the default, so it names the near pairs too. False if it does not fit. */
+static bool list_passed(const struct driver_answers *driver, char *list, size_t list_bytes)
+{
+    size_t used = 0;
+    for (size_t a = 0; a < driver->gpu_count; a++) {
+        for (size_t b = a + 1; b < driver->gpu_count && used < list_bytes; b++)
+            if (driver->pairs[a][b].probe == PROBE_DIRECT)
+                used += (size_t)snprintf(list + used, list_bytes - used, "%s%s-%s", used ? "+" : "",
+                                         shortest_address(&driver->gpus[a]),
+                                         shortest_address(&driver->gpus[b]));
+    }
+    return used < list_bytes;
+}
+
+static void note_far(struct judgement *judgement, const struct driver_answers *driver,
+                     const struct tally *tally)
+{
+    char list[SENTENCE_BYTES - WORD_BYTES] = "";
+    bool all_passed = tally->direct + tally->far + tally->not_offered == tally->pairs;
+    bool fits = list_passed(driver, list, sizeof list);
+    if (!fits && all_passed)
+        snprintf(list, sizeof list, "all");
+    else if (!fits)
+        *strrchr(list, '+') = '\0';
+    note(judgement, STATUS_WARN, NULL, &list_far,
+         "Pairs that passed, but share neither NVLink nor a PCIe switch and so are staged: %zu of "
+         "%zu. GPUFERRY_PEER=%s allows %s that passed.",
+         tally->far, tally->pairs, list, fits || all_passed ? "those" : "the first");
+}
+
 static void note_pairs(struct judgement *judgement, const struct driver_answers *driver)
 {
     const char *pairs = driver->emulated ? "Emulated pairs" : "Pairs";
@@ -82,6 +118,8 @@ static void note_pairs(struct judgement *judgement, const struct driver_answers 
         note(judgement, STATUS_OK, NULL, NULL,
              "%s that carried a test pattern directly, both ways: %zu of %zu.", pairs, tally.direct,
              tally.pairs);
+    if (tally.far > 0)
+        note_far(judgement, driver, &tally);
     if (tally.untested > 0 && driver->probed)
         note(judgement, STATUS_UNKNOWN, NULL, &retry,
              "%s that the test did not reach, since %s: %zu of %zu.", pairs, why_it_ended(driver),

@@ -75,6 +75,15 @@ static void judge_copies(const struct judgement *judgement, struct verdict *verd
         judgement, BIT(CHECK_GPU) | BIT(CHECK_OPEN_MODULES) | BIT(CHECK_NOUVEAU), STATUS_FAIL);
     if (facts->driver.policy_problem[0])
         conclude(verdict, OUTCOME_NO, BIT(CHECK_PEER), REFUSED_POLICY);
+    else if (facts->software.worker_problem[0])
+        conclude(verdict, OUTCOME_NO, BIT(CHECK_WORKERS),
+                 "No engine opens until a variable is corrected.");
+    else if (facts->driver.forbids_registering)
+        conclude(verdict, OUTCOME_NO, BIT(CHECK_GPU),
+                 "No engine opens where host memory cannot be registered.");
+    else if (answered && facts->software.one_core)
+        conclude(verdict, OUTCOME_LIMITED, BIT(CHECK_WORKERS),
+                 "CUDA works, but one core stages no faster than the driver does.");
     else if (answered && slows_a_gpu(judgement))
         conclude(verdict, OUTCOME_LIMITED, BIT(CHECK_LINK),
                  "CUDA works, over a link that is slower than it could be.");
@@ -148,6 +157,8 @@ static const char *promise_rdma(const struct facts *facts, const struct device *
     if (facts->virtual_machine == ANSWER_YES)
         return "Nothing seen forbids it, but a hypervisor hides the real PCIe tree. Check the "
                "first frames.";
+    if (device_card_kind(card) == CARD_ADAPTER)
+        return "The host allows it, through dma-bufs or NVIDIA's nvidia-peermem module.";
     if (device_is_datadev(card))
         return "The card can write straight into GPU memory.";
     return "The host allows it, if the card's driver can pin GPU memory or import a dma-buf.";
@@ -167,13 +178,17 @@ static void judge_rdma_from_card(const struct judgement *judgement, struct verdi
     for (size_t i = 0; i < judgement->finding_count; i++) {
         const struct finding *finding = &judgement->findings[i];
         if (concerns(finding, verdict, hops, hop_count))
-            checks[finding->status] |= BIT(finding->check) & relevant;
+            checks[finding->forbids_rdma ? STATUS_FAIL : finding->status] |=
+                BIT(finding->check) & relevant;
     }
     const char *promise = promise_rdma(judgement->facts, verdict->card);
     if (checks[STATUS_FAIL] && judgement->verdicts[0].outcome == OUTCOME_NO)
         conclude(verdict, OUTCOME_NO, checks[STATUS_FAIL], "Frames can reach only host memory.");
     else if (checks[STATUS_FAIL])
-        conclude(verdict, OUTCOME_NO, checks[STATUS_FAIL], PINNED_ROUTE);
+        conclude(verdict, OUTCOME_NO, checks[STATUS_FAIL],
+                 device_card_kind(verdict->card) == CARD_ADAPTER
+                     ? "Its data goes through host memory."
+                     : PINNED_ROUTE);
     else if (checks[STATUS_UNKNOWN] & vital)
         conclude(verdict, OUTCOME_UNKNOWN, checks[STATUS_UNKNOWN] | checks[STATUS_WARN],
                  "Something that it depends on cannot be read.");

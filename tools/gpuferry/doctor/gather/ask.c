@@ -8,6 +8,7 @@
 #include "engine/peer_policy.h"
 #include "gpuferry/route.h"
 #include "os/process.h"
+#include "peer/probe.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -66,6 +67,8 @@ static gfy_status ask_about_gpu(struct inquiry *inquiry, int gpu)
         ask_attribute(cuda, device, CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED),
         ask_attribute(cuda, device, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED),
         ask_attribute(cuda, device, CU_DEVICE_ATTRIBUTE_TCC_DRIVER), name);
+    if (strcmp(ask_attribute(cuda, device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED), "no") == 0)
+        say(inquiry->answers, "no-registering");
     return GFY_OK;
 }
 
@@ -144,6 +147,8 @@ static gfy_status probe_pair(FILE *answers, gfy_engine **engine, int a, int b)
         say(answers, "probe %d %d error %s", a, b, gfy_last_error());
     else if (route == GFY_ROUTE_PEER_DIRECT)
         say(answers, "probe %d %d direct", a, b);
+    else if (slice_starts(slice_of(reason), PEER_UNTESTED_WORDS))
+        say(answers, "probe %d %d error %s", a, b, reason + strlen(PEER_UNTESTED_WORDS));
     else
         say(answers, "probe %d %d staged %s", a, b, reason);
     return GFY_OK;

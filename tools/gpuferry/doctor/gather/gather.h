@@ -25,4 +25,11 @@ gfy_status gather_facts(const struct gather_options *options, struct facts **fac
  */
 void ask_driver(FILE *answers, bool probe);
 
+/* Room for all that ask_software writes. */
+#define SOFTWARE_BYTES 32768
+
+/* Writes what the library would find in this process, in the form that parse/software.c describes,
+ * and returns its length. The GPUs of the facts must be known. */
+size_t ask_software(const struct facts *facts, char text[SOFTWARE_BYTES]);
+
 #endif

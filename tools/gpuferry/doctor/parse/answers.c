@@ -3,6 +3,7 @@
  *     failed MESSAGE                     the driver did not start, answer or survive
  *     emulated
  *     gpu ADDRESS RDMA DMA-BUF TCC NAME  in the driver's order; an answer is yes, no or ?
+ *     no-registering                     a GPU does not let host memory be registered
  *     policy                             GPUFERRY_PEER is set
  *     refused MESSAGE                    the library does not accept its value
  *     pair A B OFFERED NVLINK ALLOWED    A < B; allowed if the library may test and use the pair
@@ -93,6 +94,8 @@ void parse_driver_answers(struct slice text, struct driver_answers *answers)
             answers->state = DRIVER_ANSWERED;
         } else if (slice_is(line, "emulated")) {
             answers->emulated = true;
+        } else if (slice_is(line, "no-registering")) {
+            answers->forbids_registering = true;
         } else if (slice_is(line, "probing")) {
             answers->probed = true;
         } else if (slice_is(line, "policy")) {

@@ -29,6 +29,20 @@ struct bar parse_bar1(struct slice resource);
 /* Fills in the root and depth from a device's own folder, and names its parent, if it has one. */
 bool parse_place(struct slice folder, struct device *device, char parent[ADDRESS_BYTES]);
 
+/* names.c */
+
+/* The vendor whose products pci.ids is listing. Zeroed is its start. */
+struct pci_ids_place {
+    bool wanted; /* the host has a device of this vendor */
+    unsigned vendor;
+    char name[NAME_BYTES];
+};
+
+/* Names the devices that a line of pci.ids is about. */
+void parse_pci_ids_line(struct slice line, struct pci_ids_place *place, struct facts *facts);
+/* Lines of "ADDRESS NAME". */
+void parse_device_names(struct slice text, struct facts *facts);
+
 /* config.c */
 
 struct acs parse_acs(struct slice config);
@@ -56,5 +70,9 @@ scrubber scrub_nvidia_version, scrub_nvidia_options, scrub_gpu_information, scru
 
 void parse_driver_answers(struct slice text, struct driver_answers *answers);
 scrubber scrub_driver_answers;
+
+/* software.c: what ask_software writes. scrub_driver_answers suits it too. */
+
+void parse_software(struct slice text, struct software *software);
 
 #endif

@@ -95,6 +95,16 @@ static void write_host(struct json *json, const struct facts *facts)
         json_end(json);
     }
     json_end(json);
+    json_array(json, "cards");
+    for (size_t i = 0; i < facts->card_count; i++) {
+        const struct device *card = facts->cards[i].device;
+        json_object(json, NULL);
+        json_string(json, "address", card->address);
+        json_string(json, "kind", card_kind_name(device_card_kind(card)));
+        json_string(json, "name", card->name[0] ? card->name : NULL);
+        json_end(json);
+    }
+    json_end(json);
     json_end(json);
 }
 

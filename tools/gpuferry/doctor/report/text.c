@@ -15,6 +15,7 @@
 /* A host with many GPUs repeats itself. --json has every finding. */
 #define MAX_GOOD_FINDINGS 4
 #define MAX_BAD_FINDINGS 16
+#define MAX_FOLDED_ADDRESSES 15
 
 void report_wrapped(FILE *file, const char *first, const char *later, const char *text)
 {
@@ -54,14 +55,25 @@ static void append(char *text, size_t text_bytes, const char *one, const char *o
     snprintf(text + used, text_bytes - used, "%s%s", one, other);
 }
 
-static void print_verdict(FILE *file, const struct verdict *verdict)
+static bool are_alike(const struct verdict *one, const struct verdict *other)
+{
+    return one->card && other->card && one->outcome == other->outcome &&
+           one->causes == other->causes && one->detail == other->detail;
+}
+
+/* Gives how many verdicts it has printed as one, of the `left` that begin here. */
+static size_t print_verdicts(FILE *file, const struct verdict *verdict, size_t left)
 {
     static const char *const titles[] = {"Fast copies", "Peer copies", "RDMA", "dma-buf"};
-    char text[2 * SENTENCE_BYTES] = "";
-    if (verdict->card)
-        append(text, sizeof text, "From card ", verdict->card->address);
-    if (verdict->gpu)
-        append(text, sizeof text, " to GPU ", verdict->gpu->address);
+    char text[4 * SENTENCE_BYTES] = "";
+    size_t count = 1;
+    while (count < size_min(left, MAX_FOLDED_ADDRESSES + 1) && are_alike(verdict, verdict + count))
+        count++;
+    for (size_t i = 0; verdict->card && i < count; i++) {
+        append(text, sizeof text, i ? ", card " : "From card ", verdict[i].card->address);
+        if (verdict[i].gpu)
+            append(text, sizeof text, " to GPU ", verdict[i].gpu->address);
+    }
     append(text, sizeof text, verdict->card ? ". " : "", verdict->detail);
     const char *separator = " See ";
     for (unsigned check = 0; check < CHECK_COUNT; check++) {
@@ -74,6 +86,49 @@ static void print_verdict(FILE *file, const struct verdict *verdict)
     report_wrapped(file,
                    make_heading(outcome_name(verdict->outcome), titles[verdict->capability]).text,
                    MARGIN, text);
+    return count;
+}
+
+/* Whether two findings say the same of two devices. */
+static bool repeats(const struct finding *one, const struct finding *other)
+{
+    if (one->check != other->check || one->status != other->status || !one->subject ||
+        !other->subject)
+        return false;
+    const char *here = strstr(one->seen, one->subject->address);
+    const char *there = strstr(other->seen, other->subject->address);
+    return here && there && here - one->seen == there - other->seen &&
+           strncmp(one->seen, other->seen, (size_t)(here - one->seen)) == 0 &&
+           strcmp(here + strlen(one->subject->address), there + strlen(other->subject->address)) ==
+               0;
+}
+
+/* Whether an earlier finding stands for this one. */
+static bool is_folded(const struct finding *finding, const struct finding *const *shown,
+                      size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (repeats(shown[i], finding))
+            return true;
+    return false;
+}
+
+/* With the other devices of which the same was found. */
+static void print_folded(FILE *file, const char *heading, const struct judgement *judgement,
+                         const struct finding *finding)
+{
+    char text[4 * SENTENCE_BYTES] = "";
+    char rest[WORD_BYTES + 8] = "";
+    size_t count = 0;
+    append(text, sizeof text, finding->seen, "");
+    const struct finding *end = judgement->findings + judgement->finding_count;
+    for (const struct finding *later = finding + 1; later < end; later++)
+        if (repeats(finding, later) && count++ < MAX_FOLDED_ADDRESSES)
+            append(text, sizeof text, count == 1 ? " Likewise " : ", ", later->subject->address);
+    if (count > MAX_FOLDED_ADDRESSES)
+        snprintf(rest, sizeof rest, " and %zu more", count - MAX_FOLDED_ADDRESSES);
+    append(text, sizeof text, rest, count ? "." : "");
+    report_wrapped(file, heading, MARGIN, text);
 }
 
 /* The worst come first. */
@@ -81,18 +136,22 @@ static void print_findings(FILE *file, const struct judgement *judgement, enum c
 {
     enum status worst = judgement->statuses[check];
     struct heading heading = make_heading(status_name(worst), check_id(check));
-    size_t shown = 0;
+    const struct finding *shown[MAX_BAD_FINDINGS];
+    size_t count = 0;
     size_t left_out = 0;
     for (int status = (int)worst; status >= 0; status--) {
         size_t most = status > STATUS_OK ? MAX_BAD_FINDINGS : MAX_GOOD_FINDINGS;
         for (size_t i = 0; i < judgement->finding_count; i++) {
             const struct finding *finding = &judgement->findings[i];
-            if (finding->check != check || (int)finding->status != status)
+            if (finding->check != check || (int)finding->status != status ||
+                is_folded(finding, shown, count))
                 continue;
-            if (shown >= most)
+            if (count >= most) {
                 left_out++;
-            else
-                report_wrapped(file, shown++ ? MARGIN : heading.text, MARGIN, finding->seen);
+                continue;
+            }
+            print_folded(file, count ? MARGIN : heading.text, judgement, finding);
+            shown[count++] = finding;
         }
     }
     if (left_out > 0)
@@ -127,8 +186,8 @@ void report_text(FILE *file, const struct judgement *judgement)
     const struct facts *facts = judgement->facts;
     fprintf(file, "Verdicts%s%s\n", facts->from_snapshot ? " on the snapshot" : "",
             facts->virtual_machine == ANSWER_YES ? " (a virtual machine)" : "");
-    for (size_t i = 0; i < judgement->verdict_count; i++)
-        print_verdict(file, &judgement->verdicts[i]);
+    for (size_t i = 0; i < judgement->verdict_count;)
+        i += print_verdicts(file, &judgement->verdicts[i], judgement->verdict_count - i);
     fputs("\nChecks\n", file);
     for (int check = 0; check < CHECK_COUNT; check++)
         print_check(file, judgement, (enum check)check);

@@ -56,10 +56,10 @@ static void describe_port(FILE *file, const struct device *port)
 
 static void describe_end(FILE *file, const struct facts *facts, const struct device *device)
 {
-    fputs(device_is_gpu(device) ? "GPU " : "card ", file);
-    const char *name = device_is_datadev(device) ? "SLAC datadev" : "";
+    fprintf(file, "%s ", device_is_gpu(device) ? "GPU" : card_kind_name(device_card_kind(device)));
+    const char *name = device_is_datadev(device) ? "SLAC datadev" : device->name;
     for (size_t i = 0; i < facts->gpu_count; i++)
-        if (facts->gpus[i].device == device)
+        if (facts->gpus[i].device == device && facts->gpus[i].model[0])
             name = facts->gpus[i].model;
     if (name[0])
         text_put(file, name);
@@ -136,7 +136,8 @@ void report_tree(FILE *file, const struct judgement *judgement)
         fputs("\nPaths\n", file);
     for (size_t i = 0; i < facts->card_count; i++)
         for (size_t j = 0; j < facts->gpu_count; j++)
-            if (facts->gpus[j].device)
+            if (facts->gpus[j].device &&
+                (!facts->cards[i].guessed || judgement->targets[i] == &facts->gpus[j]))
                 draw_path(file, facts->cards[i].device, facts->gpus[j].device,
                           facts->gpu_count > 1 && judgement->targets[i] == &facts->gpus[j]);
 }

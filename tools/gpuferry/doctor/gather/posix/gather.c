@@ -7,8 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The one file in a snapshot that is not the host's own. */
+/* Files in a snapshot that are not the host's own. */
 #define ANSWERS_FILE "cuda-driver.txt"
+#define SOFTWARE_FILE "software.txt"
 
 struct search {
     struct tree *tree;
@@ -205,6 +206,20 @@ static gfy_status gather_driver(struct tree *tree, const struct gather_options *
     return GFY_OK;
 }
 
+static void gather_software(struct tree *tree, struct facts *facts)
+{
+    struct slice kept;
+    char text[SOFTWARE_BYTES];
+    if (facts->from_snapshot) {
+        if (tree_read(tree, SOFTWARE_FILE, scrub_driver_answers, &kept))
+            parse_software(kept, &facts->software);
+        return;
+    }
+    size_t length = ask_software(facts, text);
+    parse_software((struct slice){text, length}, &facts->software);
+    tree_add(tree, SOFTWARE_FILE, (struct slice){text, scrub_driver_answers(text, length)});
+}
+
 struct nesting {
     struct tree *tree;
     char folder[NAME_BYTES];
@@ -251,13 +266,16 @@ static gfy_status gather_all(struct tree *tree, const struct gather_options *opt
     facts->from_snapshot = options->root != NULL;
     /* Whoever reads a snapshot may name any device as the card. */
     gather_device_details(tree, options->snapshot != NULL, facts);
+    gather_device_names(tree, facts);
     gather_machine(tree, facts);
     gather_modules(tree, facts);
     gather_header(tree, facts);
     tree_list(tree, "proc", visit_proc, &(struct search){tree, facts});
     gather_enabled_services(tree, facts);
-    /* Last, since asking is itself a use of the modules. */
-    return gather_driver(tree, options, facts);
+    /* After the modules, since asking is itself a use of them. */
+    TRY(gather_driver(tree, options, facts));
+    gather_software(tree, facts);
+    return GFY_OK;
 }
 
 gfy_status gather_facts(const struct gather_options *options, struct facts **facts)

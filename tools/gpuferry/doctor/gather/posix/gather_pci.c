@@ -47,7 +47,7 @@ static void identify(struct tree *tree, struct device *device)
     bool product = parse_identifier(read_attribute(tree, device, "device"), 4, &device->product);
     bool kind = parse_identifier(read_attribute(tree, device, "class"), 6, &device->class_code);
     device->identified = vendor && product && kind;
-    if (device_is_gpu(device))
+    if (device_is_gpu(device) || device_card_kind(device) != CARD_OTHER)
         device->virtual_function = read_link_name(tree, device, "physfn", name);
 }
 
@@ -118,6 +118,13 @@ static bool is_card(const struct gather_options *options, const struct device *d
     return device_is_datadev(device);
 }
 
+/* A card's first function stands for its others, which lie on the same path. */
+static bool looks_like_card(const struct device *device)
+{
+    return device_card_kind(device) != CARD_OTHER && !device->virtual_function &&
+           strcmp(strchr(device->address, '.'), ".0") == 0;
+}
+
 gfy_status gather_roles(const struct gather_options *options, struct facts *facts)
 {
     for (size_t i = 0; i < options->card_count; i++)
@@ -125,14 +132,15 @@ gfy_status gather_roles(const struct gather_options *options, struct facts *fact
     for (size_t i = 0; i < facts->device_count; i++) {
         const struct device *device = &facts->devices[i];
         bool gpu = device_is_gpu(device);
-        bool card = is_card(options, device);
+        bool meant = is_card(options, device);
+        bool card = meant || (!options->card_count && looks_like_card(device));
         if ((gpu && facts->gpu_count == MAX_GPUS) || (card && facts->card_count == MAX_CARDS))
             return error_set(GFY_ERROR_UNSUPPORTED,
                              "the doctor judges at most %d GPUs and %d cards", MAX_GPUS, MAX_CARDS);
         if (gpu)
             facts->gpus[facts->gpu_count++].device = device;
         if (card)
-            facts->cards[facts->card_count++].device = device;
+            facts->cards[facts->card_count++] = (struct card){.device = device, .guessed = !meant};
     }
     return GFY_OK;
 }

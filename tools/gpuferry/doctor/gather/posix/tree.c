@@ -280,15 +280,33 @@ static bool read_all(struct tree *tree, int file, size_t *length)
     return true;
 }
 
+/* Opening a pipe would wait, and opening a device may do anything. */
+static int open_plain(struct tree *tree, const char *path, struct walk *walk)
+{
+    if (!walk_path(tree, path, walk) || !S_ISREG(walk->kind))
+        return -1;
+    return openat(tree->root, walk->done, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+FILE *tree_open_long(struct tree *tree, const char *path)
+{
+    struct walk walk;
+    int snapshot = tree->snapshot;
+    tree->snapshot = -1;
+    int descriptor = open_plain(tree, path, &walk);
+    tree->snapshot = snapshot;
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    if (!file && descriptor >= 0)
+        close(descriptor);
+    return file;
+}
+
 bool tree_read(struct tree *tree, const char *path, scrubber *scrub, struct slice *contents)
 {
     struct walk walk;
     size_t length = 0;
     *contents = (struct slice){tree->contents, 0};
-    /* Opening a pipe would wait, and opening a device may do anything. */
-    if (!walk_path(tree, path, &walk) || !S_ISREG(walk.kind))
-        return false;
-    int file = openat(tree->root, walk.done, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    int file = open_plain(tree, path, &walk);
     if (file < 0)
         return false;
     bool complete = read_all(tree, file, &length);

@@ -6,6 +6,8 @@
 #include "doctor/parse/parse.h"
 #include "os/process.h"
 
+#include <stdio.h>
+
 struct tree;
 
 gfy_status tree_open(const char *root, struct tree **opened);
@@ -26,6 +28,9 @@ bool tree_link_name(struct tree *tree, const char *path, char *name, size_t name
 bool tree_read(struct tree *tree, const char *path, scrubber *scrub, struct slice *contents);
 /* The same, but a snapshot gets no trace of it. */
 bool tree_peek(struct tree *tree, const char *path, struct slice *contents);
+/* Opens a plain file that is too long for tree_read, or gives NULL. A snapshot gets no trace of it.
+ */
+FILE *tree_open_long(struct tree *tree, const char *path);
 /* Adds a file to the top of the snapshot, if one is being made. */
 void tree_add(struct tree *tree, const char *name, struct slice contents);
 

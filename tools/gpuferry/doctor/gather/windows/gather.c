@@ -140,6 +140,8 @@ gfy_status gather_facts(const struct gather_options *options, struct facts **fac
     }
     gathered->system = SYSTEM_WINDOWS;
     facts_adopt_driver_gpus(gathered);
+    char software[SOFTWARE_BYTES];
+    parse_software((struct slice){software, ask_software(gathered, software)}, &gathered->software);
     *facts = gathered;
     return GFY_OK;
 }
