@@ -4,7 +4,7 @@
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/kernels/*.c)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_sources})
 foreach(source ${kernel_sources})
-    file(STRINGS ${source} kernels REGEX "^KERNEL(_BLOCK)?\\(")
+    file(STRINGS ${source} kernels REGEX "^KERNEL(_BLOCK|_HEAVY)?\\(")
     foreach(kernel ${kernels})
         string(REGEX REPLACE "^[A-Z_]+\\(([a-z0-9_]+).*" "X(\\1)\n" twin "${kernel}")
         string(APPEND twins "${twin}")

@@ -31,10 +31,22 @@ typedef struct {
     int require_direct; /* fail with GFY_ERROR_UNSUPPORTED rather than take another route */
     int stopped;        /* open the source, and leave it to gfy_capture_start to start it */
     int reopen;         /* wait for a camera that goes away, and open it again with its settings */
+    /* Delivers frames in another format, with no padding: "gray8", "gray16", "rgb8", "bgr8"; planes
+     * of floats, "rgbf16", "rgbf32", "bgrf16", "bgrf32", "grayf16", "grayf32"; or an unpacked
+     * mosaic such as "BayerRG16". A frame that cannot be converted comes as damaged, with no bytes.
+     */
+    const char *convert;
+    /* "bt601", "bt709" or "bt2020", with "-full" for the full range. Default: what the source says,
+     * else "bt601". */
+    const char *yuv;
+    /* A float is (sample - mean) * scale, by plane. A scale of 0 stands for 1. */
+    float mean[3];
+    float scale[3];
 } gfy_capture_options;
 
 /* clang-format off */
-#define GFY_CAPTURE_OPTIONS_INIT {sizeof(gfy_capture_options), 0, GFY_CAPTURE_EVERY, 0, 0, 0}
+#define GFY_CAPTURE_OPTIONS_INIT \
+    {sizeof(gfy_capture_options), 0, GFY_CAPTURE_EVERY, 0, 0, 0, NULL, NULL, {0, 0, 0}, {0, 0, 0}}
 /* clang-format on */
 
 /* Starts the source named KIND[:NAME][,key=value...], for delivery to the current context's GPU
@@ -96,6 +108,7 @@ typedef struct {
     size_t slot_bytes;        /* the longest frame possible */
     double frames_per_second; /* 0 if the source has no set rate */
     gfy_image image;          /* what the source agreed to; each frame carries its own */
+    gfy_image converted;      /* what `image` becomes; all zero without the option `convert` */
 } gfy_capture_info;
 
 GFY_API gfy_status gfy_capture_describe(gfy_capture *capture, const gfy_capture_info **info);

@@ -21,7 +21,8 @@ typedef struct {
 /* All zero for data with no geometry. A compressed image has a format and a size but no planes. */
 typedef struct {
     /* A V4L2 code where the layout has one. Any other is the source's own, such as a GenICam
-     * PFNC value, which never equals a V4L2 code. */
+     * PFNC value, which never equals a V4L2 code. Converted planes of floats are 'F', "16" or "32",
+     * and the first plane's letter: F16R, F32B, F32Y. */
     uint32_t format;
     uint32_t width;
     uint32_t height;
@@ -47,7 +48,8 @@ typedef enum {
 typedef struct {
     void *address; /* in the destination's memory */
     size_t bytes;
-    /* The same bytes for the CPU, readable at once. NULL on the direct route. */
+    /* The same bytes for the CPU, readable at once. NULL on the direct route, and if a GPU
+     * converts. */
     const void *host;
     uint64_t sequence; /* the source's number for the frame */
     uint64_t timestamp_ns;

@@ -49,12 +49,14 @@ static gfy_status start_source(gfy_capture *capture, const char *text)
     if (!capture->source)
         return error_no_memory("a capture's source");
     TRY(capture->kind->open(capture, &capture->name));
+    TRY(conversion_provide(capture));
     return capture->options.stopped ? GFY_OK : capture_start_all(&capture, 1);
 }
 
 static gfy_status start(gfy_capture *capture, const char *text, const gfy_capture_options *options)
 {
     TRY(read_options(options, capture));
+    TRY(conversion_begin(capture));
     TRY(start_source(capture, text));
     const char *on_host = capture->destination->on_host;
     const char *remark = capture->destination->remark;

@@ -2,6 +2,7 @@
 #ifndef CAPTURE_CAPTURE_H
 #define CAPTURE_CAPTURE_H
 
+#include "capture/conversion.h"
 #include "capture/destinations/destination.h"
 #include "capture/numbering.h"
 #include "capture/sources/name.h"
@@ -9,6 +10,7 @@
 struct gfy_capture {
     struct ring ring; /* First, so that the log names a capture and its ring by one address. */
     struct destination *destination;
+    struct conversion conversion;
     const struct source_kind *kind;
     void *source; /* The state of this kind of source. */
     struct source_name name;

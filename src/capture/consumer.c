@@ -51,8 +51,10 @@ gfy_status capture_deliver(gfy_capture *capture, struct frame_slot *slot, void *
     gfy_status status = capture->kind->inspect ? capture->kind->inspect(capture, slot) : GFY_OK;
     if (status == GFY_OK)
         status = capture->destination->kind->deliver(capture->destination, slot, order, busy);
+    if (status == GFY_OK)
+        status = conversion_deliver(capture, slot, order);
     if (status == GFY_OK) {
-        *frame = slot->frame;
+        *frame = slot->given;
         LOG(LOG_DEBUG,
             "capture %p: frame %" PRIu64 " is delivered, %" PRIu64 " us after it arrived",
             (void *)capture, slot->frame->sequence,

@@ -1,41 +1,13 @@
-/* The table of pixel formats, under their V4L2 codes. */
+/* Finds pixel formats by code and by name. */
 #include "capture/format.h"
 
-#include "base/number.h"
 #include "base/word.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-/* More than any address space, and short enough for the index of a recording. */
-#define MAX_PLANE_BYTES (UINT64_C(1) << 49)
-
-static const struct format {
-    const char *name;
-    const char *alias;
-    uint8_t planes;      /* 0 if compressed. With two, the second interleaves both chroma samples */
-    uint8_t pixel_bytes; /* in the first plane */
-    uint8_t chroma_rows; /* rows of the image for each one of a chroma plane */
-} formats[] = {
-    {"GREY", "GRAY", 1, 1, 0},  {"GREY", "Mono8", 1, 1, 0},   {"Y10", "Mono10", 1, 2, 0},
-    {"Y12", "Mono12", 1, 2, 0}, {"Y14", "Mono14", 1, 2, 0},   {"Y16", "Mono16", 1, 2, 0},
-    {"RGB3", "RGB", 1, 3, 0},   {"RGB3", "RGB24", 1, 3, 0},   {"RGB3", "RGB8", 1, 3, 0},
-    {"BGR3", "BGR", 1, 3, 0},   {"BGR3", "BGR24", 1, 3, 0},   {"BGR3", "BGR8", 1, 3, 0},
-    {"AB24", "RGBA", 1, 4, 0},  {"XB24", "RGBX", 1, 4, 0},    {"AR24", "BGRA", 1, 4, 0},
-    {"XR24", "BGRX", 1, 4, 0},  {"YUYV", "YUY2", 1, 2, 0},    {"UYVY", "", 1, 2, 0},
-    {"NV12", "", 2, 1, 2},      {"NV21", "", 2, 1, 2},        {"NV16", "", 2, 1, 1},
-    {"NV61", "", 2, 1, 1},      {"NM12", "NV12M", 2, 1, 2},   {"NM21", "NV21M", 2, 1, 2},
-    {"NM16", "NV16M", 2, 1, 1}, {"NM61", "NV61M", 2, 1, 1},   {"YU12", "I420", 3, 1, 2},
-    {"YV12", "", 3, 1, 2},      {"YM12", "YUV420M", 3, 1, 2}, {"422P", "YUV422P", 3, 1, 1},
-    {"BA81", "BGGR", 1, 1, 0},  {"GBRG", "", 1, 1, 0},        {"GRBG", "", 1, 1, 0},
-    {"RGGB", "", 1, 1, 0},      {"BG10", "", 1, 2, 0},        {"GB10", "", 1, 2, 0},
-    {"BA10", "", 1, 2, 0},      {"RG10", "", 1, 2, 0},        {"BG12", "", 1, 2, 0},
-    {"GB12", "", 1, 2, 0},      {"BA12", "", 1, 2, 0},        {"RG12", "", 1, 2, 0},
-    {"BYR2", "", 1, 2, 0},      {"GB16", "", 1, 2, 0},        {"GR16", "", 1, 2, 0},
-    {"RG16", "", 1, 2, 0},      {"MJPG", "MJPEG", 0, 0, 0},   {"JPEG", "", 0, 0, 0},
-    {"H264", "", 0, 0, 0},      {"HEVC", "", 0, 0, 0},
-};
+#define V4L2_PREFIX "V4L2_PIX_FMT_"
 
 /* A short name is padded with spaces. */
 static uint32_t code_of(const char *name)
@@ -53,25 +25,56 @@ static bool is_code_name(const char *text)
            strspn(text, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz") == length;
 }
 
-static const struct format *find(uint32_t code)
+uint32_t format_code(const struct format *format)
 {
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (code_of(formats[i].name) == code)
-            return &formats[i];
+    return *format->letters ? code_of(format->letters) : format->pfnc;
+}
+
+const struct format *format_find(uint32_t code)
+{
+    for (const struct format *format = format_table; code && format->names; format++)
+        if (format_code(format) == code || format->pfnc == code)
+            return format;
     return NULL;
 }
 
-bool format_is_known(uint32_t format)
+uint32_t format_prefer_v4l2(uint32_t code)
 {
-    return find(format) != NULL;
+    const struct format *format = format_find(code);
+    return format ? format_code(format) : code;
+}
+
+/* Takes the first of some names between spaces. */
+static struct format_name take_name(const char **names)
+{
+    struct format_name name;
+    size_t length = strcspn(*names, " ");
+    snprintf(name.text, sizeof name.text, "%.*s", (int)length, *names);
+    *names += length + ((*names)[length] == ' ');
+    return name;
+}
+
+static const struct format *find_by_name(const char *text)
+{
+    char start[sizeof V4L2_PREFIX];
+    snprintf(start, sizeof start, "%.*s", (int)sizeof start - 1, text);
+    text += word_same(start, V4L2_PREFIX) ? strlen(start) : 0;
+    for (const struct format *format = format_table; *text && format->names; format++) {
+        bool named = word_same(text, format->letters);
+        for (const char *names = format->names; !named && *names;)
+            named = word_same(text, take_name(&names).text);
+        if (named)
+            return format;
+    }
+    return NULL;
 }
 
 /* Above UINT32_MAX if the text names no format. */
 static uint64_t read_code(const char *text)
 {
-    for (size_t i = 0; *text && i < COUNT_OF(formats); i++)
-        if (word_same(text, formats[i].name) || word_same(text, formats[i].alias))
-            return code_of(formats[i].name);
+    const struct format *format = find_by_name(text);
+    if (format)
+        return format_code(format);
     if (word_same(text, "none"))
         return 0;
     if (text[0] != '0' || (text[1] != 'x' && text[1] != 'X'))
@@ -88,10 +91,19 @@ struct format_name format_name(uint32_t format)
         name.text[i] = (char)(format >> 8 * i);
     name.text[strcspn(name.text, " ")] = '\0';
     /* A spreadsheet would take a name such as 1E10 for a number. */
-    bool numeric = word_is_digit(name.text[0]) && !find(format);
+    bool numeric = word_is_digit(name.text[0]) && !format_find(format);
     if (numeric || read_code(name.text) != format)
         snprintf(name.text, sizeof name.text, "0x%08" PRIx32, format);
     return name;
+}
+
+struct format_name format_title(uint32_t format)
+{
+    const struct format *known = format_find(format);
+    if (!known || (known->pfnc != format && known->family != FORMAT_FLOAT))
+        return format_name(format);
+    const char *names = known->names;
+    return take_name(&names);
 }
 
 gfy_status format_parse(const char *text, uint32_t *format)
@@ -99,43 +111,9 @@ gfy_status format_parse(const char *text, uint32_t *format)
     uint64_t code = read_code(text);
     if (code > UINT32_MAX)
         return error_set(GFY_ERROR_ARGUMENT,
-                         "'%s' is not a pixel format such as GREY, RGB3, YUYV, NV12 or 0x01080001",
+                         "'%s' is not a pixel format such as GREY, Mono12p, BayerRG8, rgb24, YUYV, "
+                         "NV12 or 0x01080001",
                          text);
     *format = (uint32_t)code;
-    return GFY_OK;
-}
-
-size_t format_lay_out(gfy_image *image, size_t pitch)
-{
-    const struct format *format = find(image->format);
-    if (!format || !format->planes || !image->width || !image->height ||
-        image->width > FORMAT_LONGEST_SIDE || image->height > FORMAT_LONGEST_SIDE)
-        return 0;
-    pitch = size_max(pitch, (size_t)image->width * format->pixel_bytes);
-    image->plane_count = format->planes;
-    image->planes[0] = (gfy_plane){.pitch = pitch, .bytes = pitch * image->height};
-    size_t end = image->planes[0].bytes;
-    for (size_t i = 1; i < format->planes; i++) {
-        size_t chroma_pitch = format->planes == 2 ? size_max(pitch, size_round_up(image->width, 2))
-                                                  : size_divide_up(pitch, 2);
-        size_t bytes = chroma_pitch * size_divide_up(image->height, format->chroma_rows);
-        image->planes[i] = (gfy_plane){.offset = end, .pitch = chroma_pitch, .bytes = bytes};
-        end += bytes;
-    }
-    return end;
-}
-
-gfy_status format_check(const gfy_image *image)
-{
-    if (image->plane_count > GFY_MOST_PLANES)
-        return error_set(GFY_ERROR_ARGUMENT, "an image has at most %d planes, not %" PRIu32,
-                         GFY_MOST_PLANES, image->plane_count);
-    for (uint32_t i = 0; i < image->plane_count; i++) {
-        const gfy_plane *plane = &image->planes[i];
-        if (size_max(plane->offset, size_max(plane->pitch, plane->bytes)) > MAX_PLANE_BYTES)
-            return error_set(GFY_ERROR_ARGUMENT,
-                             "plane %" PRIu32 " is impossible: offset %zu, pitch %zu, %zu bytes", i,
-                             plane->offset, plane->pitch, plane->bytes);
-    }
     return GFY_OK;
 }

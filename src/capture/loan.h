@@ -1,4 +1,5 @@
-/* Lends a held frame's bytes to a thread of the library's, such as a recorder's. */
+/* Lends a held frame's bytes to a thread of the library's, such as a recorder's. Where the capture
+ * converts, they are those of the slot's `frame`, as it arrived. */
 #ifndef CAPTURE_LOAN_H
 #define CAPTURE_LOAN_H
 

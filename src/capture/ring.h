@@ -33,8 +33,9 @@ struct frame_slot {
 
     /* Unlocked: only the slot's current owner uses these. */
     gfy_frame *frame;
-    size_t offset; /* of the frame in the memory that the source wrote */
-    uint32_t turn; /* counts the slot's deliveries */
+    const gfy_frame *given; /* to the application: `frame`, or its converted twin */
+    size_t offset;          /* of the frame in the memory that the source wrote */
+    uint32_t turn;          /* counts the slot's deliveries */
     gfy_fate fate;
 
     /* Guarded by the ring's lock. */
@@ -42,6 +43,7 @@ struct frame_slot {
     unsigned loans;
     struct frame_slot *next;
     gfy_frame records[SLOT_RECORDS];
+    gfy_frame twins[SLOT_RECORDS];
 };
 
 struct slot_queue {
@@ -158,6 +160,8 @@ uint64_t ring_source_backoff_ns(struct ring *ring);
  * use. Returns GFY_ERROR_TIMEOUT without a message, and GFY_PENDING if draining has stalled or the
  * source has called ring_request_collect. With a NULL `slot`, it only waits for a frame. */
 gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot **slot, bool *busy);
+/* Marks and counts the frame of a MOVING slot as damaged, if it was good. */
+void ring_note_damage(struct ring *ring, struct frame_slot *slot);
 void ring_finish_take(struct ring *ring, struct frame_slot *slot, bool delivered);
 /* In place of ring_finish_take: frees the slot, and counts its frame as unmatched. */
 void ring_drop_unmatched(struct ring *ring, struct frame_slot *slot);

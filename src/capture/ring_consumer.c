@@ -67,6 +67,16 @@ gfy_status ring_take(struct ring *ring, uint64_t deadline_ns, struct frame_slot 
     return status == GFY_ERROR_CANCELLED ? ring_explain_stop(ring) : status;
 }
 
+void ring_note_damage(struct ring *ring, struct frame_slot *slot)
+{
+    os_mutex_lock(&ring->lock);
+    if (slot->frame->status == GFY_FRAME_GOOD) {
+        slot->frame->status = GFY_FRAME_DAMAGED;
+        ring->damaged++;
+    }
+    os_mutex_unlock(&ring->lock);
+}
+
 static void undo_take(struct ring *ring, struct frame_slot *slot)
 {
     ASSERT(slot->state == SLOT_MOVING);
@@ -119,7 +129,7 @@ static gfy_status find_held(struct ring *ring, const gfy_frame *frame, struct fr
                          "gfy_capture_next gave, not a copy of the frame",
                          (const void *)frame);
     *slot = &ring->slots[index];
-    if ((*slot)->state != SLOT_HELD || (*slot)->frame != frame)
+    if ((*slot)->state != SLOT_HELD || (*slot)->given != frame)
         return error_set(GFY_ERROR_ARGUMENT, "the frame has been released already");
     return GFY_OK;
 }

@@ -103,6 +103,7 @@ void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *fr
     ASSERT(slot->state == SLOT_FILLING);
     slot->frame = &slot->records[slot->turn % SLOT_RECORDS];
     *slot->frame = *frame;
+    slot->given = slot->frame;
     slot->state = SLOT_READY;
     bool late = note_number(ring, frame->sequence);
     ring->filling--;

@@ -6,6 +6,8 @@
 #define KERNEL(name, task_type)                                                                    \
     extern "C" __attribute__((global, launch_bounds(1024))) void name(task_type task)
 #define KERNEL_BLOCK KERNEL
+#define KERNEL_HEAVY(name, task_type)                                                              \
+    extern "C" __attribute__((global, launch_bounds(128, 5))) void name(task_type task)
 #define KERNEL_SHARED __attribute__((shared))
 #define KERNEL_UNROLL _Pragma("unroll")
 

@@ -19,6 +19,8 @@ struct kernel_twin {
 #define KERNEL(name, task_type) KERNEL_TWIN(name, task_type, false)
 /* A kernel that needs every thread of its blocks. They may wait for each other only at barriers. */
 #define KERNEL_BLOCK(name, task_type) KERNEL_TWIN(name, task_type, true)
+/* A KERNEL that needs half as many registers again, and so takes blocks of up to 128 threads. */
+#define KERNEL_HEAVY KERNEL
 
 #define KERNEL_TWIN(name, task_type, whole_blocks)                                                 \
     static void name(task_type task);                                                              \

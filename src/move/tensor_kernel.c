@@ -24,3 +24,11 @@ gfy_status tensor_kernel_move(struct submission *submission, const struct layout
     }
     return GFY_OK;
 }
+
+gfy_status tensor_kernel_pixels(const struct gpu_context *context, struct pixels_task *task,
+                                CUstream stream)
+{
+    unsigned blocks = (unsigned)size_divide_up(task->patches, PATCH_THREADS);
+    return CUDA_CALL(context->cuda, cuLaunchKernel, context->convert_pixels, blocks, 1, 1,
+                     PATCH_THREADS, 1, 1, 0, stream, (void *[]){task}, NULL);
+}

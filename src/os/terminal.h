@@ -13,6 +13,11 @@ size_t os_terminal_columns(FILE *stream);
 void os_terminal_begin(int *argc, char ***argv);
 /* fopen for a UTF-8 path. The mode is "rb", "wb", "wbx" or "ab". */
 FILE *os_stream_open(const char *path, const char *mode);
+/* Gives standard output a stream of its own, and sends `stdout` to standard error. NULL, with
+ * errno, on failure. */
+FILE *os_stream_take_output(void);
+/* From now on, writing to a pipe that has no reader fails, and does not end the process. */
+void os_stream_outlive_readers(void);
 
 #define OS_TEXT_MAX_UNITS 2048
 

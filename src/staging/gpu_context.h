@@ -44,7 +44,7 @@ struct gpu_context {
     os_mutex tensors_loading;
     _Atomic bool tensors_tried;
     CUmodule tensor_module; /* NULL if the driver would not take it */
-    CUfunction move_tiles;
+    CUfunction move_tiles, convert_pixels;
 
     struct pool *pools[2]; /* its NUMA node's, indexed by a job's `blocking` */
 

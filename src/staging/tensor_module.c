@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "cuda/module.h"
+#include "kernels/pixels.h"
 #include "kernels/tensor.h"
 
 /* A kernel's first launch waits for the whole GPU, so it has that now, with nothing to do. */
@@ -38,6 +39,7 @@ static gfy_status load(struct gpu_context *context)
         }
         context->tensor_module = module;
     }
+    TRY(warm_up(context, "convert_pixels", &(struct pixels_task){0}, &context->convert_pixels));
     return warm_up(context, "move_tiles", &(struct tiles_task){0}, &context->move_tiles);
 }
 

@@ -26,6 +26,8 @@ set(check_command ${CMAKE_COMMAND} -E env GPUFERRY=$<TARGET_FILE:gpuferry_comman
     PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/command python3 -B)
 gpuferry_add_command_test(capture_command NEEDS python3 COMMAND
     ${check_command} ${CMAKE_CURRENT_SOURCE_DIR}/check_command.py)
+gpuferry_add_command_test(capture_output NEEDS python3 COMMAND
+    ${check_command} ${CMAKE_CURRENT_SOURCE_DIR}/check_output.py)
 gpuferry_add_command_test(capture_png NEEDS python3 COMMAND
     ${check_command} ${CMAKE_CURRENT_SOURCE_DIR}/check_png.py)
 

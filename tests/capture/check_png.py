@@ -61,6 +61,14 @@ class Png(unittest.TestCase):
         self.assertEqual(self.picture("Y16", 2, 1, [1, 2, 3, 4]), [[(0x201,), (0x403,)]])
         self.assertEqual(self.picture("Y10", 2, 1, [0, 0, 255, 3]), [[(0,), (65535,)]])
 
+    def test_packed_grey_is_unpacked_and_stretched(self):
+        self.assertEqual(self.picture("Mono12p", 2, 1, [0, 0xF0, 0xFF]), [[(0,), (65535,)]])
+
+    def test_a_converted_frame_is_shown_unless_it_is_of_floats(self):
+        for to, pixel in (("gray8", (76,)), ("bgr8", RED), ("grayf16", RED)):
+            self.replay(RED, "0,0,3,good,RGB3,1,1", options=("--force", "--convert", to))
+            self.assertEqual(read_png(self.png), [[pixel]])
+
     def test_a_red_half_and_a_blue_half_stay_so(self):
         (ry, ru, rv), (by, bu, bv) = RED_YUV, BLUE_YUV
         luma = [ry, ry, by, by] * 2

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "cuda/green.h"
 #include "gpuferry/copy.h"
+#include "gpuferry/memory.h"
 #include "memory/address.h"
 #include "memory/rdma.h"
 #include "staging/submission.h"
@@ -142,7 +143,7 @@ static gfy_status release(struct destination *base, struct frame_slot *slot, voi
     struct context_guard guard;
     gfy_status status = cuda_destination_enter(gpu, &guard);
     /* The frame may have been taken for another stream, where its upload still waits. */
-    if (status == GFY_OK && gpu->route != GFY_CAPTURE_DIRECT)
+    if (status == GFY_OK && (gpu->route != GFY_CAPTURE_DIRECT || gpu->converted))
         status = CUDA_CALL(&gpu->cuda, cuStreamWaitEvent, order, own->uploaded, 0);
     if (status == GFY_OK)
         status = cuda_destination_mark(gpu, &gpu->words, &own->released, order);
@@ -188,6 +189,7 @@ static void leave_engine(struct cuda_destination *gpu)
     if (!gpu->engine)
         return;
     cuda_slots_leave_engine(gpu);
+    gfy_free(gpu->engine, gpu->converted);
     for (size_t i = 0; i < UPLOAD_STREAMS; i++)
         if (gpu->streams[i] && gpu_context_is_alive(gpu->context))
             gpu->cuda.cuStreamDestroy(gpu->streams[i]);
@@ -217,6 +219,9 @@ static const struct destination_kind cuda_kind = {.provide = cuda_slots_provide,
                                                   .admit = admit,
                                                   .release = release,
                                                   .check = check,
+                                                  .load_converter = cuda_convert_load,
+                                                  .provide_converted = cuda_convert_provide,
+                                                  .convert = cuda_convert_frame,
                                                   .export_slot = cuda_slots_export,
                                                   .was_written = cuda_slots_were_written,
                                                   .prepare_mirrors = cuda_slots_prepare_mirrors,

@@ -1,4 +1,4 @@
-/* What the CUDA destination's two files share. */
+/* What the CUDA destination's files share. */
 #ifndef CAPTURE_DESTINATIONS_CUDA_H
 #define CAPTURE_DESTINATIONS_CUDA_H
 
@@ -17,7 +17,7 @@ struct mark {
 };
 
 struct cuda_slot {
-    CUevent uploaded;
+    CUevent uploaded; /* and converted */
     struct mark released;
     struct mark mirrored;
     void *adopted; /* the source's buffer, if we registered it */
@@ -31,6 +31,7 @@ struct cuda_destination {
     struct cuda_driver cuda; /* a copy, for what is freed after that */
     CUstream streams[UPLOAD_STREAMS];
     _Atomic unsigned uploads;
+    void *converted; /* NULL unless the frames are */
 
     /* From `provide` until `withdraw`. */
     gfy_capture_route route;
@@ -83,5 +84,10 @@ gfy_status cuda_slots_export(struct destination *base, struct frame_slot *slot, 
 gfy_status cuda_slots_were_written(struct destination *base, struct frame_slot *slot, size_t offset,
                                    size_t bytes, bool *written);
 gfy_status cuda_slots_prepare_mirrors(struct destination *base);
+
+gfy_status cuda_convert_load(struct destination *base);
+gfy_status cuda_convert_provide(struct destination *base, size_t bytes, uint8_t **memory);
+gfy_status cuda_convert_frame(struct destination *base, struct frame_slot *slot,
+                              struct pixels_task *task, void *order);
 
 #endif

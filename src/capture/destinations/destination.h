@@ -7,6 +7,7 @@
 #define CAPTURE_DESTINATIONS_DESTINATION_H
 
 #include "capture/ring.h"
+#include "kernels/pixels.h"
 
 /* How much of a frame is read back to verify that a card's writes reach GPU memory. */
 #define DESTINATION_PROOF_BYTES 4096
@@ -44,6 +45,15 @@ struct destination_kind {
     gfy_status (*release)(struct destination *, struct frame_slot *, void *order);
     /* Fails if slots will never drain, because the GPU has failed. */
     gfy_status (*check)(struct destination *);
+
+    /* Conversion. The last two are NULL if there is none, and the first if it needs nothing. */
+
+    gfy_status (*load_converter)(struct destination *);
+    /* Memory for the converted frames, until `close`. */
+    gfy_status (*provide_converted)(struct destination *, size_t bytes, uint8_t **memory);
+    /* Follows `deliver`, and makes the slot's `given` ready in the same way. */
+    gfy_status (*convert)(struct destination *, struct frame_slot *, struct pixels_task *,
+                          void *order);
 
     /* The direct route. NULL unless `provide` can give it. */
 

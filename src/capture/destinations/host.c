@@ -2,7 +2,9 @@
 #include "capture/destinations/destination.h"
 
 #include "base/number.h"
+#include "capture/pixels.h"
 #include "os/pages.h"
+#include "os/usage.h"
 
 #include <stdlib.h>
 
@@ -10,7 +12,20 @@ struct host_destination {
     struct destination base;
     uint8_t *slots;
     size_t bytes;
+    uint8_t *converted;
+    size_t converted_bytes;
 };
+
+static gfy_status map(size_t bytes, uint8_t **memory)
+{
+    unsigned huge = bytes >= OS_HUGE_PAGE_BYTES ? OS_PAGES_HUGE : 0;
+    *memory = os_pages_map(bytes, OS_PAGES_UNFORKED | huge, -1);
+    if (!*memory)
+        return error_set(GFY_ERROR_NO_MEMORY, "out of host memory");
+    /* Page faults would slow the first frames, and lose some. */
+    os_pages_touch(*memory, bytes);
+    return GFY_OK;
+}
 
 static gfy_status provide(struct destination *base, struct ring *ring, gfy_capture_route route,
                           size_t stride)
@@ -21,12 +36,7 @@ static gfy_status provide(struct destination *base, struct ring *ring, gfy_captu
     if (route == GFY_CAPTURE_STAGED)
         return GFY_OK;
     host->bytes = ring->slot_count * stride;
-    unsigned huge = host->bytes >= OS_HUGE_PAGE_BYTES ? OS_PAGES_HUGE : 0;
-    host->slots = os_pages_map(host->bytes, OS_PAGES_UNFORKED | huge, -1);
-    if (!host->slots)
-        return error_set(GFY_ERROR_NO_MEMORY, "out of host memory");
-    /* Page faults would slow the first frames, and lose some. */
-    os_pages_touch(host->slots, host->bytes);
+    TRY(map(host->bytes, &host->slots));
     for (size_t i = 0; i < ring->slot_count; i++)
         ring->slots[i].host = host->slots + i * stride;
     return GFY_OK;
@@ -46,13 +56,40 @@ static gfy_status deliver(struct destination *base, struct frame_slot *slot, voi
     return GFY_OK;
 }
 
+static gfy_status provide_converted(struct destination *base, size_t bytes, uint8_t **memory)
+{
+    struct host_destination *host = (struct host_destination *)base;
+    size_t available_bytes = os_usage_available_bytes();
+    if (bytes > available_bytes)
+        return error_set(GFY_ERROR_NO_MEMORY, "%zu bytes of host memory are available",
+                         available_bytes);
+    host->converted_bytes = size_round_up(bytes, os_page_bytes());
+    TRY(map(host->converted_bytes, &host->converted));
+    *memory = host->converted;
+    return GFY_OK;
+}
+
+static gfy_status convert(struct destination *base, struct frame_slot *slot,
+                          struct pixels_task *task, void *order)
+{
+    (void)base, (void)order;
+    pixels_convert(task, slot->given->address, slot->frame->address);
+    return GFY_OK;
+}
+
 static void close_host(struct destination *base)
 {
+    struct host_destination *host = (struct host_destination *)base;
+    os_pages_unmap(host->converted, host->converted_bytes);
     free(base);
 }
 
-static const struct destination_kind host_kind = {
-    .provide = provide, .withdraw = withdraw, .close = close_host, .deliver = deliver};
+static const struct destination_kind host_kind = {.provide = provide,
+                                                  .withdraw = withdraw,
+                                                  .close = close_host,
+                                                  .deliver = deliver,
+                                                  .provide_converted = provide_converted,
+                                                  .convert = convert};
 
 gfy_status destination_open_host(struct destination **destination)
 {

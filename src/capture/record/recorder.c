@@ -281,7 +281,7 @@ gfy_status gfy_record(gfy_recorder *recorder, const gfy_frame *frame, gfy_stream
     TRY(loan_begin(capture, frame, stream, capture->recorded_turns, "recorded", &slot));
     os_mutex_lock(&recorder->lock);
     size_t place = (recorder->first + recorder->count++) % capture->ring.slot_count;
-    recorder->entries[place] = (struct entry){slot, *frame};
+    recorder->entries[place] = (struct entry){slot, *slot->frame};
     os_condition_broadcast(&recorder->changed);
     os_mutex_unlock(&recorder->lock);
     return GFY_OK;

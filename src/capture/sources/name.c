@@ -92,7 +92,7 @@ static gfy_status add_bare_value(struct source_name *name, char *text)
         return add_size(name, text);
     if (word_is_digit(*text) && is_rate_unit(text + strspn(text, "0123456789./")))
         return add(name, "fps", text);
-    if (format_parse(text, &format) == GFY_OK && format_is_known(format))
+    if (format_parse(text, &format) == GFY_OK && format_find(format))
         return add(name, "format", text);
     return refuse_option(text);
 }

@@ -2,6 +2,7 @@
 #include "os/terminal.h"
 
 #include <iconv.h>
+#include <signal.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -30,6 +31,17 @@ void os_terminal_begin(int *argc, char ***argv)
 FILE *os_stream_open(const char *path, const char *mode)
 {
     return fopen(path, mode);
+}
+
+FILE *os_stream_take_output(void)
+{
+    int own = dup(STDOUT_FILENO);
+    return own >= 0 && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0 ? fdopen(own, "wb") : NULL;
+}
+
+void os_stream_outlive_readers(void)
+{
+    signal(SIGPIPE, SIG_IGN);
 }
 
 size_t os_text_from_utf16(char *utf16, size_t units, bool big_endian, char *utf8)

@@ -83,3 +83,13 @@ FILE *os_stream_open(const char *path, const char *mode)
         _close(descriptor);
     return stream;
 }
+
+FILE *os_stream_take_output(void)
+{
+    int own = _dup(_fileno(stdout));
+    return own >= 0 && _dup2(_fileno(stderr), _fileno(stdout)) == 0 ? _fdopen(own, "wb") : NULL;
+}
+
+void os_stream_outlive_readers(void)
+{
+}

@@ -47,6 +47,9 @@ class Command(unittest.TestCase):
         self.assertIn("no Vulkan device 99", self.refusal("--gpu", "99"))
         self.assertIn("direct route", self.refusal("--direct"))
 
+    def test_conversion_is_refused_by_name(self):
+        self.assertIn("for Vulkan cannot be converted", self.refusal("--convert", "gray8"))
+
     def test_a_loader_that_will_not_load_is_named(self):
         (self.folder / "libvulkan.so.1").touch()
         self.assertIn("libvulkan1", self.refusal(LD_LIBRARY_PATH=str(self.folder)))

@@ -1,10 +1,13 @@
 /* gpuferry capture: reads the command line, and sees the run through. */
+#include "capture/convert_options.h"
+#include "capture/record/index.h"
 #include "capture/take.h"
 #include "command.h"
 #include "options.h"
 #include "progress.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static gfy_status read_positive(const char *value, void *target)
 {
@@ -32,6 +35,17 @@ static gfy_status read_host(const char *value, void *target)
     return read_destination("host", target);
 }
 
+static bool shares_output(const struct take_request *request)
+{
+    const char *path = request->output_path;
+    struct index_paths paths;
+    if (path && request->png_path && strcmp(path, request->png_path) == 0)
+        return true;
+    return path && request->record_name &&
+           index_name_files(request->record_name, &paths) == GFY_OK &&
+           (strcmp(path, paths.data) == 0 || strcmp(path, paths.index) == 0);
+}
+
 static int read_request(int argc, char **argv, struct take_request *request)
 {
     const struct option_rule rules[] = {
@@ -41,7 +55,22 @@ static int read_request(int argc, char **argv, struct take_request *request)
          option_text, &request->record_name},
         {"png", "FILE", "save the last good frame, read back from the GPU", option_text,
          &request->png_path},
-        {"force", NULL, "let --record and --png overwrite files", option_flag, &request->force},
+        {"output", "FILE", "write the good frames' pixels back to back; - is standard output",
+         option_text, &request->output_path},
+        {"convert", "TO",
+         "gray8, gray16, rgb8 or bgr8; or planes of floats: rgbf16,\n"
+         "rgbf32, bgrf16, bgrf32, grayf16 or grayf32",
+         convert_read_target, &request->convert},
+        {"mean", "A[,B,C]", "subtract this from each plane of floats", convert_read_means,
+         request->mean},
+        {"scale", "A[,B,C]", "then multiply by this, such as 1/255", convert_read_scales,
+         request->scale},
+        {"yuv", "HOW",
+         "bt601, bt709 or bt2020, with -full for the full range\n"
+         "(default: what the source says, else bt601)",
+         convert_read_yuv, &request->yuv},
+        {"force", NULL, "let --record, --png and --output overwrite files", option_flag,
+         &request->force},
         {"json", NULL, "print one JSON document", option_flag, &request->json},
         {"list", NULL, "list the devices on this machine, or a GenTL producer's cameras",
          option_flag, &request->list},
@@ -71,7 +100,7 @@ static int read_request(int argc, char **argv, struct take_request *request)
             "  v4l2:/dev/video0   width, height, format, fps, io=dmabuf|userptr|mmap, any control\n"
             "  aravis:ADDRESS     width, height, format, fps, and any GenICam feature\n"
             "  datadev:DEVICE     bytes, dest, send\n"
-            "  pattern            width, height, format or bytes; fps, frames\n"
+            "  pattern            width, height, format or bytes; fps, frames, show=picture\n"
             "  replay:NAME        fps",
         .examples = "gpuferry capture pattern,width=640,height=480,fps=100 --frames 300\n"
                     "gpuferry capture v4l2:/dev/video0,format=YUYV --frames 30 --png frame.png\n"
@@ -84,11 +113,14 @@ static int read_request(int argc, char **argv, struct take_request *request)
     request->source = argv[1];
     if (request->list && request->features)
         return command_misused(usage.name, "give either --list or --features");
-    if ((request->list || request->features) && (request->record_name || request->png_path))
+    if ((request->list || request->features) &&
+        (request->record_name || request->png_path || request->output_path))
         return command_misused(usage.name, "--list and --features write no file");
     if (!request->list && !request->source)
         return command_misused(usage.name, "name a source, such as pattern, or see the devices "
                                            "with --list");
+    if (shares_output(request))
+        return command_misused(usage.name, "--output needs a file of its own");
     if (request->to == TAKE_TO_HOST && (request->direct || request->gpu))
         return command_misused(usage.name,
                                "--host uses no GPU, so --direct and --gpu cannot apply");

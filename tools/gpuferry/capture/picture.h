@@ -13,6 +13,12 @@ enum picture_kind {
     PICTURE_RGB
 };
 
+struct picture_source {
+    const gfy_frame *frame;
+    const uint8_t *bytes; /* the frame's, in host memory */
+    unsigned yuv;         /* an enum format_yuv */
+};
+
 /* Tightly packed. The caller frees `pixels`. */
 struct picture {
     enum picture_kind kind;
@@ -20,12 +26,10 @@ struct picture {
 };
 
 gfy_status picture_check_format(uint32_t format);
-/* `bytes` holds all of the image's planes. */
-gfy_status picture_convert(const gfy_image *image, const uint8_t *bytes, struct picture *picture);
+gfy_status picture_convert(const struct picture_source *source, struct picture *picture);
 
 /* Finds a path that cannot be written, or must not be, and leaves it as it is. */
 gfy_status picture_check_path(const char *path, bool overwrite);
-gfy_status picture_save(const char *path, bool overwrite, const gfy_image *image,
-                        const uint8_t *bytes);
+gfy_status picture_save(const char *path, bool overwrite, const struct picture_source *source);
 
 #endif

@@ -118,15 +118,14 @@ static gfy_status write_file(const char *path, bool overwrite, const void *conte
     return status;
 }
 
-gfy_status picture_save(const char *path, bool overwrite, const gfy_image *image,
-                        const uint8_t *bytes)
+gfy_status picture_save(const char *path, bool overwrite, const struct picture_source *source)
 {
     struct picture picture;
     void *file;
     size_t file_bytes;
     TRY(load_encoder());
-    TRY(picture_convert(image, bytes, &picture));
-    gfy_status status = encode(image, &picture, &file, &file_bytes);
+    TRY(picture_convert(source, &picture));
+    gfy_status status = encode(&source->frame->image, &picture, &file, &file_bytes);
     if (status == GFY_OK)
         status = write_file(path, overwrite, file, file_bytes);
     free(file);

@@ -19,7 +19,9 @@ void report_take_start(const struct take *take)
     text_print(stdout, "Source:  %s, ", info->device);
     if (info->image.width)
         printf("%" PRIu32 "x%" PRIu32 " %s, ", info->image.width, info->image.height,
-               format_name(info->image.format).text);
+               format_title(info->image.format).text);
+    if (take->request.convert)
+        printf("converted to %s, ", format_title(info->converted.format).text);
     if (info->frames_per_second > 0)
         printf("%.5g frames/s, ", info->frames_per_second);
     printf("%zu slots of %s\n", info->slots, quantity_bytes(info->slot_bytes).text);
@@ -88,6 +90,9 @@ static void print_summary(const struct take *take)
     struct index_paths paths;
     if (take->recording_whole && index_name_files(take->request.record_name, &paths) == GFY_OK)
         text_print(stdout, "Wrote:   %s and %s\n", paths.data, paths.index);
+    if (take->output.frames)
+        text_print(stdout, "Wrote:   %s, of %" PRIu64 " frames\n", take->output.path,
+                   take->output.frames);
     if (take->png_written)
         text_print(stdout, "Wrote:   %s, of frame %" PRIu64 "\n", take->request.png_path,
                    take->kept->sequence);
@@ -140,6 +145,10 @@ static void write_summary(const struct take *take, gfy_status failure)
     write_counts(json, take);
     json_string(json, "recording", take->recording_whole ? take->request.record_name : NULL);
     json_string(json, "png", take->png_written ? take->request.png_path : NULL);
+    json_string(json, "converted",
+                take->request.convert ? format_name(info->converted.format).text : NULL);
+    json_string(json, "output", take->request.output_path);
+    json_unsigned(json, "output_frames", take->output.frames);
     json_bool(json, "interrupted", take->interrupted);
     if (failure != GFY_OK)
         json_failure(json, "error", failure);

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* How soon Ctrl-C is noticed, and how often the line is drawn. */
 #define GLANCE_MS 100
@@ -75,6 +76,10 @@ static gfy_status open_source(struct take *take)
     options.policy = request->newest ? GFY_CAPTURE_NEWEST : GFY_CAPTURE_EVERY;
     options.require_direct = request->direct;
     options.reopen = request->reopen;
+    options.convert = request->convert;
+    options.yuv = request->yuv;
+    memcpy(options.mean, request->mean, sizeof options.mean);
+    memcpy(options.scale, request->scale, sizeof options.scale);
     TRY(open_capture(take, &options));
     if (take->capture->kind == &feed_source)
         return error_set(GFY_ERROR_ARGUMENT, "the source fed takes its frames from a program of "
@@ -89,6 +94,8 @@ gfy_status take_open(struct take *take)
     TRY(capture_check_source(request->source));
     if (request->png_path)
         TRY(picture_check_path(request->png_path, request->force));
+    if (request->output_path)
+        TRY(output_open(&take->output, request->output_path, request->force));
     if (request->to != TAKE_TO_HOST)
         TRY(request->to == TAKE_TO_CUDA ? open_cuda(take) : open_vulkan(take));
     signal(SIGINT, interrupt);
@@ -96,24 +103,27 @@ gfy_status take_open(struct take *take)
     TRY(open_source(take));
     if (request->png_path)
         TRY(picture_check_format(take->info->image.format));
-    if (!request->record_name)
-        return GFY_OK;
-    return gfy_recorder_open(take->capture, request->record_name,
-                             request->force ? GFY_RECORD_OVERWRITE : 0, &take->recorder);
+    TRY(output_check_source(&take->output, take->capture));
+    if (request->record_name)
+        TRY(gfy_recorder_open(take->capture, request->record_name,
+                              request->force ? GFY_RECORD_OVERWRITE : 0, &take->recorder));
+    return output_begin(&take->output);
 }
 
 static gfy_status use_frame(struct take *take, const gfy_frame *frame, uint64_t ready_ns)
 {
+    size_t bytes = take_as_arrived(take, frame)->bytes;
     if (!take->frames++) {
         take->first_ns = frame->arrival_ns;
-        take->first_bytes = frame->bytes;
+        take->first_bytes = bytes;
     }
     take->last_ns = frame->arrival_ns;
-    take->bytes += frame->bytes;
+    take->bytes += bytes;
     latency_add(&take->latency, ready_ns - frame->arrival_ns);
     struct error failure = {0};
     if (take->recorder)
         error_keep(&failure, gfy_record(take->recorder, frame, NULL));
+    error_keep(&failure, take_write_output(take, frame));
     if (take->request.png_path && frame->status == GFY_FRAME_GOOD) {
         const gfy_frame *older = take->kept;
         take->kept = frame;
@@ -193,33 +203,6 @@ static gfy_status take_frames(struct take *take)
     return GFY_OK;
 }
 
-static gfy_status read_back(struct take *take, const gfy_frame *frame, void *bytes)
-{
-    if (take->vulkan)
-        return vulkan_app_read(take->vulkan, take->capture, frame, bytes);
-    TRY(gfy_copy(take->engine, bytes, frame->address, frame->bytes, NULL));
-    return gfy_wait(take->engine, NULL);
-}
-
-static gfy_status save_png(struct take *take)
-{
-    const gfy_frame *frame = take->kept;
-    if (!frame)
-        return error_set(GFY_ERROR_IO, "no good frame came, so %s was not written",
-                         take->request.png_path);
-    if (take->request.to == TAKE_TO_HOST)
-        return picture_save(take->request.png_path, take->request.force, &frame->image,
-                            frame->host);
-    uint8_t *bytes = malloc(frame->bytes + 1);
-    if (!bytes)
-        return error_no_memory("a frame");
-    gfy_status status = read_back(take, frame, bytes);
-    if (status == GFY_OK)
-        status = picture_save(take->request.png_path, take->request.force, &frame->image, bytes);
-    free(bytes);
-    return status;
-}
-
 gfy_status take_run(struct take *take)
 {
     struct error failure = {0};
@@ -234,8 +217,9 @@ gfy_status take_run(struct take *take)
         take->recording_whole = status == GFY_OK;
         error_keep(&failure, status);
     }
+    error_keep(&failure, output_close(&take->output));
     if (take->request.png_path) {
-        gfy_status status = save_png(take);
+        gfy_status status = take_save_png(take);
         take->png_written = status == GFY_OK;
         error_keep(&failure, status);
     }
@@ -247,8 +231,10 @@ gfy_status take_close(struct take *take)
     struct error failure = {0};
     if (take->kept)
         error_keep(&failure, gfy_capture_release(take->capture, take->kept, NULL));
+    error_keep(&failure, output_close(&take->output));
     error_keep(&failure, gfy_capture_close(take->capture));
     error_keep(&failure, gfy_close(take->engine));
+    free(take->returned);
     vulkan_app_close(take->vulkan);
     if (take->context) {
         take->cuda.cuCtxSetCurrent(NULL);

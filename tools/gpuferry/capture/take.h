@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "capture/latency.h"
+#include "capture/output.h"
 #include "cuda/driver.h"
 #include "gpuferry.h"
 #include "vulkan_app.h"
@@ -23,6 +24,9 @@ struct take_request {
     const char *source;
     const char *record_name;
     const char *png_path;
+    const char *output_path;
+    const char *convert, *yuv;
+    float mean[3], scale[3];
     uint64_t frames;      /* 0 for no limit */
     uint64_t duration_ns; /* the same */
     uint64_t timeout_ns;  /* the same */
@@ -45,6 +49,9 @@ struct take {
     const gfy_capture_info *info;
     gfy_recorder *recorder;
     const gfy_frame *kept; /* the last good frame, held for --png */
+    struct output output;
+    uint8_t *returned; /* a frame, read back from the GPU */
+    size_t returned_bytes;
 
     uint64_t frames, bytes;
     uint64_t first_ns, last_ns; /* when those frames arrived */
@@ -59,6 +66,14 @@ gfy_status take_open(struct take *take);
 /* Takes frames until there are enough, and finishes the files even after a failure. */
 gfy_status take_run(struct take *take);
 gfy_status take_close(struct take *take);
+
+/* take_files.c */
+
+/* A held frame as it was before any conversion. */
+const gfy_frame *take_as_arrived(struct take *take, const gfy_frame *frame);
+/* Does nothing without --output, or for a damaged frame. */
+gfy_status take_write_output(struct take *take, const gfy_frame *frame);
+gfy_status take_save_png(struct take *take);
 
 /* report.c */
 

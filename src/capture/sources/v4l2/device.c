@@ -193,7 +193,7 @@ static void lay_out(const struct camera *camera, gfy_image *image)
 {
     const struct camera_part *first = camera->parts;
     size_t bytes = format_lay_out(image, first->pitch);
-    if (camera->part_count == 1 && (bytes || format_is_known(image->format)))
+    if (camera->part_count == 1 && (bytes || format_find(image->format)))
         return;
     if (camera->part_count == 1) {
         /* For an unknown format, only the first plane's layout is known, and only if it has a
@@ -260,6 +260,22 @@ static gfy_status agree_on_rate(const struct camera *camera, struct source_rate 
                                                                     : refuse_rate(camera, info);
 }
 
+static unsigned yuv_of(const struct camera *camera, const struct v4l2_format *format)
+{
+    const struct v4l2_pix_format *one = &format->fmt.pix;
+    const struct v4l2_pix_format_mplane *many = &format->fmt.pix_mp;
+    bool several = camera_is_multiplanar(camera);
+    uint32_t space = several ? many->colorspace : one->colorspace;
+    uint32_t encoding = several ? many->ycbcr_enc : one->ycbcr_enc;
+    uint32_t range = several ? many->quantization : one->quantization;
+    encoding = encoding ? encoding : V4L2_MAP_YCBCR_ENC_DEFAULT(space);
+    range = range ? range : V4L2_MAP_QUANTIZATION_DEFAULT(false, space, encoding);
+    unsigned yuv = range == V4L2_QUANTIZATION_FULL_RANGE ? YUV_FULL_RANGE : 0;
+    if (encoding == V4L2_YCBCR_ENC_709 || encoding == V4L2_YCBCR_ENC_XV709)
+        return yuv | YUV_BT709;
+    return yuv | (encoding == V4L2_YCBCR_ENC_BT2020 ? YUV_BT2020 : YUV_BT601);
+}
+
 gfy_status camera_negotiate(struct camera *camera, const struct camera_settings *settings,
                             gfy_capture_info *info)
 {
@@ -269,6 +285,7 @@ gfy_status camera_negotiate(struct camera *camera, const struct camera_settings 
         TRY(set_format(camera, settings, &format));
     TRY(find_parts(camera, &format));
     info->image = image_of(&format);
+    camera->yuv = yuv_of(camera, &format);
     lay_out(camera, &info->image);
     return agree_on_rate(camera, settings->rate, info);
 }

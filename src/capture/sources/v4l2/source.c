@@ -275,6 +275,7 @@ static gfy_status open_camera(gfy_capture *capture, struct source_name *name)
     TRY(source_name_take(name, rules));
     TRY(camera_open(capture->source, name->name, capture->device, sizeof capture->device));
     TRY(camera_negotiate(capture->source, settings, &capture->info));
+    conversion_suggest_yuv(capture, ((struct camera *)capture->source)->yuv);
     TRY(apply_controls(capture));
     return choose_route(capture, io.index);
 }

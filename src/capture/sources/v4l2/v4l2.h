@@ -36,6 +36,7 @@ struct camera {
     enum v4l2_buf_type type;
     struct camera_part parts[GFY_MOST_PLANES];
     size_t part_count;
+    unsigned yuv; /* an enum format_yuv */
     struct camera_settings settings;
     struct camera_control controls[CAMERA_MAX_CONTROLS];
     size_t control_count; /* 0 until they are asked for */
