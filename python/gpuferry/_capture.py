@@ -14,6 +14,7 @@ from ._copy import duplicate
 from ._dtypes import BYTE, DType
 from ._feed import Feeding
 from ._native import Handle, View
+from ._pixels import FLOAT_PLANES, PerPlane, describe_conversion
 from ._record import Recorder
 from ._source import CLOCKS, STATUSES, check_timeout, wait_in_steps
 from ._streams import HOST, LEGACY, Place
@@ -107,7 +108,8 @@ class _Leased(Array):
 
 class Frame(_Leased):
     """A captured frame. As an array it is height by width (by samples) if its format is grey,
-    Bayer, RGB or packed YUV and it is whole; otherwise it is the frame's bytes.
+    Bayer, RGB or packed YUV and it is whole, and planes by height by width if it was converted to
+    floats; otherwise it is the frame's bytes.
 
     Its slot is reused only when the frame and every array that shares it have been collected.
     """
@@ -146,6 +148,8 @@ class Frame(_Leased):
 
     def _place(self, data: View) -> None:
         self._view = self._bytes = data
+        if self.format in FLOAT_PLANES and self._planes:
+            self._place_planes(data, _dtypes.parse(FLOAT_PLANES[self.format]))
         if self.format not in _PIXELS or len(self._planes) != 1:
             return
         dtype, samples = _PIXELS[self.format]
@@ -155,6 +159,11 @@ class Frame(_Leased):
             shape = (self.height, self.width, *samples)
             strides = (pitch, pixel, dtype.itemsize)[: len(shape)]
             self._view = _describe(data, data.address + offset, shape, strides, dtype, data.gpu)
+
+    def _place_planes(self, data: View, dtype: DType) -> None:
+        shape = (len(self._planes), self.height, self.width)
+        if math.prod(shape) * dtype.itemsize == data.nbytes:
+            self._view = _describe(data, data.address, shape, None, dtype, data.gpu)
 
     def _held_slot(self) -> Handle:
         if not self._lease:
@@ -324,16 +333,24 @@ def capture(
     newest: bool = False,
     timeout: float | None = None,
     require_direct: bool = False,
+    convert: str | None = None,
+    mean: PerPlane | None = None,
+    scale: PerPlane | None = None,
+    yuv: str | None = None,
 ) -> Capture:
     """Start a source such as 'v4l2:/dev/video0,format=YUYV', for a GPU or for 'cpu'.
 
     With `stream`, a frame is ready for work on that stream and the loop never waits for the GPU.
     With `newest`, a new frame replaces the one that waits. A wait of more than `timeout` seconds
     for a frame raises TimeoutError.
+
+    `convert` is 'gray8', 'gray16', 'rgb8' or 'bgr8', or planes of floats such as 'rgbf16', which
+    are (sample - mean) * scale. `yuv` overrules the source's encoding, as in 'bt709-full'.
     """
     check_timeout(timeout)
     if slots is not None and slots < 2:
         raise ValueError(f"slots is {slots}, but a ring needs at least 2")
+    conversion = describe_conversion(convert, yuv, mean, scale)
     gpu = _streams.gpu_of(device, stream)
     resolved = None if stream is None or gpu == HOST else _streams.resolve(stream, gpu)
     if resolved and resolved.place[1] != gpu:
@@ -341,5 +358,7 @@ def capture(
     place = resolved.place if resolved else (0, gpu)
     _release_postponed()  # they may keep this very device open
     lent: dict[int, tuple[object, View]] = {}
-    handle = _native.open_capture(source, place, slots or 0, newest, require_direct, lent)
+    handle = _native.open_capture(
+        source, place, slots or 0, newest, require_direct, lent, conversion
+    )
     return Capture(handle, gpu, resolved, timeout, lent)

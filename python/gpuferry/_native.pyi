@@ -164,7 +164,14 @@ def file_tensors(
     """In the file each lies in C order, with a type that equals the view's or converts to it."""
 
 def open_capture(
-    source: str, place: _Place, slots: int, newest: bool, direct: bool, keep: object, /
+    source: str,
+    place: _Place,
+    slots: int,
+    newest: bool,
+    direct: bool,
+    keep: object,
+    conversion: tuple[str | None, str | None, tuple[float, ...], tuple[float, ...]],
+    /,
 ) -> Handle:
     """GPU -1 is the host. `keep` outlives the capture."""
 

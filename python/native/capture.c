@@ -25,8 +25,11 @@ static PyObject *capture_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     gfy_capture_options options = GFY_CAPTURE_OPTIONS_INIT;
     int newest;
     PyObject *kept;
-    if (!PyArg_ParseTuple(arguments, "sO&nppO", &source, place_convert, &resource.place,
-                          &options.slots, &newest, &options.require_direct, &kept))
+    if (!PyArg_ParseTuple(arguments, "sO&nppO(zz(fff)(fff))", &source, place_convert,
+                          &resource.place, &options.slots, &newest, &options.require_direct, &kept,
+                          &options.convert, &options.yuv, &options.mean[0], &options.mean[1],
+                          &options.mean[2], &options.scale[0], &options.scale[1],
+                          &options.scale[2]))
         return NULL;
     options.policy = newest ? GFY_CAPTURE_NEWEST : GFY_CAPTURE_EVERY;
     resource.on_host = resource.place.gpu == NO_GPU;
