@@ -1,6 +1,7 @@
 /* Feeds a capture as a card would, and consumes its frames. */
 #include "bench/capture/card.h"
 
+#include "capture/pixels.h"
 #include "kernels/workloads.h"
 
 #include <stdio.h>
@@ -25,11 +26,15 @@ static gfy_status prepare_buffer(struct card *card, size_t index)
 static gfy_status open_card(struct card *card)
 {
     struct bench *bench = card->bench;
-    char source[64];
-    snprintf(source, sizeof source, "fed,bytes=%zu,memory=%s", 2 * card->frame_bytes,
-             card->pageable ? "own" : "pinned");
+    char source[128];
+    int length = snprintf(source, sizeof source, "fed,bytes=%zu,memory=%s", 2 * card->frame_bytes,
+                          card->pageable ? "own" : "pinned");
+    if (card->image.width)
+        snprintf(source + length, sizeof source - (size_t)length, ",width=%u,height=%u,format=%s",
+                 card->image.width, card->image.height, format_name(card->image.format).text);
     gfy_capture_options options = GFY_CAPTURE_OPTIONS_INIT;
     options.slots = card->unsent = card->slots;
+    options.convert = card->convert;
     TRY(card->vulkan ? gfy_capture_open_vulkan(vulkan_app_device(card->vulkan), source, &options,
                                                &card->capture)
                      : gfy_capture_open(bench->engine, source, &options, &card->capture));
@@ -49,12 +54,47 @@ static gfy_status judge_checks(const struct card *card)
     return bench_judge(wrong, card->next_id * card->frame_bytes);
 }
 
+/* The CPU converts the same bytes. */
+static gfy_status check_converted(struct card *card, const gfy_frame *frame)
+{
+    struct bench *bench = card->bench;
+    struct pixels_request request = {frame->image.format, .scale = {1, 1, 1}};
+    struct pixels_task task;
+    struct bench_buffer found, expected;
+    TRY(pixels_plan(&request, &card->image, card->frame_bytes, &(gfy_image){0}, &task));
+    TRY(bench_allocate(bench, BENCH_PAGEABLE, task.dst_bytes, &found));
+    TRY(bench_allocate(bench, BENCH_PAGEABLE, task.dst_bytes, &expected));
+    uint32_t seed = frame->tags[0];
+    pixels_convert(&task, expected.address, card->buffers[seed / 2] + seed % 2 * card->frame_bytes);
+    TRY(gfy_copy(bench->engine, found.address, frame->address, task.dst_bytes, bench->stream));
+    TRY(gfy_wait(bench->engine, bench->stream));
+    uint32_t wrong = 0;
+    for (size_t i = 0; i < task.dst_bytes; i++)
+        wrong += found.address[i] != expected.address[i];
+    return bench_judge(wrong, task.dst_bytes);
+}
+
+static gfy_status check_last_image(struct card *card)
+{
+    const gfy_frame *frame;
+    struct error failure = {0};
+    TRY(card_send(card, -1));
+    TRY(card_receive(card, -1, &frame));
+    error_keep(&failure, card->convert ? check_converted(card, frame)
+                                       : card_check(card->bench, frame->address, frame->bytes,
+                                                    frame->tags[0]));
+    error_keep(&failure, gfy_capture_release(card->capture, frame, card->bench->stream));
+    return error_raise(&failure);
+}
+
 gfy_status card_use(struct card *card, bench_step *work, void *state)
 {
     struct error failure = {0};
     error_keep(&failure, open_card(card));
     if (failure.status == GFY_OK)
         error_keep(&failure, work(card->bench, state));
+    if (failure.status == GFY_OK && card->image.width)
+        error_keep(&failure, check_last_image(card));
     if (failure.status == GFY_OK)
         error_keep(&failure, judge_checks(card));
     error_keep(&failure, gfy_capture_close(card->capture));
@@ -90,10 +130,25 @@ gfy_status card_receive(struct card *card, int timeout_ms, const gfy_frame **fra
 {
     struct bench *bench = card->bench;
     TRY(gfy_capture_next(card->capture, frame, timeout_ms, bench->stream));
+    if (card->image.width)
+        return GFY_OK;
     gfy_status status = card_check(bench, (*frame)->address, (*frame)->bytes, (*frame)->tags[0]);
     if (status != GFY_OK)
         gfy_capture_release(card->capture, *frame, bench->stream);
     return status;
+}
+
+gfy_status card_time_frame(struct card *card, double *time_ns)
+{
+    struct bench *bench = card->bench;
+    const gfy_frame *frame;
+    TRY(card_send(card, -1));
+    TRY(card_receive(card, -1, &frame));
+    gfy_status status = bench_wait(bench, bench->stream);
+    *time_ns = (double)(os_clock_ns() - frame->timestamp_ns);
+    TRY(gfy_capture_release(card->capture, frame, bench->stream));
+    TRY(status);
+    return bench_wait(bench, bench->stream);
 }
 
 /* A tick that this thread was too late for is put off: a card would not send a burst. */

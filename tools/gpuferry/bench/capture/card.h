@@ -16,6 +16,9 @@ struct card {
     size_t slots;
     bool pageable;
     struct vulkan_app *vulkan; /* if set, the consumer is a shader there, and keeps its own tally */
+    /* If the frames are images, only the last is checked, once the work is done. */
+    gfy_image image;
+    const char *convert;
 
     gfy_capture *capture;
     char *buffers[CARD_MAX_SLOTS];
@@ -31,13 +34,15 @@ struct card {
     struct error failure;
 };
 
-/* Set the first five fields. Opens the card, runs `work` with it, and closes it. */
+/* Set the fields above `capture`. Opens the card, runs `work` with it, and closes it. */
 gfy_status card_use(struct card *card, bench_step *work, void *state);
 
 /* Commits one frame, stamped with the time. Returns GFY_ERROR_TIMEOUT if no buffer was free. */
 gfy_status card_send(struct card *card, int timeout_ms);
 /* Takes a frame and queues its check. Release it in bench->stream. */
 gfy_status card_receive(struct card *card, int timeout_ms, const gfy_frame **frame);
+/* Sends one frame, and times it from its commit until the stream has finished with it. */
+gfy_status card_time_frame(struct card *card, double *time_ns);
 /* Sends `frames` from another thread, and checks them. If `latencies_ns` is not NULL, waits for
  * each check, and stores a time for each frame not lost. */
 gfy_status card_run(struct card *card, double *latencies_ns);
@@ -51,6 +56,7 @@ double allocations_so_far(void);
 gfy_status capture_rate(struct bench *bench);
 gfy_status capture_latency(struct bench *bench);
 gfy_status capture_steady(struct bench *bench);
+gfy_status capture_convert(struct bench *bench);
 gfy_status capture_vulkan(struct bench *bench);
 
 /* --vulkan-device */

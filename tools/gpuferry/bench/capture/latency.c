@@ -35,18 +35,6 @@ static gfy_status time_plain(struct bench *bench, struct timing *timing, size_t 
     return GFY_OK;
 }
 
-static gfy_status time_ours(struct bench *bench, struct card *card, double *time_ns)
-{
-    const gfy_frame *frame;
-    TRY(card_send(card, -1));
-    TRY(card_receive(card, -1, &frame));
-    gfy_status status = bench_wait(bench, bench->stream);
-    *time_ns = (double)(os_clock_ns() - frame->timestamp_ns);
-    TRY(gfy_capture_release(card->capture, frame, bench->stream));
-    TRY(status);
-    return bench_wait(bench, bench->stream);
-}
-
 static void add_quantile(struct bench *bench, struct timing *timing, int percent, double goal_ns)
 {
     double plain_ns = bench_quantile(timing->plain_ns, timing->samples, percent / 100.0);
@@ -81,7 +69,7 @@ static gfy_status measure(struct bench *bench, void *state)
     for (size_t turn = 0; turn < WARMING_SAMPLES + timing->samples; turn++) {
         size_t sample = turn < WARMING_SAMPLES ? 0 : turn - WARMING_SAMPLES;
         TRY(time_plain(bench, timing, turn, &timing->plain_ns[sample]));
-        TRY(time_ours(bench, &timing->card, &timing->ours_ns[sample]));
+        TRY(card_time_frame(&timing->card, &timing->ours_ns[sample]));
         bench_progress(bench, (double)sample / (double)timing->samples);
     }
     add_quantile(bench, timing, 50, MEDIAN_GOAL_NS);

@@ -1,6 +1,7 @@
 /* Whether a long run allocates or grows. */
 #include "bench/capture/card.h"
 
+#include "capture/format.h"
 #include "os/usage.h"
 
 #define FRAMES 1000000
@@ -9,6 +10,13 @@
 #define LAPS 50
 /* The allocator and the driver move by a few pages of themselves. */
 #define FLAT_BYTES MIB
+
+enum kind {
+    PINNED,
+    PAGEABLE,
+    CONVERTED,
+    KINDS
+};
 
 static gfy_status run_lap(struct bench *bench, struct card *card)
 {
@@ -25,6 +33,8 @@ static gfy_status measure(struct bench *bench, void *state)
 {
     struct card *card = state;
     const char *name = card->pageable ? "pageable buffers" : "the pinned ring";
+    if (card->convert)
+        name = "the pinned ring, converted";
     bench_row(bench, "from %s", name);
     TRY(run_lap(bench, card));
     double bytes = -(double)os_usage_resident_bytes();
@@ -54,12 +64,17 @@ gfy_status capture_steady(struct bench *bench)
 {
     uint64_t frames = bench->settings.quick ? FRAMES / 20 : FRAMES;
     bench_table(bench, "capture_steady", "Small frames for a long time");
-    for (int pageable = 0; pageable < 2; pageable++) {
+    for (enum kind kind = PINNED; kind < KINDS; kind++) {
         struct card card = {.bench = bench,
                             .frame_bytes = bench_size(bench, FRAME_BYTES),
                             .slots = SLOTS,
-                            .pageable = pageable,
+                            .pageable = kind == PAGEABLE,
                             .frames = (bench->cuda.emulated ? frames / 25 : frames) / LAPS};
+        if (kind == CONVERTED) {
+            card.image = (gfy_image){GFY_FOURCC('R', 'G', 'G', 'B'), .width = 64, .height = 64};
+            card.frame_bytes = format_lay_out(&card.image, 0);
+            card.convert = "rgbf16";
+        }
         TRY(card_use(&card, measure, &card));
     }
     return GFY_OK;
