@@ -1,24 +1,8 @@
-/* GenICam's pixel formats: the V4L2 codes of those that have one, and where their planes lie. */
+/* Where the planes of any of GenICam's pixel formats lie, known to the library or not. */
 #include "capture/sources/pfnc.h"
 
 #include "base/number.h"
 #include "capture/format.h"
-
-/* clang-format off */
-static const struct {
-    uint32_t format;
-    char code[5];
-} codes[] = {
-    {0x01080001, "GREY"}, {0x01100003, "Y10 "}, {0x01100005, "Y12 "}, {0x01100025, "Y14 "},
-    {0x01100007, "Y16 "},
-    {0x02180014, "RGB3"}, {0x02180015, "BGR3"}, {0x02200016, "AB24"}, {0x02200017, "AR24"},
-    {0x0210001f, "UYVY"}, {0x02100032, "YUYV"},
-    {0x01080008, "GRBG"}, {0x01080009, "RGGB"}, {0x0108000a, "GBRG"}, {0x0108000b, "BA81"},
-    {0x0110000c, "BA10"}, {0x0110000d, "RG10"}, {0x0110000e, "GB10"}, {0x0110000f, "BG10"},
-    {0x01100010, "BA12"}, {0x01100011, "RG12"}, {0x01100012, "GB12"}, {0x01100013, "BG12"},
-    {0x0110002e, "GR16"}, {0x0110002f, "RG16"}, {0x01100030, "GB16"}, {0x01100031, "BYR2"},
-};
-/* clang-format on */
 
 /* RGB8 to RGB16, and Coord3D_ABC8 to Coord3D_ABC32f. */
 static const uint32_t in_three_planes[] = {0x02180021, 0x02300022, 0x02300023,
@@ -27,15 +11,6 @@ static const uint32_t in_three_planes[] = {0x02180021, 0x02300022, 0x02300023,
 /* Coord3D_AC8 to Coord3D_AC32f. */
 static const uint32_t in_two_planes[] = {0x021000b5, 0x021400f1, 0x021800f3, 0x022000bc,
                                          0x024000c3};
-
-static uint32_t code_of(uint32_t format)
-{
-    for (size_t i = 0; i < COUNT_OF(codes); i++)
-        if (codes[i].format == format)
-            return GFY_FOURCC(codes[i].code[0], codes[i].code[1], codes[i].code[2],
-                              codes[i].code[3]);
-    return format;
-}
 
 static bool is_among(uint32_t format, const uint32_t *formats, size_t count)
 {
@@ -56,7 +31,7 @@ gfy_image pfnc_describe(uint64_t format, uint64_t width, uint64_t height, uint64
     if (!format || format > UINT32_MAX || !width || width > FORMAT_LONGEST_SIDE || !height ||
         height > FORMAT_LONGEST_SIDE || row_padding > FORMAT_LONGEST_SIDE)
         return (gfy_image){0};
-    gfy_image image = {.format = code_of((uint32_t)format),
+    gfy_image image = {.format = format_prefer_v4l2((uint32_t)format),
                        .width = (uint32_t)width,
                        .height = (uint32_t)height,
                        .plane_count = count_planes((uint32_t)format)};
