@@ -1,4 +1,4 @@
-/* The strands of a box, against one plain move of it. */
+/* The stripes of a box, against one plain move of it. */
 #include "move/stripe.h"
 #include "support/pattern.h"
 #include "unit/cases.h"
@@ -27,7 +27,7 @@ static size_t count_set(const struct box *box)
     return count;
 }
 
-static void check_weave(struct box extent, unsigned stripes, enum move_style style)
+static void check_stripes(struct box extent, unsigned stripes, enum move_style style)
 {
     size_t skew = test_random_below(OS_CACHE_LINE);
     struct box src = random_layout(extent, 0);
@@ -35,7 +35,7 @@ static void check_weave(struct box extent, unsigned stripes, enum move_style sty
     struct box expected = dst;
     expected.host = calloc(1, box_reach(&dst));
     CHECK(expected.host);
-    test_note("%zu x %zu x %zu in %u strands", dst.width, dst.rows, dst.slices, stripes);
+    test_note("%zu x %zu x %zu in %u stripes", dst.width, dst.rows, dst.slices, stripes);
 
     memset(src.host, 1, box_reach(&src));
     size_t moved = 0;
@@ -70,8 +70,8 @@ static void the_stripes_share_a_box_evenly_and_move_each_byte_once(void)
         extent.width -= size_min(extent.width - 1, 65);
         extent.rows = 1 + test_random_below(size_min(100 * KIB / extent.width + 1, 40));
         extent.slices = 1 + test_random_below(2);
-        check_weave(extent, 1 + (unsigned)test_random_below(MAX_STRIPE_SETS),
-                    test_random_below(2) ? MOVE_CACHED : MOVE_STREAMING);
+        check_stripes(extent, 1 + (unsigned)test_random_below(MAX_STRIPE_SETS),
+                      test_random_below(2) ? MOVE_CACHED : MOVE_STREAMING);
     }
 }
 

@@ -11,9 +11,20 @@ struct bench_span bench_span(enum bench_direction direction, struct bench_buffer
                                  : (struct bench_span){host, device};
 }
 
+/* The link reads bytes that a core has just written at as little as half its rate, which would
+ * flatter whatever is compared with pinned memory. So the GPU writes them. */
+static gfy_status fill_from_gpu(struct bench *bench, const struct bench_span *span)
+{
+    TRY(bench_fill(bench, span->dst, bench->seed));
+    TRY(bench_span_by_driver(bench, &(struct bench_span){span->src, span->dst}));
+    return bench_fill(bench, span->dst, ~bench->seed);
+}
+
 gfy_status bench_span_fill(struct bench *bench, void *state)
 {
     const struct bench_span *span = state;
+    if (span->src.memory == BENCH_PINNED && span->dst.memory == BENCH_DEVICE)
+        return fill_from_gpu(bench, span);
     return bench_fill(bench, span->src, bench->seed);
 }
 
