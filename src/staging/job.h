@@ -91,10 +91,10 @@ struct run {
     uint32_t window, lead, steps, base, end;
     /* Changed under the lane's lock. */
     struct run *next;
-    uint32_t limit;        /* `steps`, unless the run was cut short */
-    uint32_t claimed;      /* steps that have begun */
-    unsigned stripes_left; /* of the last of those steps, that no worker has claimed */
-    unsigned pool_steps;   /* that the pool's threads are in now */
+    uint32_t limit;              /* `steps`, unless the run was cut short */
+    uint32_t claimed;            /* steps that have begun */
+    unsigned stripes_left;       /* of the last of those steps, that no worker has claimed */
+    _Atomic unsigned pool_steps; /* that the pool's threads are in now; falls without the lock */
     _Atomic uint32_t done;
     size_t demand;            /* the workers that the pool has been asked for */
     unsigned entries[QUEUES]; /* that the run's chain takes in the driver's queues */

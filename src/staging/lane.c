@@ -277,20 +277,34 @@ static void move_bytes_of(const struct lane *lane, const struct claim *claim)
     trace_end();
 }
 
+/* Whether the claim was the last of its step to end. If not, the run may be gone on return. The
+ * lock is left out of this, since a dozen workers that take it for every stripe wait for it. */
+static bool count_stripe(struct lane *lane, const struct claim *claim)
+{
+    unsigned stripes = claim->run->job->stripes;
+    claim->run->pool_steps -= claim->by_pool;
+    if (claim->skipped || stripes == 1)
+        return true;
+    _Atomic uint8_t *done = &lane->stripes_done[claim->step % LANE_MAX_WINDOW];
+    if (atomic_fetch_add(done, 1) + 1U < stripes)
+        return false;
+    atomic_store_explicit(done, 0, memory_order_relaxed);
+    return true;
+}
+
 /* Runs a claim, and raises the workers' counter over the steps that are now done in order. */
 static void run_claim(struct lane *lane, const struct claim *claim)
 {
     struct run *run = claim->run;
-    unsigned stripes = run->job->stripes;
     move_bytes_of(lane, claim);
+    if (!count_stripe(lane, claim))
+        return;
     os_mutex_lock(&lane->lock);
-    run->pool_steps -= claim->by_pool;
-    uint8_t *stripes_done = &lane->stripes_done[claim->step % LANE_MAX_WINDOW];
-    ASSERT(run->listed && *stripes_done < stripes);
-    *stripes_done = (uint8_t)(claim->skipped ? stripes : *stripes_done + 1U);
+    ASSERT(run->listed && !lane->steps_done[claim->step % LANE_MAX_WINDOW]);
+    lane->steps_done[claim->step % LANE_MAX_WINDOW] = true;
     uint32_t done = run->done;
-    for (; lane->stripes_done[done % LANE_MAX_WINDOW] == stripes; done++)
-        lane->stripes_done[done % LANE_MAX_WINDOW] = 0;
+    for (; lane->steps_done[done % LANE_MAX_WINDOW]; done++)
+        lane->steps_done[done % LANE_MAX_WINDOW] = false;
     ASSERT(done <= run->claimed);
     if (done != run->done) {
         set_cpu_count(lane, run->base + done);

@@ -49,11 +49,13 @@ struct lane {
     /* Guards what follows and the runs' progress. A leaf, and never held across a step. */
     os_mutex lock;
     struct run *first, *last;
-    _Atomic uint32_t base, end;            /* of the last run published */
-    _Atomic unsigned entries[QUEUES];      /* the sums of the listed runs' */
-    uint8_t stripes_done[LANE_MAX_WINDOW]; /* of each step in progress */
+    _Atomic uint32_t base, end;       /* of the last run published */
+    _Atomic unsigned entries[QUEUES]; /* the sums of the listed runs' */
+    bool steps_done[LANE_MAX_WINDOW]; /* but not counted, since an earlier one is not */
     struct handshake *first_handshake, *last_handshake;
     _Atomic unsigned callbacks_running;
+
+    _Atomic uint8_t stripes_done[LANE_MAX_WINDOW]; /* of each step in progress. Needs no lock */
 
     /* The watchdog's own: the sum of the counters when it last changed, and the time then. */
     uint32_t watched_counts;
