@@ -12,6 +12,8 @@
 #define MAX_PREFETCHED_ROW_BYTES 16384
 /* Shorter runs with ragged ends gain less from streaming than their ends cost. */
 #define MIN_RAGGED_STREAM_BYTES 512
+/* A shorter run does not repay the call of a vector loop. */
+#define MIN_VECTOR_RUN_BYTES 512
 
 /* How far ahead of a run its ends are prefetched. The bytes there are to be copied too. */
 struct ahead {
@@ -48,7 +50,39 @@ __attribute__((target("avx512f"))) static void stream_lines_avx512(char *dst, co
         _mm512_stream_si512((__m512i *)(dst + i), _mm512_loadu_si512(src + i));
     }
 }
+
+__attribute__((target("avx512f,prfchw"))) static void
+cache_lines_avx512(char *dst, const char *src, size_t bytes, struct ahead ahead)
+{
+    for (size_t i = 0; i < bytes; i += sizeof(__m512i)) {
+        OS_PREFETCH(src + i + ahead.src);
+        OS_PREFETCH_TO_WRITE(dst + i + ahead.dst);
+        _mm512_storeu_si512(dst + i, _mm512_loadu_si512(src + i));
+    }
+}
 #endif
+
+bool move_prefers_cache(void)
+{
+#ifdef __GNUC__
+    return __builtin_cpu_is("intel") && __builtin_cpu_supports("avx512f");
+#else
+    return false;
+#endif
+}
+
+/* Copies whole cache lines where there is a better loop than cache_run's. Returns the bytes done.
+ */
+static size_t cache_lines(char *dst, const char *src, size_t bytes, struct ahead ahead)
+{
+#ifdef __GNUC__
+    if (move_prefers_cache()) {
+        cache_lines_avx512(dst, src, bytes - bytes % OS_CACHE_LINE, ahead);
+        return bytes - bytes % OS_CACHE_LINE;
+    }
+#endif
+    return 0;
+}
 
 /* Copies whole cache lines to an aligned destination. */
 static void stream_lines(char *dst, const char *src, size_t bytes, size_t ahead)
@@ -84,11 +118,23 @@ void move_finish(void)
 {
 }
 
+bool move_prefers_cache(void)
+{
+    return false;
+}
+
+static size_t cache_lines(const char *dst, const char *src, size_t bytes, struct ahead ahead)
+{
+    (void)dst, (void)src, (void)bytes, (void)ahead;
+    return 0;
+}
+
 #endif
 
 static void cache_run(char *dst, const char *src, size_t bytes, struct ahead ahead)
 {
-    size_t done = 0;
+    size_t done =
+        ahead.src && bytes >= MIN_VECTOR_RUN_BYTES ? cache_lines(dst, src, bytes, ahead) : 0;
     for (; ahead.src && bytes - done >= OS_CACHE_LINE; done += OS_CACHE_LINE) {
         OS_PREFETCH(src + done + ahead.src);
         OS_PREFETCH(dst + done + ahead.dst);

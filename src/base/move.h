@@ -2,6 +2,7 @@
 #ifndef BASE_MOVE_H
 #define BASE_MOVE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum move_style {
@@ -18,5 +19,9 @@ void move_bytes(void *dst, const void *src, size_t bytes, enum move_style style)
 void move_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t width_bytes,
                size_t rows, enum move_style style);
 void move_finish(void);
+
+/* Whether one core fills a buffer of some tens of MiB faster with MOVE_CACHED than by streaming.
+ * That was measured on Xeons with AVX-512, and is assumed of no other processor. */
+bool move_prefers_cache(void);
 
 #endif

@@ -18,7 +18,7 @@
 #define AIM_OF_FRAGMENTS 32
 #define MIN_FRAGMENT_BYTES (4 * KIB)
 /* A worker is woken only for at least this much. */
-#define WORKER_COST (256 * KIB)
+#define WORKER_COST (128 * KIB)
 /* Enough to fill one direction of a PCIe 5 link. More join a job that falls behind. */
 #define LINK_WORKERS 12
 /* Draining is quicker than filling, and a long job has time to call in more. */
@@ -32,9 +32,11 @@
 #define MIN_STRIPE_BYTES (64 * KIB)
 #define MAX_STRIPE_BYTES (128 * KIB)
 #define AIM_OF_STRIPES 128
-/* One core streams a fifth to a half faster than it stores through its cache. More than these are
- * held back by the memory that they share. */
+/* Unless move_prefers_cache, one core streams a fifth to a half faster than it stores through its
+ * cache. More than these are held back by the memory that they share. */
 #define MAX_STREAMING_WORKERS 7
+/* The link reads what is still in one core's own cache slowly, so one or two stream anyway. */
+#define MAX_ALWAYS_STREAMING_WORKERS 2
 #define MIN_STREAMED_FILL_BYTES (32 * KIB)
 /* A call to the file system takes about as long as copying this much from its cache. */
 #define FILE_CALL_COST_BYTES (16 * KIB)
@@ -99,7 +101,7 @@ void tuning_stripes(struct job *job, const struct submission *submission)
     size_t stripe_bytes = size_clamp(size_floor_power_of_two(job->bytes) / AIM_OF_STRIPES,
                                      MIN_STRIPE_BYTES, MAX_STRIPE_BYTES);
     job->stripes = (unsigned)stripes;
-    job->fragment_bytes = size_min(workers == 1 ? WORKER_COST : stripes * stripe_bytes,
+    job->fragment_bytes = size_min(workers == 1 ? MAX_FRAGMENT_COST : stripes * stripe_bytes,
                                    submission->max_fragment_bytes);
 }
 
@@ -125,7 +127,8 @@ enum move_style tuning_fill_style(const struct run *run)
 {
     const struct job *job = run->job;
     bool stays = run->window * job->fragment_bytes <= run->workers * CORE_CACHE_BYTES;
-    bool streams = stays || run->workers <= MAX_STREAMING_WORKERS;
+    size_t most = move_prefers_cache() ? MAX_ALWAYS_STREAMING_WORKERS : MAX_STREAMING_WORKERS;
+    bool streams = stays || run->workers <= most;
     return streams && job->bytes > MIN_STREAMED_FILL_BYTES ? MOVE_STREAMING : MOVE_CACHED;
 }
 
