@@ -6,8 +6,13 @@
 #include "move/stripe.h"
 #include "move/tuning.h"
 #include "os/compiler.h"
+#include "os/pages.h"
 
 #include <stdlib.h>
+
+/* How many huge pages ahead of the copy a destination is faulted in. */
+#define PREFAULT_LEAD 16
+#define MIN_PREFAULTED_BYTES (8 * MIB)
 
 struct linear_job {
     struct job job;
@@ -44,6 +49,28 @@ static void move_part(const struct job *job, const struct step *step, const stru
         store->load(store, dst->host, position, dst->width, room);
 }
 
+static void prefault_block(const struct box *dst, size_t block)
+{
+    size_t before = (uintptr_t)dst->host % OS_HUGE_PAGE_BYTES;
+    size_t start = size_max(block * OS_HUGE_PAGE_BYTES, before) - before;
+    size_t end = size_min((block + 1) * OS_HUGE_PAGE_BYTES - before, dst->width);
+    if (start < end)
+        os_pages_prefault(dst->host + start, end - start);
+}
+
+/* Stripes that fault in untouched pages meet in one page table, or each zero the same huge page. So
+ * each block of that size is faulted in beforehand by one worker: the first blocks by the job's
+ * first stripes, and the rest as the copy comes near. */
+static void prefault(const struct job *job, const struct step *step, const struct box *dst)
+{
+    size_t stripe = (size_t)step->fragment * job->stripes + step->stripe;
+    size_t offset = step->fragment * job->fragment_bytes;
+    if (stripe < PREFAULT_LEAD)
+        prefault_block(dst, stripe);
+    if (!step->stripe && offset % OS_HUGE_PAGE_BYTES < job->fragment_bytes)
+        prefault_block(dst, offset / OS_HUGE_PAGE_BYTES + PREFAULT_LEAD);
+}
+
 /* The CPU's half of a fragment. The slot stands in for an end that is on the GPU. */
 static void move_fragment(const struct job *job, const struct step *step)
 {
@@ -53,6 +80,8 @@ static void move_fragment(const struct job *job, const struct step *step)
     enum move_style style =
         fills_slot ? tuning_fill_style(step->run) : tuning_store_style(job->bytes);
     struct range range = range_of(job, step->fragment, 1);
+    if (linear->dst.host && box_is_span(&linear->dst) && job->bytes >= MIN_PREFAULTED_BYTES)
+        prefault(job, step, &linear->dst);
     for (size_t done = 0; done < range.bytes;) {
         size_t offset = range.offset + done;
         struct box part =

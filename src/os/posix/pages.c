@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* MADV_POPULATE_WRITE, which older headers lack. */
+#define ADVICE_POPULATE_WRITE 23
 #define MAX_NODES 1024
 #define WORD_BITS (CHAR_BIT * sizeof(unsigned long))
 
@@ -64,4 +66,17 @@ void os_pages_unmap(void *address, size_t bytes)
 {
     if (address)
         munmap(address, bytes);
+}
+
+void os_pages_prefault(void *address, size_t bytes)
+{
+    size_t page = os_page_bytes();
+    size_t head = (0 - (uintptr_t)address) % page;
+    if (bytes < head + page)
+        return;
+    char *start = (char *)address + head;
+    size_t whole = (bytes - head) / page * page;
+    unsigned char resident;
+    if (mincore(start + whole - page, page, &resident) == 0 && !(resident & 1))
+        madvise(start, whole, ADVICE_POPULATE_WRITE);
 }
