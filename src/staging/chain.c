@@ -143,8 +143,9 @@ static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
     size_t left = job->fragments - first;
     size_t least = size_max(min_bytes / job->fragment_bytes, 1);
     if (job->route.by_kernel)
-        least =
-            job->brief ? job->fragments : size_max(MIN_KERNEL_CHUNK_BYTES / job->fragment_bytes, 1);
+        least = job->brief ? job->fragments
+                           : size_clamp(MIN_KERNEL_CHUNK_BYTES / job->fragment_bytes, 1,
+                                        size_divide_up(job->fragments, 2));
     size_t affordable = overflow_min_chunk_bytes(launch) / job->fragment_bytes;
     if (run->window < job->fragments) {
         least = size_clamp(run->window / CHUNKS_IN_RING, 1, least);
