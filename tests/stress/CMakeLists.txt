@@ -1,1 +1,1 @@
-gpuferry_add_test(stress SOURCES main.c chores.c WDDM)
+gpuferry_add_test(stress SOURCES main.c chores.c ../tensor/sample.c WDDM)

@@ -5,6 +5,7 @@
 #include "os/process.h"
 #include "os/thread.h"
 #include "support/array.h"
+#include "tensor/sample.h"
 
 #include <stdio.h>
 
@@ -125,25 +126,62 @@ static void capture_frames(struct rig rig, const CUcontext contexts[2])
     CHECK_OK(gfy_capture_close(capture));
 }
 
+static void begin_graph(struct rig rig)
+{
+    os_mutex_lock(&capturing);
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+}
+
+/* The instance is destroyed at once, and so lives only until its launch is over. */
+static CUgraph launch_graph(struct rig rig)
+{
+    CUgraph graph = NULL;
+    CUgraphExec runnable = NULL;
+    CU(cuStreamEndCapture, rig.stream, &graph);
+    os_mutex_unlock(&capturing);
+    CU(cuGraphInstantiateWithFlags, &runnable, graph, 0);
+    CU(cuGraphLaunch, runnable, rig.stream);
+    CU(cuGraphExecDestroy, runnable);
+    return graph;
+}
+
 static void replay_a_graph(struct rig rig, const CUcontext contexts[2])
 {
     (void)contexts;
     enum buffer_kind kind = test_random_below(3) ? BUFFER_PAGEABLE : BUFFER_PINNED;
     struct mirror mirrors[] = {mirror_make(kind, SMALL_BYTES),
                                mirror_make(BUFFER_DEVICE, SMALL_BYTES)};
-    CUgraph graph = NULL;
-    CUgraphExec runnable = NULL;
-    os_mutex_lock(&capturing);
-    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    begin_graph(rig);
     mirror_random_span(rig, &mirrors[1], &mirrors[0]);
     mirror_random_span(rig, &mirrors[0], &mirrors[1]);
-    CU(cuStreamEndCapture, rig.stream, &graph);
-    os_mutex_unlock(&capturing);
-    CU(cuGraphInstantiateWithFlags, &runnable, graph, 0);
-    CU(cuGraphLaunch, runnable, rig.stream);
+    CUgraph graph = launch_graph(rig);
     finish(rig, mirrors, COUNT_OF(mirrors));
-    CU(cuGraphExecDestroy, runnable);
     CU(cuGraphDestroy, graph);
+}
+
+/* Up, across the GPU or into the other context, and down, as calls or from a graph. */
+static void convert_tensors(struct rig rig, const CUcontext contexts[2])
+{
+    size_t bytes = test_scale(16 * MIB, SMALL_BYTES, SMALL_BYTES / 4);
+    bool in_graph = !test_random_below(3);
+    struct shape shape = random_shape(bytes / 40);
+    struct mirror mirrors[4];
+    struct sample samples[COUNT_OF(mirrors)];
+    for (size_t i = 0; i < COUNT_OF(mirrors); i++) {
+        CU(cuCtxSetCurrent, contexts[i == 2 && !in_graph && test_random_below(2)]);
+        mirrors[i] = sample_mirror(i % 3 ? BUFFER_DEVICE : BUFFER_PAGEABLE, bytes);
+        samples[i] = random_sample(&mirrors[i], 0, bytes, random_convertible_type(), shape, !i);
+    }
+    CUgraph graph = NULL;
+    if (in_graph)
+        begin_graph(rig);
+    for (size_t i = 1; i < COUNT_OF(mirrors); i++)
+        sample_copy(rig, samples[i], samples[i - 1]);
+    if (in_graph)
+        graph = launch_graph(rig);
+    finish(rig, mirrors, COUNT_OF(mirrors));
+    if (in_graph)
+        CU(cuGraphDestroy, graph);
 }
 
 static void load_and_synchronize(struct rig rig, const CUcontext contexts[2])
@@ -176,10 +214,14 @@ static void allocate_and_free(struct rig rig, const CUcontext contexts[2])
     CHECK_OK(gfy_free(rig.engine, pinned));
 }
 
-const struct chore chores[] = {
-    {"large copies", copy_much},       {"two contexts", copy_between_contexts},
-    {"arrays", copy_arrays},           {"pins", copy_through_pins},
-    {"files", copy_through_a_file},    {"captures", capture_frames},
-    {"graphs", replay_a_graph},        {"modules", load_and_synchronize},
-    {"allocations", allocate_and_free}};
+const struct chore chores[] = {{"large copies", copy_much},
+                               {"two contexts", copy_between_contexts},
+                               {"arrays", copy_arrays},
+                               {"pins", copy_through_pins},
+                               {"files", copy_through_a_file},
+                               {"captures", capture_frames},
+                               {"graphs", replay_a_graph},
+                               {"modules", load_and_synchronize},
+                               {"allocations", allocate_and_free},
+                               {"tensors", convert_tensors}};
 const size_t chore_count = COUNT_OF(chores);

@@ -52,7 +52,7 @@ struct shape random_shape(size_t max_elements)
     return shape;
 }
 
-static gfy_type random_type(void)
+gfy_type random_convertible_type(void)
 {
     size_t i = test_random_below(COUNT_OF(types));
     return (gfy_type){types[i].code, types[i].bits, 1, types[i].bits > 8 && !test_random_below(5)};
@@ -60,10 +60,10 @@ static gfy_type random_type(void)
 
 void random_types(gfy_type *dst, gfy_type *src)
 {
-    *src = random_type();
+    *src = random_convertible_type();
     if (!test_random_below(8))
         *src = (gfy_type){GFY_TYPE_OPAQUE, 8, (uint16_t)random_size(16), 0};
-    *dst = src->code == GFY_TYPE_OPAQUE || !test_random_below(3) ? *src : random_type();
+    *dst = src->code == GFY_TYPE_OPAQUE || !test_random_below(3) ? *src : random_convertible_type();
 }
 
 /* The high byte of any float's NaN has these five bits of its exponent set. */

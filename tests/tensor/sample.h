@@ -28,6 +28,7 @@ struct sample {
 
 size_t shape_elements(struct shape shape);
 struct shape random_shape(size_t max_elements);
+gfy_type random_convertible_type(void);
 /* Two that convert into each other, or now and then twice the same, of up to 16 bytes. */
 void random_types(gfy_type *dst, gfy_type *src);
 
