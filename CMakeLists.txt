@@ -3,6 +3,8 @@ cmake_minimum_required(VERSION 3.18)
 file(STRINGS include/gpuferry/status.h version REGEX "#define GFY_VERSION_")
 string(REGEX MATCHALL "[0-9]+" version "${version}")
 list(JOIN version . version)
+# Noted first, since project() chooses Debug for MSVC and clang-cl.
+set(build_type_given ${CMAKE_BUILD_TYPE} $ENV{CMAKE_BUILD_TYPE})
 project(gpuferry VERSION ${version} LANGUAGES C
         DESCRIPTION "Moves data to, from and between GPUs at the speed of the link")
 

@@ -1,7 +1,11 @@
 # How all C in the project is compiled, and where the results go.
 
-if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+if(NOT build_type_given AND NOT CMAKE_CONFIGURATION_TYPES)
+    if(MSVC)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+    else()
+        set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "The kind of build" FORCE)
+    endif()
 endif()
 
 set(CMAKE_C_STANDARD 11)
@@ -36,6 +40,8 @@ endif()
 
 if(MSVC)
     add_compile_options(/W3 /utf-8 $<$<C_COMPILER_ID:MSVC>:/experimental:c11atomics>)
+    # An incremental link would give gpuferry.dll and gpuferry.exe one .ilk file.
+    add_link_options(/INCREMENTAL:NO)
 else()
     add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes
                         -Wmissing-prototypes -Wvla)

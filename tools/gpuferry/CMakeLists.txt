@@ -16,7 +16,8 @@ target_include_directories(command_frame PUBLIC . ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(command_frame PUBLIC gpuferry_internal $<$<NOT:$<BOOL:${WIN32}>>:m>)
 
 add_executable(gpuferry_command main.c)
-set_target_properties(gpuferry_command PROPERTIES OUTPUT_NAME gpuferry)
+# On Windows, gpuferry.pdb beside it is the library's.
+set_target_properties(gpuferry_command PROPERTIES OUTPUT_NAME gpuferry PDB_NAME gpuferry-command)
 target_link_libraries(gpuferry_command PRIVATE command_frame)
 install(TARGETS gpuferry_command)
 
