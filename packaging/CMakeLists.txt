@@ -39,6 +39,21 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/gpuferry.pc DESTINATION ${CMAKE_INSTAL
 install(FILES gpuferry.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT documentation)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC COMPONENT documentation)
 
+if(NOT WIN32)
+    # A wheel's data folder is unpacked at the root of its environment.
+    set(data ${CMAKE_INSTALL_DATADIR})
+    if(SKBUILD)
+        set(data ${SKBUILD_DATA_DIR}/share)
+    endif()
+    install(FILES completion/gpuferry DESTINATION ${data}/bash-completion/completions)
+    install(FILES completion/gpuferry.fish DESTINATION ${data}/fish/vendor_completions.d)
+    # Debian's zsh looks in another folder under /usr than under any other prefix.
+    install(FILES completion/_gpuferry DESTINATION ${data}/zsh/site-functions)
+    if(NOT SKBUILD)
+        install(FILES completion/_gpuferry DESTINATION ${data}/zsh/vendor-completions)
+    endif()
+endif()
+
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT WIN32)
     set(CPACK_GENERATOR DEB)
     set(CPACK_PACKAGE_CONTACT "The gpuferry maintainers")
@@ -49,7 +64,7 @@ This package holds the library, its headers, the command and the emulated GPU.")
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SECTION libs)
     set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libpng16-16) # which `gpuferry capture --png` loads
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpng16-16, pci.ids") # for --png, and for the doctor
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
     include(CPack)

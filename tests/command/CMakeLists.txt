@@ -12,6 +12,11 @@ foreach(name usage bench)
         python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/check_${name}.py)
 endforeach()
 
+gpuferry_add_command_test(command_completion NEEDS python3 bash zsh fish EMULATED_ONLY COMMAND
+    ${CMAKE_COMMAND} -E env GPUFERRY=$<TARGET_FILE:gpuferry_command>
+    python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/check_completion.py)
+set_tests_properties(command_completion PROPERTIES LABELS rig)
+
 foreach(name copy shapes tensors)
     gpuferry_add_command_test(command_bench_${name} REAL_ONLY COMMAND
         $<TARGET_FILE:gpuferry_command> bench ${name} --quick --largest 4M --repeats 1)

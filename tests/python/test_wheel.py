@@ -22,7 +22,7 @@ def test_the_wheel_stands_alone(tmp_path):
     run(*pip, "wheel", "--no-index", "--no-build-isolation", unoptimised, ROOT)
     (wheel,) = tmp_path.glob(f"gpuferry-{gpuferry.__version__}-cp311-abi3-*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        names = {name for name in archive.namelist() if ".dist-info/" not in name}
+        names = {name for name in archive.namelist() if not name.startswith("gpuferry-")}
     assert {"gpuferry/py.typed", "gpuferry/_native.pyi"} <= names
     assert all(name.startswith("gpuferry/") for name in names)
 
@@ -31,6 +31,7 @@ def test_the_wheel_stands_alone(tmp_path):
     run(*pip, "--python", python, "install", "--no-index", wheel)
     code = "import gpuferry as g; print(bytes(g.to_host(g.to_device(b'abc'))))"
     assert run(python, "-c", code) == "b'abc'"
+    assert (tmp_path / "a place/share/bash-completion/completions/gpuferry").exists()
     assert gpuferry.__version__ in run(command, "--version")
     assert '"frames"' in run(command, "capture", "pattern,fps=0", "--frames", "2", "--json")
     assert run(command, "run", "--", python, "-c", code) == "b'abc'"

@@ -1,6 +1,6 @@
 /* The command's entry: chooses a subcommand. */
 #include "command.h"
-#include "options.h"
+#include "complete.h"
 #include "os/terminal.h"
 #include "progress.h"
 #include "text.h"
@@ -52,6 +52,28 @@ static int run_subcommand(int argc, char **argv)
                            argv[0], guess.advice);
 }
 
+/* argv is COMPLETE_OPTION and at least one word. */
+static int complete(int argc, char **argv)
+{
+    bool names_command = argc == 2 || (argc == 3 && strcmp(argv[1], "help") == 0);
+    for (const struct entry *entry = entries; entry->name; entry++) {
+        if (names_command) {
+            complete_offer(argv[argc - 1], "", entry->name, entry->command->summary);
+        } else if (strcmp(argv[1], entry->name) == 0) {
+            /* options_parse takes it from there, since the subcommand has the tables. */
+            char *option = argv[0];
+            argv[0] = argv[1];
+            argv[1] = option;
+            return entry->command->run(argc, argv);
+        }
+    }
+    if (argc == 2 && argv[1][0] == '-') {
+        complete_offer(argv[1], "--", "help", "show the help");
+        complete_offer(argv[1], "--", "version", "show the version");
+    }
+    return COMMAND_GOOD;
+}
+
 static int run(int argc, char **argv)
 {
     if (argc < 2) {
@@ -63,6 +85,8 @@ static int run(int argc, char **argv)
         printf("gpuferry %s\n", gfy_version());
         return COMMAND_GOOD;
     }
+    if (strcmp(first, COMPLETE_OPTION) == 0 && argc > 2)
+        return complete(argc - 1, argv + 1);
     if (strcmp(first, "help") != 0 && !options_is_help(first))
         return run_subcommand(argc - 1, argv + 1);
     if (argc == 2 || options_is_help(argv[2])) {

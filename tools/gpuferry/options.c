@@ -4,6 +4,7 @@
 #include "base/amount.h"
 #include "base/word.h"
 #include "command.h"
+#include "complete.h"
 #include "text.h"
 
 #include <string.h>
@@ -77,8 +78,7 @@ gfy_status option_choose(const char *value, const char *const *names, size_t *in
     return GFY_ERROR_ARGUMENT;
 }
 
-/* The rules of both tables in turn, then NULL. */
-static const struct option_rule *rule_at(const struct usage *usage, size_t index)
+const struct option_rule *options_rule_at(const struct usage *usage, size_t index)
 {
     const struct option_rule *tables[] = {usage->options, usage->more_options};
     for (size_t table = 0; table < 2; table++)
@@ -110,8 +110,8 @@ static int print_help(const struct usage *usage)
 {
     printf("Usage: gpuferry %s %s\n\n%s\n\nOptions:\n", usage->name, usage->synopsis,
            usage->description);
-    for (size_t i = 0; rule_at(usage, i); i++)
-        print_rule(rule_at(usage, i));
+    for (size_t i = 0; options_rule_at(usage, i); i++)
+        print_rule(options_rule_at(usage, i));
     print_rule(&(struct option_rule){.name = "help", .help = "show this help"});
     printf("\nExample%s:\n  ", strchr(usage->examples, '\n') ? "s" : "");
     print_indented(usage->examples, 2);
@@ -154,8 +154,8 @@ static gfy_status read_rule(const struct option_rule *rule, char ***cursor)
 static gfy_status read_option(const struct usage *usage, char ***cursor)
 {
     struct text_guess guess = {.typed = **cursor};
-    for (size_t i = 0; rule_at(usage, i); i++) {
-        const struct option_rule *rule = rule_at(usage, i);
+    for (size_t i = 0; options_rule_at(usage, i); i++) {
+        const struct option_rule *rule = options_rule_at(usage, i);
         if (names_rule(**cursor, rule))
             return read_rule(rule, cursor);
         text_guess_offer(&guess, "--", rule->name);
@@ -166,6 +166,8 @@ static gfy_status read_option(const struct usage *usage, char ***cursor)
 
 int options_parse(const struct usage *usage, int argc, char **argv)
 {
+    if (argc > 2 && strcmp(argv[1], COMPLETE_OPTION) == 0)
+        return complete_arguments(usage, argv + 2);
     size_t operands = 0;
     bool options_ended = false;
     for (char **cursor = argv + 1; cursor < argv + argc; cursor++) {

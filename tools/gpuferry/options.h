@@ -37,6 +37,7 @@ struct usage {
     const char *examples;
     const struct option_rule *options;
     const struct option_rule *more_options; /* a second table, or NULL */
+    const char *const *first_operands; /* for completion; ends with NULL, or is NULL for files */
     size_t min_operands, max_operands;
     bool operand_ends_options; /* for a line that ends in another program's */
 };
@@ -47,6 +48,8 @@ struct usage {
  * OPTIONS_PARSED, or else the exit status, having printed the help or the mistake. */
 int options_parse(const struct usage *usage, int argc, char **argv);
 
+/* The rules of both tables in turn, then NULL. */
+const struct option_rule *options_rule_at(const struct usage *usage, size_t index);
 bool options_is_help(const char *argument);
 
 #endif

@@ -28,6 +28,12 @@ static const struct entry {
 #undef X
     {NULL, NULL}};
 
+static const char *const benchmark_names[] = {
+#define X(name) #name,
+#include "benchmarks.inc"
+#undef X
+    NULL};
+
 struct words {
     char text[4096];
 };
@@ -212,6 +218,7 @@ int bench_request_parse(int argc, char **argv, struct bench_request *request)
                     "gpuferry bench copy --only sweep --sizes 16M,1G --workers 4 --no-baseline",
         .options = rules,
         .more_options = options_of_benchmark(argv + 1),
+        .first_operands = benchmark_names,
         .max_operands = 2};
     int status = options_parse(&usage, argc, argv);
     return status == OPTIONS_PARSED ? read_operands(argv + 1, sections.text, request) : status;
