@@ -81,7 +81,7 @@ def check_source(source, folder):
     """With a missing file for its device, good options end in status 1, and bad ones in 2."""
     source = re.sub(r":[^,]*", ":./missing", source, count=1)
     gpuferry("capture", source, folder=folder, status=1)
-    gpuferry("capture", f"{source},unheard=1", folder=folder, status=2)
+    gpuferry("capture", f"{source},width=0", folder=folder, status=2)
 
 
 def check_build_tool(program, words):
