@@ -173,18 +173,20 @@ class Array(_native.Exporter):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        dtype = self._view.dtype.dlpack
-        whole_steps = not any(stride % self._view.dtype.itemsize for stride in self.strides)
+        view = self._view
+        dtype, itemsize = view.dtype.dlpack, view.dtype.itemsize
+        whole_steps = view.contiguous or not any(stride % itemsize for stride in view.strides)
         if not dtype or (copy is False and not whole_steps):
             raise BufferError(f"DLPack cannot describe {self.dtype} with strides {self.strides}")
         versioned = max_version is not None and max_version[0] >= 1
-        device = self.__dlpack_device__() if dl_device is None else tuple(dl_device)
-        if copy or not whole_steps or device != self.__dlpack_device__():
+        own_device = self.__dlpack_device__()
+        device = own_device if dl_device is None else tuple(dl_device)
+        if copy or not whole_steps or device != own_device:
             if copy is False or device[0] not in (_DL_CPU, _DL_CUDA):
                 raise BufferError(f"an array on {self.device} cannot be shared with {device}")
             gpu = HOST if device[0] == _DL_CPU else _streams.gpu_of(device[1])
             return _native.to_capsule(self._copy_after(stream, gpu).lend(), dtype, versioned, True)
-        if self._view.gpu == HOST:
+        if view.gpu == HOST:
             stream = None
         elif stream != -1:
             stream = LEGACY if stream is None else _streams.handle_of(stream)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections import UserDict
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, overload
 
 from . import _array, _dtypes, _memory, _native, _pending, _streams, _transfer, _tree
 from ._array import Array
@@ -16,6 +17,9 @@ from ._views import importers, view_of, views_of
 
 # Says where a pair is, for a message: "" for a lone one, and "['bias']" in a dict.
 Namer = Callable[[int], str]
+Tree = dict[Any, Any] | list[Any] | tuple[Any, ...] | UserDict[Any, Any]
+
+_MAX_SHORT_BYTES = 4 << 20  # past this, ordering a second stream is a small part of the time
 
 
 def copy_views(
@@ -47,7 +51,7 @@ def check_types(dst: DType, src: DType, convert: bool | None, where: str = "") -
 
 
 def _check_pairs(dsts: list[View], srcs: list[View], convert: bool, name: Namer) -> None:
-    for index in _native.find_unlike(dsts, srcs):
+    for index in _native.find_unlike(dsts, srcs, convert):
         to, source = dsts[index], srcs[index]
         convertible = convert and to.dtype.number and source.dtype.number
         if to.read_only:
@@ -123,7 +127,13 @@ def copy(dst: object, src: object, *, convert: bool = False, stream: object = No
     handle = LEGACY if stream is None else _transfer.early_handle(stream)
     source = (take_src or view_of)(src, handle, False)
     to = (take_dst or view_of)(dst, handle, True)
-    if stream is not None or _pending.queues or not _native.copy_if_simple(to, source):
+    try:
+        done = (
+            stream is None and not _pending.queues and _native.copy_if_simple(to, source, convert)
+        )
+    except MemoryError:  # the other way makes room
+        done = False
+    if not done:
         _check_and_copy([to], [source], convert, stream, "".format)
 
 
@@ -142,6 +152,12 @@ def result_types(views: Sequence[View], dtype: object, floats_only: bool) -> lis
     return list(map(made.__getitem__, had))
 
 
+def _is_short(src: View) -> bool:
+    """Then it is copied on its own stream, which it must wait for in any case. A long copy would
+    hold up what other threads queue there."""
+    return src.gpu != HOST and src.nbytes <= _MAX_SHORT_BYTES
+
+
 def duplicate_all(
     arrays: Sequence[object],
     gpu: int,
@@ -155,6 +171,9 @@ def duplicate_all(
         raise ValueError(f"order must be 'K', 'C' or 'F', not {order!r}")
     srcs = views_of(arrays, _transfer.early_handle(stream))
     dsts = _memory.allocate(srcs, gpu, result_types(srcs, dtype, floats_only), order.upper())
+    lone = len(srcs) == 1 and _is_short(srcs[0]) and not _transfer.needs_uses(stream)
+    if lone and _memory.with_room(_native.copy_if_simple, dsts[0], srcs[0], True):
+        return [_array.wrap(dsts[0])]
     if any(view.nbytes for view in srcs):
         copy_views(dsts, srcs, stream, dsts_are_new=True)
     return list(map(_array.wrap, dsts))
@@ -173,6 +192,24 @@ def _duplicate_tree(tree: object, gpu: int, stream: object, dtype: object, order
     return rebuild(duplicate_all(arrays, gpu, stream, dtype, order, floats_only=True))
 
 
+@overload
+def to_device(
+    array: Tree,
+    device: object = ...,
+    *,
+    dtype: object = ...,
+    order: str = ...,
+    stream: object = ...,
+) -> Any: ...
+@overload
+def to_device(
+    array: object,
+    device: object = ...,
+    *,
+    dtype: object = ...,
+    order: str = ...,
+    stream: object = ...,
+) -> Array: ...
 def to_device(
     array: object,
     device: object = None,
@@ -192,6 +229,12 @@ def to_device(
     return _duplicate_tree(array, gpu, stream, dtype, order)
 
 
+@overload
+def to_host(array: Tree, *, dtype: object = ..., order: str = ..., stream: object = ...) -> Any: ...
+@overload
+def to_host(
+    array: object, *, dtype: object = ..., order: str = ..., stream: object = ...
+) -> Array: ...
 def to_host(array: object, *, dtype: object = None, order: str = "K", stream: object = None) -> Any:
     """Copy an array, or a tree of them, into new host memory, which numpy.asarray takes as it is.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import TypeVar, TypeVarTuple
+from typing import Any, TypeVar, TypeVarTuple
 
 from . import _native, _pending
 from ._dtypes import DType
@@ -27,17 +27,22 @@ def allocate(
     return with_room(_native.allocate, layouts, dtypes, order, gpu, _capture_streams)
 
 
+def _torch_cuda() -> Any:
+    """The module, if PyTorch has used a GPU."""
+    cuda = sys.modules.get("torch.cuda")
+    return cuda if cuda and cuda.is_initialized() else None
+
+
 def _capture_streams() -> list[int]:
     """Where the frameworks would capture a graph. The driver cannot list the captures under way."""
     streams = []
-    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    if torch and torch.cuda.is_initialized():
-        shared = getattr(torch.cuda.graph, "default_capture_stream", None)  # by all threads
+    if cuda := _torch_cuda():
+        shared = getattr(cuda.graph, "default_capture_stream", None)  # by all threads
         streams += [
-            each.cuda_stream for each in (torch.cuda.current_stream(), shared) if each is not None
+            each.cuda_stream for each in (cuda.current_stream(), shared) if each is not None
         ]
-    if cupy:
-        streams.append(cupy.cuda.get_current_stream().ptr)
+    if cuda := sys.modules.get("cupy.cuda"):
+        streams.append(cuda.get_current_stream().ptr)
     return streams
 
 
@@ -53,10 +58,9 @@ def trim() -> int:
 def _trim_everything() -> None:
     _pending.drain()
     trim()
-    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
-    if torch and torch.cuda.is_initialized():
-        torch.cuda.empty_cache()
-    if cupy:
+    if cuda := _torch_cuda():
+        cuda.empty_cache()
+    if cupy := sys.modules.get("cupy"):
         cupy.get_default_memory_pool().free_all_blocks()
 
 

@@ -108,7 +108,7 @@ def ranges_meet(first: bytes, second: bytes, /) -> bool: ...
 def find_overlap(dsts: Sequence[View], srcs: Sequence[View], within_pairs: bool, /) -> _Pair | None:
     """The indices of two views that may share a byte, one of them a destination."""
 
-def find_unlike(dsts: Sequence[View], srcs: Sequence[View], /) -> list[int]:
+def find_unlike(dsts: Sequence[View], srcs: Sequence[View], convert: bool, /) -> list[int]:
     """The pairs that need a closer look before they are copied."""
 
 def select_blocks(index: View, signed: bool, blocks: int, written: bool, /) -> bytes:
@@ -139,8 +139,8 @@ def precede(event: Handle, place: _Place, /) -> None:
     """Make the stream wait for the event."""
 
 def is_done(event: Handle, wait: bool, /) -> bool: ...
-def copy_if_simple(dst: View, src: View, /) -> bool:
-    """Copy and wait, if the two are alike and contiguous, and share their GPU and stream."""
+def copy_if_simple(dst: View, src: View, convert: bool, /) -> bool:
+    """Copy and wait, if the two are alike, and share their GPU and stream."""
 
 def copy_tensors(place: _Place, dsts: Sequence[View], srcs: Sequence[View], /) -> None:
     """The pairs have equal types, or types that convert."""

@@ -27,7 +27,9 @@ class Stream(NamedTuple):
 
 def handle_of(stream: Any) -> int:
     """The CUstream of any framework's stream."""
-    if hasattr(stream, "__cuda_stream__"):
+    if type(stream) is int:  # as DLPack gives it, for each array of a tree
+        handle: Any = stream
+    elif hasattr(stream, "__cuda_stream__"):
         answer = stream.__cuda_stream__
         version, handle = answer() if callable(answer) else answer
         if version != 0:

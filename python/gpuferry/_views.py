@@ -84,7 +84,7 @@ def _is_a(kind: type, module: str, name: str) -> bool:
 
 
 def _from_ours(array: Any, stream: int, written: bool) -> View:
-    view: View = array._gpuferry_view()
+    view: View = array._gpuferry_view() if array._pinned else array._view
     return view
 
 
@@ -109,8 +109,6 @@ def _torch_importer(kind: type) -> Importer:
     note_write = torch.autograd.graph.increment_version  # so that backward sees a stale tensor
 
     def take(tensor: Any, stream: int, written: bool) -> View:
-        if tensor.is_conj() or tensor.is_neg():
-            raise BufferError("the tensor is lazily negated. Call resolve_conj() and resolve_neg()")
         if written and tensor.requires_grad and torch.is_grad_enabled():
             raise BufferError(
                 "the tensor requires a gradient. Fill it under torch.no_grad(), or pass "
@@ -126,6 +124,8 @@ def _torch_importer(kind: type) -> Importer:
             raise
         except RuntimeError as error:  # sparse, nested, quantised, 'meta', or inside a transform
             raise _no_storage(tensor, str(error).partition("\n")[0]) from None
+        if tensor.is_neg() or (not view.dtype.number and tensor.is_conj()):
+            raise BufferError("the tensor is lazily negated. Call resolve_conj() and resolve_neg()")
         if not stored:
             raise _no_storage(tensor, "it wraps other tensors, or its storage has been freed")
         if written:

@@ -24,7 +24,7 @@ static bool describe_type(PyObject *dtype, gfy_type *type)
 }
 
 /* An element of a size that no gfy_type has becomes one more axis, of bytes. */
-static bool describe(struct view *view, gfy_tensor *tensor)
+bool tensor_describe(struct view *view, gfy_tensor *tensor)
 {
     *tensor = (gfy_tensor){.data = view->address,
                            .dimensions = view->dimensions,
@@ -46,8 +46,8 @@ static PyObject *copy_pairs(struct place place, const struct view_list *dsts,
     if (srcs->count != count)
         return PyErr_Format(PyExc_ValueError, "the two lists of arrays differ in length");
     for (size_t i = 0; i < count; i++)
-        if (!describe(dsts->items[i], &tensors[i]) ||
-            !describe(srcs->items[i], &tensors[count + i]))
+        if (!tensor_describe(dsts->items[i], &tensors[i]) ||
+            !tensor_describe(srcs->items[i], &tensors[count + i]))
             return NULL;
     struct section section;
     gfy_status status = section_enter(&section, place);
@@ -81,7 +81,7 @@ static bool describe_stored(const struct view_list *views, PyObject *offsets, Py
     for (Py_ssize_t i = 0; i < (Py_ssize_t)views->count; i++) {
         PyObject *offset = PyList_GetItem(offsets, i);
         PyObject *dtype = offset ? PyList_GetItem(dtypes, i) : NULL;
-        if (!dtype || !describe(views->items[i], &tensors[i].tensor) ||
+        if (!dtype || !tensor_describe(views->items[i], &tensors[i].tensor) ||
             !describe_type(dtype, &tensors[i].stored_type))
             return false;
         tensors[i].offset = PyLong_AsUnsignedLongLong(offset);

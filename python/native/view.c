@@ -3,6 +3,7 @@
 
 #include "memory_pool.h"
 
+#include <limits.h>
 #include <structmember.h>
 
 PyTypeObject *view_type;
@@ -203,6 +204,28 @@ static PyObject *format_key(const Py_buffer *buffer)
     return key;
 }
 
+/* Making a key is a third of the cost of a view, so the types of one letter are remembered. */
+static bool look_up_format(struct view *view, PyObject *dtypes)
+{
+    static struct {
+        PyObject *dtype;
+        Py_ssize_t item_bytes;
+    } known[UCHAR_MAX + 1];
+    const char *format = view->buffer.format;
+    unsigned char letter = format && format[0] && !format[1] ? (unsigned char)format[0] : 0;
+    if (known[letter].dtype && known[letter].item_bytes == view->item_bytes) {
+        view->dtype = Py_NewRef(known[letter].dtype);
+        return true;
+    }
+    if (!view_look_up_dtype(view, dtypes, format_key(&view->buffer)))
+        return false;
+    if (letter && !known[letter].dtype) {
+        known[letter].dtype = Py_NewRef(view->dtype);
+        known[letter].item_bytes = view->item_bytes;
+    }
+    return true;
+}
+
 static bool borrow(struct view *view, PyObject *exporter, PyObject *dtypes)
 {
     Py_buffer *buffer = &view->buffer;
@@ -216,8 +239,7 @@ static bool borrow(struct view *view, PyObject *exporter, PyObject *dtypes)
         view->shape[i] = buffer->shape[i];
         view->strides[i] = buffer->strides ? buffer->strides[i] : 0;
     }
-    return view_look_up_dtype(view, dtypes, format_key(buffer)) &&
-           view_measure(view, !buffer->strides);
+    return look_up_format(view, dtypes) && view_measure(view, !buffer->strides);
 }
 
 static PyObject *view_from_buffer(PyObject *Py_UNUSED(module), PyObject *const *arguments,

@@ -52,6 +52,9 @@ static inline size_t view_step(const struct view *view, int axis)
 /* Lists the axes along which the address changes, the longest step first. Returns how many. */
 int view_moving_axes(const struct view *view, int axes[VIEW_MAX_DIMENSIONS]);
 
+/* The tensor points into the view. Returns false with an exception set. */
+bool tensor_describe(struct view *view, gfy_tensor *tensor);
+
 /* The fields of a DType that the extension reads. */
 enum dtype_field {
     DTYPE_ITEMSIZE = 1,

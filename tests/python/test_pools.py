@@ -117,7 +117,7 @@ def test_idle_memory_is_bounded_and_given_back_before_a_failure():
 
         cached = make("cuMemAlloc_v2", 600 * MIB)
         cuda = Module(is_initialized=lambda: True, empty_cache=lambda: call("cuMemFree_v2", cached))
-        sys.modules["torch"] = Module(cuda=cuda)
+        sys.modules["torch.cuda"] = cuda
         print(len(gpuferry.empty(600 * MIB)) // MIB)
     """
     assert output_of(code, GPUFERRY_EMULATED="memory=1GiB").split() == ["256", "600"]
