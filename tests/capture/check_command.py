@@ -162,7 +162,7 @@ class Capture(unittest.TestCase):
         self.assertEqual(result.returncode, 0, result.stderr)
         targets = {target["name"]: target for target in parse(result.stdout)["targets"]}
         self.assertEqual(sum("Vulkan" not in name for name in targets), 18)
-        for name in ("the pinned ring", "pageable buffers"):
+        for name in ("the pinned ring", "pageable buffers", "the pinned ring, converted"):
             target = targets[f"allocations in a million frames from {name}"]
             self.assertLessEqual(target["measured"], target["at_most"])
 

@@ -20,6 +20,8 @@
 
 enum vivid_control {
     OSD_TEXT = 0xf0f001,
+    YUV_ENCODING = 0xf0f01b,
+    YUV_RANGE = 0xf0f01c,
     SEQUENCE_WRAPS = 0xf0f026,
     PERCENT_DROPPED = 0xf0f040,
     DISCONNECT = 0xf0f041,
@@ -194,6 +196,38 @@ static gfy_capture *open_on_host(const char *source)
     gfy_capture *capture;
     CHECK_OK(gfy_capture_open_host(source, NULL, &capture));
     return capture;
+}
+
+/* The fourth of vivid's eight bars is green at 75%. */
+static bool shows_green(const char *source, const char *yuv)
+{
+    gfy_capture_options options = {.size = sizeof options, .convert = "rgb8", .yuv = yuv};
+    gfy_capture *capture;
+    CHECK_OK(gfy_capture_open_host(source, &options, &capture));
+    const gfy_frame *frame = fixture_next(capture);
+    const uint8_t *rgb = (const uint8_t *)frame->host + 3 * (90 * 320 + 140);
+    test_note("%s gives %d, %d, %d", source, rgb[0], rgb[1], rgb[2]);
+    bool green = rgb[0] <= 3 && abs(rgb[1] - 191) <= 3 && rgb[2] <= 3;
+    fixture_release(capture, frame);
+    CHECK_OK(gfy_capture_close(capture));
+    return green;
+}
+
+static void yuv_is_converted_as_the_device_encodes_it(void)
+{
+    static const int encodings[][2] = {{V4L2_YCBCR_ENC_709, V4L2_QUANTIZATION_LIM_RANGE},
+                                       {V4L2_YCBCR_ENC_601, V4L2_QUANTIZATION_FULL_RANGE},
+                                       {V4L2_YCBCR_ENC_DEFAULT, V4L2_QUANTIZATION_DEFAULT}};
+    for (int node = 0; node < 2; node++) {
+        const char *source = node ? MULTI "NM12" : SINGLE "yuyv422";
+        set_control(node, OSD_TEXT, NO_TEXT);
+        for (size_t i = 0; i < COUNT_OF(encodings); i++) {
+            set_control(node, YUV_ENCODING, encodings[i][0]);
+            set_control(node, YUV_RANGE, encodings[i][1]);
+            CHECK(shows_green(source, NULL));
+        }
+        CHECK(!shows_green(source, "bt709"));
+    }
 }
 
 static void an_unknown_format_passes_through(void)
@@ -514,6 +548,7 @@ static const struct test_case cases[] = {
     TEST_WITH(buffers_that_will_not_register_are_staged, .machine = "dma-buf=no"),
     TEST(a_refusal_lists_what_is_offered),
     TEST(an_unknown_format_passes_through),
+    TEST(yuv_is_converted_as_the_device_encodes_it),
     TEST(a_busy_device_is_reported_and_its_user_goes_on),
     TEST(frames_that_the_driver_drops_are_counted),
     TEST(frames_that_find_no_buffer_are_overruns),
