@@ -31,6 +31,15 @@ KERNEL_FUNCTION void read_samples(const struct pixels_task *task, const uint8_t 
     const struct pixel_map *map = &task->map;
     uint64_t row_bit = reflect(y, task->height) * map->row_bits;
     const uint8_t *row = src + map->channels[0].offset + row_bit / 8;
+    /* The commonest case has fixed offsets, which need no instructions of their own. */
+    if (map->packing == PACKING_BYTES && x + PATCH_WIDTH <= task->width) {
+        const uint8_t *own = row + x;
+        samples[0] = row[reflect(x - 1, task->width)];
+        EACH_PIXEL
+            samples[i + 1] = own[i];
+        samples[PATCH_WIDTH + 1] = row[reflect(x + PATCH_WIDTH, task->width)];
+        return;
+    }
     if (map->packing == PACKING_BYTES) {
         EACH_SAMPLE
             samples[i] = row[reflect(x + i - 1, task->width)];
