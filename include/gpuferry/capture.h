@@ -60,7 +60,7 @@ GFY_API gfy_status gfy_capture_open_host(const char *source, const gfy_capture_o
 
 /* Stops the source, waits for the work that released frames are ordered after, and frees the
  * capture. While a frame is held or a recorder is open it returns GFY_ERROR_BUSY and changes
- * nothing. NULL is a success. */
+ * nothing. If a device's driver hangs, it closes and returns GFY_ERROR_IO. NULL is a success. */
 GFY_API gfy_status gfy_capture_close(gfy_capture *capture);
 
 /* Takes the next frame. Its description is ready now, and its bytes are ready for work queued on

@@ -1,6 +1,6 @@
 # The cases that hold for every destination, and their fixtures.
 add_library(capture_fixture OBJECT fixture.c scratch.c ${platform}/scratch.c)
-add_library(capture_cases OBJECT ring.c control.c feed.c record.c ${platform}/system.c)
+add_library(capture_cases OBJECT ring.c control.c feed.c raw.c record.c ${platform}/system.c)
 target_link_libraries(capture_fixture PUBLIC test_support)
 target_link_libraries(capture_cases PUBLIC test_support)
 
@@ -9,6 +9,8 @@ gpuferry_add_test(capture_cuda SOURCES cuda.c place_cuda.c ${platform}/rdma.c
                   LIBRARIES capture_fixture capture_cases
                   MACHINES stream-waits=no,host-address=different WDDM)
 gpuferry_add_command_test(example_feed COMMAND ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:example_feed>)
+gpuferry_add_test(capture_pipes SOURCES pipes.c ${platform}/pipe.c place_host.c
+                  LIBRARIES capture_fixture)
 gpuferry_add_test(capture_parsers SOURCES parsers.c fuzz.c)
 gpuferry_add_test(capture_limits SOURCES limits.c fuzz.c)
 
@@ -16,6 +18,7 @@ if(WIN32)
     return()
 endif()
 
+target_link_options(test_capture_pipes PRIVATE LINKER:--wrap=read)
 gpuferry_add_test(capture_log SOURCES posix/log.c place_cuda.c LIBRARIES capture_fixture)
 
 gpuferry_add_command_test(capture_nvml_declarations COMMAND

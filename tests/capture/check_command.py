@@ -107,6 +107,27 @@ class Capture(unittest.TestCase):
                 self.assertEqual((result.returncode, result.stdout), (2, ""))
                 self.assertIn(words, result.stderr)
 
+    def test_standard_input_is_read_to_its_end(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        process = self.start("raw:-,bytes=100000", "--json", "--record", self.name, **pipes)
+        frames = [pattern(0, 100000), pattern(1, 100000), pattern(2, 7)]
+        report = parse(process.communicate(b"".join(frames))[0])
+        self.assertEqual((report["frames"], report["damaged"], report["lost"]), (3, 1, 0))
+        self.assertEqual(self.check_recording(), 3)
+
+    def test_raw_frames_are_never_recorded_over_their_own_file(self):
+        self.data.write_bytes(bytes(64))
+        for source in (f"{self.data},bytes=8", "raw:-,bytes=8"):
+            with self.subTest(source), self.data.open() as data:
+                arguments = source, "--host", "--record", self.name, "--force"
+                process = self.start(*arguments, stdin=data, stderr=subprocess.DEVNULL)
+                self.assertNotEqual(process.wait(), 0)
+                self.assertEqual(self.data.read_bytes(), bytes(64))
+
+    def test_a_bare_device_is_opened_as_what_it_is(self):
+        error = self.report("/dev/video255", "--host", status=1)["error"]
+        self.assertIn("/dev/video255: cannot open it", error["message"])
+
     def test_a_recording_is_overwritten_only_by_force(self):
         self.report(SMALL, "--frames", "7", "--record", self.name)
         error = self.report(SMALL, "--host", "--frames", "2", "--record", self.name, status=1)[
@@ -161,7 +182,7 @@ class Capture(unittest.TestCase):
         result = run("bench", "capture", "--quick", "--largest", "1M", "--repeats", "1", "--json")
         self.assertEqual(result.returncode, 0, result.stderr)
         targets = {target["name"]: target for target in parse(result.stdout)["targets"]}
-        self.assertEqual(sum("Vulkan" not in name for name in targets), 18)
+        self.assertEqual(sum("Vulkan" not in name for name in targets), 19)
         for name in ("the pinned ring", "pageable buffers", "the pinned ring, converted"):
             target = targets[f"allocations in a million frames from {name}"]
             self.assertLessEqual(target["measured"], target["at_most"])

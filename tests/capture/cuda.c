@@ -252,4 +252,5 @@ static const struct test_case cases[] = {
     TEST_WITH(any_driver_call_may_fail_without_a_leak, .machine = "gpus=1"),
     TEST_END,
 };
-TEST_MAIN(cases, ring_cases, control_cases, feed_cases, record_cases, system_cases, rdma_cases)
+TEST_MAIN(cases, ring_cases, control_cases, raw_cases, feed_cases, record_cases, system_cases,
+          rdma_cases)

@@ -44,7 +44,7 @@ char *scratch_read(const char *name, size_t *bytes);
 /* "replay:PATH" */
 struct path scratch_replay(const char *name);
 
-extern const struct test_case ring_cases[], control_cases[], feed_cases[], record_cases[],
-    system_cases[];
+extern const struct test_case ring_cases[], control_cases[], raw_cases[], feed_cases[],
+    record_cases[], system_cases[];
 
 #endif

@@ -26,4 +26,4 @@ static const struct test_case cases[] = {
     TEST(slots_in_gpu_memory_fall_back_to_the_host),
     TEST_END,
 };
-TEST_MAIN(cases, ring_cases, control_cases, feed_cases, record_cases, system_cases)
+TEST_MAIN(cases, ring_cases, control_cases, raw_cases, feed_cases, record_cases, system_cases)

@@ -214,6 +214,12 @@ gfy_status source_read_bytes(const char *value, void *target)
     return GFY_OK;
 }
 
+gfy_status source_read_duration(const char *value, void *target)
+{
+    TRY(amount_parse_duration(value, target));
+    return *(uint64_t *)target ? GFY_OK : error_set(GFY_ERROR_ARGUMENT, "it must be more than 0");
+}
+
 /* No units: a width of 4k would not mean 4000. */
 gfy_status source_read_side(const char *value, void *target)
 {

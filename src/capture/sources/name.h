@@ -53,12 +53,13 @@ struct source_choice {
     size_t index;
 };
 
-gfy_status source_read_count(const char *value, void *target);  /* uint64_t, not 0 */
-gfy_status source_read_bytes(const char *value, void *target);  /* size_t, not 0 */
-gfy_status source_read_side(const char *value, void *target);   /* uint32_t, in pixels */
-gfy_status source_read_format(const char *value, void *target); /* uint32_t */
-gfy_status source_read_rate(const char *value, void *target);   /* 30, 29.97fps or 30000/1001 */
-gfy_status source_read_choice(const char *value, void *target); /* struct source_choice */
+gfy_status source_read_count(const char *value, void *target);    /* uint64_t, not 0 */
+gfy_status source_read_bytes(const char *value, void *target);    /* size_t, not 0 */
+gfy_status source_read_duration(const char *value, void *target); /* uint64_t in ns, not 0 */
+gfy_status source_read_side(const char *value, void *target);     /* uint32_t, in pixels */
+gfy_status source_read_format(const char *value, void *target);   /* uint32_t */
+gfy_status source_read_rate(const char *value, void *target);     /* 30, 29.97fps or 30000/1001 */
+gfy_status source_read_choice(const char *value, void *target);   /* struct source_choice */
 
 /* The rules for a struct with the fields `width`, `height` and `format`. */
 /* clang-format off */

@@ -131,6 +131,16 @@ gfy_status source_prove(gfy_capture *capture, struct frame_slot *slot, size_t of
                      "IOMMU or a PCIe bridge can lose them: run gpuferry doctor");
 }
 
+gfy_status source_run_driver(gfy_capture *capture, struct driver_thread *driver,
+                             struct driver_job job)
+{
+    gfy_status status = driver_thread_run(driver, job);
+    if (!driver->hung_in)
+        return status;
+    capture->abandoned = driver->hung_in;
+    return capture_check_abandoned(capture);
+}
+
 static bool planes_fit(const gfy_frame *frame)
 {
     for (uint32_t i = 0; i < frame->image.plane_count; i++) {
@@ -175,12 +185,16 @@ static uint64_t next_tick_ns(struct source_timer *timer)
     return due_ns;
 }
 
+gfy_status source_await_tick(gfy_capture *capture, struct source_timer *timer)
+{
+    return timer->rate.frames ? ring_sleep(&capture->ring, next_tick_ns(timer)) : GFY_OK;
+}
+
 gfy_status source_await_slot(gfy_capture *capture, struct source_timer *timer, uint64_t sequence,
                              struct frame_slot **slot)
 {
     bool paced = timer->rate.frames != 0;
-    if (paced)
-        TRY(ring_sleep(&capture->ring, next_tick_ns(timer)));
+    TRY(source_await_tick(capture, timer));
     gfy_status status;
     do
         status = ring_claim(&capture->ring, paced ? 0 : OS_FOREVER, slot);

@@ -4,6 +4,7 @@
 
 #include "capture/capture.h"
 #include "capture/features.h"
+#include "capture/sources/driver_thread.h"
 #include "os/file.h"
 
 struct source_kind {
@@ -54,8 +55,9 @@ struct source_kind {
     gfy_status (*search)(struct source_name *name, capture_visitor *visit, void *context);
 };
 
-extern const struct source_kind pattern_source, feed_source, replay_source, aravis_source;
-#define PORTABLE_SOURCES &pattern_source, &feed_source, &replay_source, &aravis_source
+extern const struct source_kind pattern_source, feed_source, replay_source, aravis_source,
+    raw_source;
+#define PORTABLE_SOURCES &pattern_source, &feed_source, &replay_source, &raw_source, &aravis_source
 /* All that this platform has. Ends with NULL. */
 extern const struct source_kind *const source_kinds[];
 
@@ -87,6 +89,10 @@ void source_adopt(gfy_capture *capture);
  * and sets `proven`. A frame too short to tell passes. Only for the application's threads. */
 gfy_status source_prove(gfy_capture *capture, struct frame_slot *slot, size_t offset, size_t bytes);
 
+/* driver_thread_run, which abandons the capture to a driver that hangs. */
+gfy_status source_run_driver(gfy_capture *capture, struct driver_thread *driver,
+                             struct driver_job job);
+
 /* Producing frames. */
 
 /* Queues a frame that begins `offset` bytes into a claimed slot. Marks it damaged if its length or
@@ -100,6 +106,8 @@ struct source_timer {
     uint64_t ticks;
 };
 
+/* Waits until the next frame is due. Fails only with GFY_ERROR_CANCELLED. */
+gfy_status source_await_tick(gfy_capture *capture, struct source_timer *timer);
 /* Waits until the next frame is due, and claims a slot for it. With none free, counts the frame as
  * an overrun and gives NULL. Fails only with GFY_ERROR_CANCELLED. */
 gfy_status source_await_slot(gfy_capture *capture, struct source_timer *timer, uint64_t sequence,

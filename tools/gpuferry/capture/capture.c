@@ -100,6 +100,7 @@ static int read_request(int argc, char **argv, struct take_request *request)
             "  v4l2:/dev/video0   width, height, format, fps, io=dmabuf|userptr|mmap, any control\n"
             "  aravis:ADDRESS     width, height, format, fps, and any GenICam feature\n"
             "  datadev:DEVICE     bytes, dest, send\n"
+            "  raw:PATH           width, height, format or bytes; pitch, fps. - is standard input\n"
             "  pattern            width, height, format or bytes; fps, frames, show=picture\n"
             "  replay:NAME        fps",
         .examples = "gpuferry capture pattern,width=640,height=480,fps=100 --frames 300\n"

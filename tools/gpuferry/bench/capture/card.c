@@ -40,18 +40,22 @@ static gfy_status open_card(struct card *card)
                      : gfy_capture_open(bench->engine, source, &options, &card->capture));
     for (size_t i = 0; i < card->slots; i++)
         TRY(prepare_buffer(card, i));
+    return card_clear_checks(bench);
+}
+
+gfy_status card_clear_checks(struct bench *bench)
+{
     return CUDA_CALL(&bench->cuda, cuMemsetD8Async, bench->mismatches, 0, sizeof(uint32_t),
                      bench->stream);
 }
 
-static gfy_status judge_checks(const struct card *card)
+gfy_status card_judge_checks(struct bench *bench, size_t of_bytes)
 {
-    struct bench *bench = card->bench;
     uint32_t wrong = UINT32_MAX;
     TRY(CUDA_CALL(&bench->cuda, cuMemcpyDtoHAsync, &wrong, bench->mismatches, sizeof wrong,
                   bench->stream));
     TRY(gfy_wait(bench->engine, bench->stream));
-    return bench_judge(wrong, card->next_id * card->frame_bytes);
+    return bench_judge(wrong, of_bytes);
 }
 
 /* The CPU converts the same bytes. */
@@ -96,7 +100,7 @@ gfy_status card_use(struct card *card, bench_step *work, void *state)
     if (failure.status == GFY_OK && card->image.width)
         error_keep(&failure, check_last_image(card));
     if (failure.status == GFY_OK)
-        error_keep(&failure, judge_checks(card));
+        error_keep(&failure, card_judge_checks(card->bench, card->next_id * card->frame_bytes));
     error_keep(&failure, gfy_capture_close(card->capture));
     return error_raise(&failure);
 }

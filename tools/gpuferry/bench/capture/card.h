@@ -49,11 +49,15 @@ gfy_status card_run(struct card *card, double *latencies_ns);
 
 /* Queues a kernel that reads every byte, and counts those that differ from the pattern. */
 gfy_status card_check(struct bench *bench, const void *address, size_t bytes, uint64_t seed);
+gfy_status card_clear_checks(struct bench *bench);
+/* Waits for the checks, and fails if they counted any byte. */
+gfy_status card_judge_checks(struct bench *bench, size_t of_bytes);
 
 /* How often the library and this program have allocated memory. */
 double allocations_so_far(void);
 
 gfy_status capture_rate(struct bench *bench);
+gfy_status capture_raw(struct bench *bench);
 gfy_status capture_latency(struct bench *bench);
 gfy_status capture_steady(struct bench *bench);
 gfy_status capture_convert(struct bench *bench);
