@@ -3,6 +3,10 @@
 #include "text.h"
 
 #include <math.h>
+#include <string.h>
+
+/* gpuferry, the driver and pinned memory, which have the same colours in every chart too. */
+#define USUAL_CONTENDERS 3
 
 /* In pixels. Curves stand two abreast, and bars take the whole width. */
 enum {
@@ -19,22 +23,44 @@ enum {
     LETTER_WIDTH = 7
 };
 
+struct colour {
+    char text[24];
+};
+
 /* The columns of a table that hold a rate. */
 struct panel {
     const struct report_table *table;
     size_t columns[REPORT_MAX_COLUMNS];
+    struct colour colours[REPORT_MAX_COLUMNS];
     size_t series;
     double most;
     bool curves;
     double x, y;
 };
 
-static const char *colour(size_t series)
+/* The chart's contenders. Each one's place here gives its colour, in every panel. */
+struct legend {
+    size_t count;
+    const char *names[USUAL_CONTENDERS + REPORT_MAX_TABLES * REPORT_MAX_COLUMNS];
+};
+
+static struct colour colour_of(struct legend *legend, const char *name)
 {
     /* Okabe and Ito's colours, which colour-blind readers can tell apart. */
-    static const char *const colours[] = {"#0072b2", "#d55e00", "#009e73",
-                                          "#cc79a7", "#e69f00", "#56b4e9"};
-    return colours[series % COUNT_OF(colours)];
+    static const struct colour colours[] = {{"#0072b2"}, {"#d55e00"}, {"#009e73"}, {"#cc79a7"},
+                                            {"#e69f00"}, {"#56b4e9"}, {"#000000"}, {"#f0e442"}};
+    size_t place = 0;
+    while (place < legend->count && strcmp(legend->names[place], name) != 0)
+        place++;
+    if (place == legend->count)
+        legend->names[legend->count++] = name;
+    if (place < COUNT_OF(colours))
+        return colours[place];
+    /* Steps of the golden angle keep any further hues apart. */
+    struct colour colour;
+    snprintf(colour.text, sizeof colour.text, "hsl(%.0f,45%%,45%%)",
+             fmod((double)place * 137.508, 360));
+    return colour;
 }
 
 static void put_escaped(FILE *file, const char *text)
@@ -68,7 +94,7 @@ static const struct report_cell *cell_at(const struct panel *panel, size_t row, 
     return &panel->table->rows[row].cells[panel->columns[series]];
 }
 
-static struct panel plan_panel(const struct report_table *table)
+static struct panel plan_panel(const struct report_table *table, struct legend *legend)
 {
     struct panel panel = {.table = table, .curves = table->row_count > 1};
     for (size_t column = 0; column < table->column_count; column++) {
@@ -78,6 +104,7 @@ static struct panel plan_panel(const struct report_table *table)
                 most = fmax(most, table->rows[row].cells[column].value);
         if (table->columns[column].unit != BENCH_RATE || most == 0)
             continue;
+        panel.colours[panel.series] = colour_of(legend, table->columns[column].name);
         panel.columns[panel.series++] = column;
         panel.most = fmax(panel.most, most);
     }
@@ -93,7 +120,7 @@ static void draw_heading(FILE *file, const struct panel *panel)
     double x = panel->x + AXIS_WIDTH + MARGIN;
     for (size_t series = 0; series < panel->series; series++) {
         const char *name = panel->table->columns[panel->columns[series]].name;
-        put_box(file, x, panel->y + 29, 10, 10, colour(series));
+        put_box(file, x, panel->y + 29, 10, 10, panel->colours[series].text);
         put_text(file, x + 14, panel->y + 38, "", name);
         for (x += 32; *name; name++)
             x += LETTER_WIDTH;
@@ -146,7 +173,7 @@ static void draw_curves(FILE *file, const struct panel *panel)
     /* Backwards, so that the first series lies on top. */
     for (size_t series = panel->series; series-- > 0;) {
         fprintf(file, "<polyline fill=\"none\" stroke=\"%s\" stroke-width=\"2.5\" points=\"",
-                colour(series));
+                panel->colours[series].text);
         for (size_t row = 0; row < rows; row++)
             if (isfinite(cell_at(panel, row, series)->value))
                 fprintf(file, "%.1f,%.1f ", curve_x(panel, row),
@@ -165,7 +192,8 @@ static void draw_bars(FILE *file, const struct panel *panel)
         for (size_t series = 0; series < panel->series; series++) {
             const struct report_cell *cell = cell_at(panel, row, series);
             if (isfinite(cell->value)) {
-                put_box(file, left, y, cell->value * scale, BAR_HEIGHT - 2, colour(series));
+                put_box(file, left, y, cell->value * scale, BAR_HEIGHT - 2,
+                        panel->colours[series].text);
                 put_text(file, left + cell->value * scale + 4, y + 11, "", cell->text);
             }
             y += BAR_HEIGHT;
@@ -197,9 +225,10 @@ static double place_panels(struct panel *panels, size_t count)
 void report_write_svg(const struct bench_report *report, FILE *file)
 {
     struct panel panels[REPORT_MAX_TABLES];
+    struct legend legend = {USUAL_CONTENDERS, {"gpuferry", "driver", "pinned"}};
     size_t count = 0;
     for (size_t i = 0; i < report->table_count; i++) {
-        panels[count] = plan_panel(&report->tables[i]);
+        panels[count] = plan_panel(&report->tables[i], &legend);
         count += panels[count].series > 0;
     }
     double height = place_panels(panels, count);
