@@ -12,7 +12,8 @@ enum os_pages_flags {
     OS_PAGES_HUGE = 1,      /* aligned to, and backed by, huge pages where they exist */
     OS_PAGES_UNFORKED = 2,  /* left out of child processes, as memory under DMA must be */
     OS_PAGES_NO_ACCESS = 4, /* addresses only: any access faults */
-    OS_PAGES_SPARSE = 8     /* may exceed RAM, since few of the pages will be touched */
+    OS_PAGES_SPARSE = 8,    /* may exceed RAM, since few of the pages will be touched */
+    OS_PAGES_SMALL = 16     /* never backed by huge pages, whatever the system's default */
 };
 
 size_t os_page_bytes(void);

@@ -56,6 +56,8 @@ void *os_pages_map(size_t bytes, unsigned flags, int numa_node)
         return NULL;
     if (flags & OS_PAGES_HUGE)
         madvise(address, bytes, MADV_HUGEPAGE);
+    if (flags & OS_PAGES_SMALL)
+        madvise(address, bytes, MADV_NOHUGEPAGE);
     if (flags & OS_PAGES_UNFORKED)
         madvise(address, bytes, MADV_DONTFORK);
     prefer_node(address, bytes, numa_node);

@@ -21,6 +21,7 @@ bool copy_is_cut(const struct bench *bench, size_t wanted_bytes)
 }
 
 static const struct bench_section sections[] = {{"sweep", copy_sweep},
+                                                {"back-to-back", copy_back_to_back},
                                                 {"untouched", copy_untouched},
                                                 {"duplex", copy_duplex},
                                                 {"overlap", copy_overlap},

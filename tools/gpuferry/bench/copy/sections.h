@@ -21,6 +21,7 @@ bench_step copy_fill_and_delay;
 bool copy_is_cut(const struct bench *bench, size_t wanted_bytes);
 
 gfy_status copy_sweep(struct bench *bench);
+gfy_status copy_back_to_back(struct bench *bench);
 gfy_status copy_untouched(struct bench *bench);
 gfy_status copy_duplex(struct bench *bench);
 gfy_status copy_overlap(struct bench *bench);

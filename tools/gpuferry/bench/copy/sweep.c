@@ -1,20 +1,11 @@
-/* Rates over sizes, in both directions, and into pages never touched. */
+/* Rates over sizes, in both directions. */
+#include "bench/copy/rivals.h"
 #include "bench/copy/sections.h"
-#include "os/pages.h"
 #include "quantity.h"
 
 #include <string.h>
 
 #define SMALL_BYTES (64 * KIB)
-/* The driver takes most of a second for each. */
-#define UNTOUCHED_ROUNDS 3
-
-enum {
-    GPUFERRY,
-    DRIVER,
-    PINNED,
-    CONTENDERS
-};
 
 static const struct {
     size_t bytes;
@@ -56,10 +47,7 @@ static gfy_status race_size(struct bench *bench, enum bench_direction direction,
         bench_span_contender("pinned", bench_span_by_driver, &pinned_span)};
     bench_size_row(bench, bytes);
     TRY(bench_race(bench, racers, CONTENDERS));
-    for (size_t i = 0; i < CONTENDERS; i++)
-        bench_cell(bench, racers[i].name, racers[i].rate, BENCH_RATE);
-    bench_cell(bench, "vs driver", racers[GPUFERRY].rate / racers[DRIVER].rate, BENCH_RATIO);
-    bench_cell(bench, "vs pinned", racers[GPUFERRY].rate / racers[PINNED].rate, BENCH_RATIO);
+    copy_report_rates(bench, racers);
     bench_cell(bench, "call", racers[GPUFERRY].call_ns, BENCH_NANOSECONDS);
     bench_cell(bench, "driver call", racers[DRIVER].call_ns, BENCH_NANOSECONDS);
     bench_cell(bench, "CPU", racers[GPUFERRY].cpu_ns, BENCH_NANOSECONDS);
@@ -104,44 +92,5 @@ gfy_status copy_sweep(struct bench *bench)
                "driver: cudaMemcpyAsync on the same memory. pinned: the same on pinned memory.");
     bench_note(bench,
                "call: until the call returns. CPU: of all threads, the waiting one included.");
-    return GFY_OK;
-}
-
-/* What malloc gives for a large size, without depending on its threshold. */
-static gfy_status map_fresh_pages(struct bench *bench, void *state)
-{
-    struct bench_span *span = state;
-    os_pages_unmap(span->dst.address, span->dst.bytes);
-    span->dst.address = os_pages_map(span->dst.bytes, 0, -1);
-    if (!span->dst.address)
-        return error_no_memory("untouched pages");
-    return bench_span_fill(bench, span);
-}
-
-gfy_status copy_untouched(struct bench *bench)
-{
-    size_t bytes = bench_size(bench, COPY_LARGE_BYTES);
-    bench_table(bench, "untouched", "Down into pages never touched");
-    if (!bench_has_room(bench, bytes, bytes, "the copy into untouched pages"))
-        return GFY_OK;
-    struct bench_span span = {.dst = {BENCH_PAGEABLE, NULL, bytes}};
-    TRY(bench_allocate(bench, BENCH_DEVICE, bytes, &span.src));
-    struct bench_contender racers[] = {
-        bench_span_contender("gpuferry", bench_span_by_gpuferry, &span),
-        bench_span_contender("driver", bench_span_by_driver, &span)};
-    racers[GPUFERRY].prepare = racers[DRIVER].prepare = map_fresh_pages;
-    bench_size_row(bench, bytes);
-    gfy_status status = bench_race_rounds(bench, racers, COUNT_OF(racers), UNTOUCHED_ROUNDS);
-    bench_release(bench);
-    os_pages_unmap(span.dst.address, bytes);
-    TRY(status);
-    double ratio = racers[GPUFERRY].rate / racers[DRIVER].rate;
-    bench_cell(bench, "gpuferry", racers[GPUFERRY].rate, BENCH_RATE);
-    bench_cell(bench, "driver", racers[DRIVER].rate, BENCH_RATE);
-    bench_cell(bench, "vs driver", ratio, BENCH_RATIO);
-    bench_target(
-        bench,
-        (struct bench_goal){ratio, BENCH_RATIO, .at_least = 4, .cut = bytes < COPY_LARGE_BYTES},
-        "%s down into untouched pages, rate over driver", quantity_bytes(bytes).text);
     return GFY_OK;
 }
