@@ -1,6 +1,6 @@
-# Each subject gets a row, and the batch's bytes are checked.
+# Each subject gets a row, and checks the bytes that it copied.
 if(NOT WIN32)
     gpuferry_add_command_test(benchmark_growth COMMAND
-        sh -c "rows=$(\"$0\" --quick) && [ $(echo \"$rows\" | grep -c ' ms .* MiB ') = 4 ]"
+        sh -c "rows=$(\"$0\" --quick) && [ $(echo \"$rows\" | grep -c ' ms .* MiB ') = 7 ]"
         $<TARGET_FILE:benchmark_growth>)
 endif()
