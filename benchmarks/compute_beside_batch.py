@@ -2,7 +2,7 @@
 
 python benchmarks/compute_beside_batch.py build/lib/libgpuferry.so [ANOTHER_BUILD.so ...]
 
-Every batch's bytes are checked. The exit status is 1 if a target is missed.
+Every batch's bytes are checked.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from measure import print_table
+from measure import add_targets_option, print_judged
 
 MAX_SLOWDOWN = 0.05
 MATRIX_SIDE = 8192
@@ -243,9 +243,9 @@ class Cases:
         return result
 
 
-def print_results(title: str, rows: Sequence[tuple[str, Result, int, bool]]) -> bool:
-    """Print rows of a case, its result, its bytes and whether it has a target. Return whether
-    every target was reached."""
+def print_results(title: str, rows: Sequence[tuple[str, Result, int, bool]], targets: bool) -> bool:
+    """Print rows of a case, its result, its bytes and whether it has a target, as print_judged
+    does."""
     table = [[title, "Batch", "Product alone", "Beside it", "Slowdown", "At most", ""]]
     for case, result, size, judged in rows:
         table.append(
@@ -259,9 +259,9 @@ def print_results(title: str, rows: Sequence[tuple[str, Result, int, bool]]) -> 
                 "MISSED" if judged and result.slowdown > MAX_SLOWDOWN else "",
             ]
         )
-    print_table(table)
+    reached = print_judged(table, targets)
     print()
-    return not any(row[-1] for row in table)
+    return reached
 
 
 def parse_options() -> argparse.Namespace:
@@ -270,6 +270,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--only", default=",".join(CASES), help="from: %(default)s")
     parser.add_argument("--no-small", action="store_true", help="leave out the pieces of 64 KiB")
     parser.add_argument("--scratch", help="the folder for the temporary file")
+    add_targets_option(parser)
     options = parser.parse_args()
     if not set(options.only.split(",")) <= set(CASES):
         parser.error(f"--only chooses from {', '.join(CASES)}")
@@ -286,7 +287,7 @@ def main() -> None:
     floors = [("No transfer", cases.race.run(cases.race.queue_nothing), 0, False)]
     for case, result in cases.pinned(mixed.bytes):
         floors.append((f"One pinned copy, {case}", result, mixed.bytes, False))
-    reached = print_results("Without gpuferry", floors)
+    reached = print_results("Without gpuferry", floors, options.targets)
     for path in options.libraries:
         library = Library(path)
         rows = [
@@ -295,7 +296,7 @@ def main() -> None:
             for case in options.only.split(",")
         ]
         library.call("gfy_close", library.engine)
-        reached &= print_results(path, rows)
+        reached &= print_results(path, rows, options.targets)
     sys.exit(0 if reached else 1)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -64,8 +65,22 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print("  ".join([first.ljust(widths[0]), *cells]).rstrip(), flush=True)
 
 
-def print_comparisons(comparisons: Sequence[Comparison]) -> bool:
-    """Print the table of ratios, and return whether every target was reached."""
+def add_targets_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--targets",
+        action="store_true",
+        help="also print the project's targets, and exit with status 1 if one is missed",
+    )
+
+
+def print_judged(rows: Sequence[Sequence[str]], targets: bool) -> bool:
+    """Print a table whose last two columns are a target and a mark for missing it. Only with
+    `targets` are those shown, and can the result be False, for a miss."""
+    print_table(rows if targets else [row[:-2] for row in rows])
+    return not (targets and any(row[-1] for row in rows))
+
+
+def print_comparisons(comparisons: Sequence[Comparison], targets: bool = False) -> bool:
+    """Print the table of ratios, as print_judged does."""
     heading = ["Case", "Without", "With gpuferry", "Speed-up", "Target", ""]
-    print_table([heading, *(comparison.cells() for comparison in comparisons)])
-    return not any(comparison.missed for comparison in comparisons)
+    return print_judged([heading, *(comparison.cells() for comparison in comparisons)], targets)

@@ -2,7 +2,7 @@
 
 python benchmarks/python_frameworks.py [--mib 1024] [--only torch,cupy,jax,safetensors,small]
 
-A framework that is not installed is left out. The exit status is 1 if a target is missed.
+A framework that is not installed is left out.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from typing import Any
 
 import gpuferry
 import numpy as np
-from measure import MIB, Comparison, median_seconds, print_comparisons
+from measure import MIB, Comparison, add_targets_option, median_seconds, print_comparisons
 from python_small_copy import print_small_copies
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "load_safetensors.py"
@@ -133,6 +133,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mib", type=int, default=1024)
     parser.add_argument("--only", default=",".join([*cases, "small"]))
+    add_targets_option(parser)
     options = parser.parse_args()
     chosen = options.only.split(",")
     if options.mib < 1 or not set(chosen) <= {*cases, "small"}:
@@ -149,10 +150,10 @@ def main() -> None:
             comparisons += case(array)
         elif name in chosen:
             print(f"{name} is not installed")
-    reached = print_comparisons(comparisons)
+    reached = print_comparisons(comparisons, options.targets)
     if "small" in chosen:
         print()
-        reached &= print_small_copies()
+        reached &= print_small_copies(options.targets)
     sys.exit(0 if reached else 1)
 
 

@@ -7,6 +7,7 @@ It compiles the loop with cc, against the libgpuferry in $BUILD/lib or else the 
 
 from __future__ import annotations
 
+import argparse
 import ctypes
 import importlib.util
 import os
@@ -20,7 +21,7 @@ from typing import Any
 
 import gpuferry
 import numpy as np
-from measure import median_seconds, print_table
+from measure import add_targets_option, median_seconds, print_judged
 
 BYTES = 4096
 CALLS = 500
@@ -90,8 +91,7 @@ def time_pair(repeat: Any, dst: Any, src: Any, host: Any) -> tuple[float, float]
     return c_seconds / CALLS, python_seconds / CALLS
 
 
-def print_small_copies() -> bool:
-    """Print the table, and return whether every case was within the target."""
+def print_small_copies(targets: bool) -> bool:
     repeat = compile_loop()
     host = np.arange(BYTES).astype(np.uint8)
     rows = [["4 KiB copy", "C", "Python", "Extra", "At most", ""]]
@@ -100,9 +100,14 @@ def print_small_copies() -> bool:
         extra = python_seconds - c_seconds
         times = (f"{t * 1e6:.1f} us" for t in (c_seconds, python_seconds, extra, MAX_EXTRA_SECONDS))
         rows.append([case, *times, "MISSED" if extra > MAX_EXTRA_SECONDS else ""])
-    print_table(rows)
-    return not any(row[-1] for row in rows)
+    return print_judged(rows, targets)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_targets_option(parser)
+    sys.exit(0 if print_small_copies(parser.parse_args().targets) else 1)
 
 
 if __name__ == "__main__":
-    sys.exit(0 if print_small_copies() else 1)
+    main()

@@ -1,7 +1,7 @@
 """Times unmodified programs with and without `gpuferry run`. Needs a GPU, nvcc and PyTorch.
 
 Each program runs twice at once, and its two processes take turns, so that both meet the same
-machine. Every byte is checked. The exit status is 1 if a target is missed.
+machine. Every byte is checked.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import GIB, MIB, Comparison, print_comparisons
+from measure import GIB, MIB, Comparison, add_targets_option, print_comparisons
 
 HERE = Path(__file__).resolve().parent
 PARTS = ("torch", "openmp", "runtime")
@@ -110,6 +110,7 @@ def main() -> int:
     parser.add_argument("--gpuferry", default="gpuferry", help="the command (default: in PATH)")
     parser.add_argument("--only", choices=PARTS, help="time only this part")
     parser.add_argument("--report", action="store_true", help="pass --report to gpuferry run")
+    add_targets_option(parser)
     options = parser.parse_args()
     parts = [options.only] if options.only else PARTS
     nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
@@ -129,7 +130,7 @@ def main() -> int:
         comparisons += compare_bound(prefix, torch_program)
     if "runtime" in parts and nvcc:
         comparisons += compare_runtime(prefix, nvcc)
-    return 0 if print_comparisons(comparisons) else 1
+    return 0 if print_comparisons(comparisons, options.targets) else 1
 
 
 if __name__ == "__main__":

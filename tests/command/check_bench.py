@@ -1,5 +1,6 @@
 """What the benchmarks report, on the emulated GPU."""
 
+import itertools
 import os
 import pty
 import tempfile
@@ -38,15 +39,36 @@ class Bench(unittest.TestCase):
         self.assertNotRegex(self.chart.read_text(), r'["\s,]-?(nan|inf)\b')
         return chart
 
+    def check_colours(self, chart):
+        """One colour is one contender, and each panel draws in the colours of its own legend."""
+        pairs, legends, drawn = set(), [], []
+        for element, following in itertools.pairwise([*chart, None]):
+            if element.get("font-weight") == "bold":
+                legends.append(set())
+                drawn.append(set())
+            elif element.get("height") == "10.0":
+                pairs.add((following.text, element.get("fill")))
+                legends[-1].add(element.get("fill"))
+            elif element.tag == SVG + "polyline" or element.get("height") == "12.0":
+                drawn[-1].add(element.get("stroke", element.get("fill")))
+        self.assertEqual(drawn, legends)
+        self.assertGreater(len(legends), 1)
+        self.assertEqual(len({name for name, _ in pairs}), len(pairs), pairs)
+        self.assertEqual(len({colour for _, colour in pairs}), len(pairs), pairs)
+
     def test_copy_measures_every_section(self):
         report = self.report("copy", "--all", *SMALL, "--svg", self.chart)
-        names = (
-            "sweep_up sweep_down untouched duplex overlap calls cpu open cores neighbours graphs"
-        )
-        names += " busy_stream queues huge memory"
+        names = "sweep_up sweep_down back_to_back untouched duplex overlap calls cpu open cores"
+        names += " neighbours graphs busy_stream queues huge memory"
         chart = self.check_whole(report, names)
         self.assertEqual(len(chart.findall(SVG + "polyline")), 6)
-        for row in tables(report)["sweep_up"]:
+        self.check_colours(chart)
+        found = tables(report)
+        self.assertEqual([row["case"] for row in found["back_to_back"]], ["1 MiB up", "1 MiB down"])
+        self.assertEqual(
+            [row["case"] for row in found["untouched"]], ["1 MiB", "1 MiB, huge pages"]
+        )
+        for row in found["sweep_up"] + found["back_to_back"] + found["untouched"]:
             values = row["values"]
             ratio = values["gpuferry"] / values["pinned"]
             self.assertAlmostEqual(values["vs pinned"] / ratio, 1, places=3)
@@ -112,6 +134,16 @@ class Bench(unittest.TestCase):
         self.assertIn("timings mean nothing", lines[0])
         self.assertIn("Every byte was verified", lines[-1])
         self.assertNotIn("One huge copy", lines)
+
+    def test_targets_are_printed_only_on_request(self):
+        self.assertNotRegex(run("bench", *TINY).stdout, "(?i)target|missed|judged")
+        text = run("bench", *TINY, "--targets").stdout
+        self.assertRegex(text, "Targets, .* 0 missed\n  4 KiB up, .* not judged")
+
+    def test_more_contenders_than_the_palette_has_colours_still_differ(self):
+        options = ["--only", "staged,peers", "--largest", "1M", "--staging", "1M"]
+        self.report("shapes", *options, "--svg", self.chart, GPUFERRY_EMULATED="gpus=7")
+        self.check_colours(ElementTree.parse(self.chart).getroot())
 
     def test_a_bad_chart_path_fails_before_measuring(self):
         result = run("bench", *TINY, "--svg", self.chart / "nowhere.svg")

@@ -77,8 +77,10 @@ static gfy_status deliver(const struct bench_request *request, struct bench_repo
     if (request->svg_path)
         TRY(try_chart(request->svg_path));
     TRY(measure(request, report));
-    if (!request->json)
+    if (!request->json && request->targets)
         report_print_targets(report);
+    if (!request->json)
+        report_print_ending(report);
     if (request->svg_path)
         TRY(write_chart(report, request->svg_path));
     if (request->json)

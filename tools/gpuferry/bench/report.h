@@ -35,7 +35,7 @@ void bench_note(struct bench *bench, const char *format, ...) OS_PRINTF(2, 3);
 /* Shows the table, the row and how far it has got, on a terminal. Cheap enough for any loop. */
 void bench_progress(struct bench *bench, double fraction);
 
-/* Give one of the two bounds. A missed target is reported, and is no failure of the command. */
+/* Give one of the two bounds. Targets are shown on request, and a miss is no failure. */
 struct bench_goal {
     double measured; /* NaN: left out */
     enum bench_unit unit;

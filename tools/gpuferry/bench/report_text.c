@@ -98,12 +98,13 @@ void report_print_targets(const struct bench_report *report)
         counts[report->targets[i].verdict]++;
         name_width = wider(name_width, report->targets[i].name);
     }
-    /* A page of targets that nothing can be held to would only hide the tables. */
-    if (report->target_count && !report->emulated) {
-        printf("\nTargets, set for an H100 or H200: %zu met, %zu missed\n", counts[REPORT_MET],
-               counts[REPORT_MISSED]);
-        for (size_t i = 0; i < report->target_count; i++)
-            print_target(&report->targets[i], name_width);
-    }
+    printf("\nTargets, set for an H100 or H200: %zu met, %zu missed\n", counts[REPORT_MET],
+           counts[REPORT_MISSED]);
+    for (size_t i = 0; i < report->target_count; i++)
+        print_target(&report->targets[i], name_width);
+}
+
+void report_print_ending(const struct bench_report *report)
+{
     printf("\nEvery byte was verified.%s\n", report->emulated ? " " REPORT_EMULATED : "");
 }

@@ -194,6 +194,8 @@ int bench_request_parse(int argc, char **argv, struct bench_request *request)
         {"quick", NULL, "smaller sizes and fewer repeats", option_flag, &settings->quick},
         {"json", NULL, "print one JSON document", option_flag, &request->json},
         {"svg", "FILE", "also draw the rates as a chart", option_text, &request->svg_path},
+        {"targets", NULL, "also hold the figures to the project's targets", option_flag,
+         &request->targets},
         {"only", "LIST", "run these sections alone", keep_sections, &sections},
         {"all", NULL, "run the sections on request too", option_flag, &request->all},
         {"sizes", "LIST", "the sizes for a section that runs over sizes", read_sizes, settings},

@@ -11,6 +11,7 @@ struct bench_request {
     struct bench_settings settings;
     bool all;
     bool json;
+    bool targets;
     const char *svg_path;
 };
 

@@ -82,6 +82,7 @@ void report_print_heading(const struct bench_report *report);
 /* Prints the tables and notes not yet printed, if this is a report in text. */
 void report_print_news(struct bench_report *report);
 void report_print_targets(const struct bench_report *report);
+void report_print_ending(const struct bench_report *report);
 
 void report_write_json(const struct bench_report *report, FILE *file);
 void report_write_svg(const struct bench_report *report, FILE *file);
