@@ -23,7 +23,7 @@ bool sorter_wants_single(const struct sorter *sorter, size_t bytes)
     if (sorter->in_order)
         return sorter->count == 1;
     if (sorter->of_file)
-        return sorter->count == 1 || bytes >= MIN_FILE_SINGLE_BYTES;
+        return sorter->count == 1 || (!sorter_is_long(sorter) && bytes >= MIN_FILE_SINGLE_BYTES);
     return !sorter_is_long(sorter) || bytes >= MIN_SINGLE_BYTES;
 }
 

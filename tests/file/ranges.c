@@ -294,7 +294,7 @@ static void a_batch_may_mix_huge_and_tiny_pieces(void)
     rig_close(rig);
 }
 
-/* Only 32 leave the list. The refusal spares the test from reading over a gibibyte. */
+/* The refusal spares the test from reading over a gibibyte. */
 static void a_batch_is_checked_to_its_end_past_any_number_of_huge_pieces(void)
 {
     struct rig rig = rig_open();
