@@ -1,6 +1,6 @@
-"""Times the Python package beside PyTorch, CuPy, JAX and safetensors, and checks every result.
+"""Times the Python package beside PyTorch, CuPy and JAX, and checks every result.
 
-python benchmarks/python_frameworks.py [--mib 1024] [--only torch,cupy,jax,safetensors,small]
+python benchmarks/python_frameworks.py [--mib 1024] [--only torch,cupy,jax,small]
 
 A framework that is not installed is left out.
 """
@@ -10,19 +10,14 @@ from __future__ import annotations
 import argparse
 import importlib.util
 import os
-import runpy
 import sys
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import gpuferry
 import numpy as np
 from measure import MIB, Comparison, add_targets_option, median_seconds, print_comparisons
 from python_small_copy import print_small_copies
-
-EXAMPLE = Path(__file__).parents[1] / "examples" / "load_safetensors.py"
 
 
 def compare(case: str, without: Any, ours: Any, size: int, target: float | None) -> Comparison:
@@ -87,39 +82,6 @@ def with_jax(array: Any) -> Iterator[Comparison]:
     yield compare("to_device, jax.device_put", theirs, ours, array.nbytes, 6)
 
 
-def with_safetensors(array: Any) -> Iterator[Comparison]:
-    import torch
-    from safetensors.torch import load_file, save_file
-
-    load = runpy.run_path(str(EXAMPLE))["load"]
-    tensors = {}
-    for layer, weights in enumerate(torch.from_numpy(array).chunk(64)):
-        tensors[f"layers.{layer}.weight"] = weights.view(torch.bfloat16).reshape(-1, 2048)
-        tensors[f"layers.{layer}.bias"] = weights[:1000].clone()
-    with tempfile.TemporaryDirectory() as folder:
-        path = os.path.join(folder, "model.safetensors")
-        save_file(tensors, path)
-        Path(path).read_bytes()  # into the cache, however it was written
-
-        def theirs() -> Any:
-            loaded = load_file(path, device="cuda")
-            torch.cuda.synchronize()
-            return loaded
-
-        def ours() -> Any:
-            return {name: torch.from_dlpack(part) for name, part in load(path).items()}
-
-        def facts(tensor: Any) -> Any:
-            return tensor.dtype, tensor.shape, tensor.device
-
-        expected, found = theirs(), ours()
-        check(expected.keys() == found.keys(), "the names of the tensors")
-        for name, tensor in expected.items():
-            same = torch.equal(tensor.view(torch.uint8), found[name].view(torch.uint8))
-            check(same and facts(tensor) == facts(found[name]), name)
-        yield compare("safetensors example, load_file", theirs, ours, os.path.getsize(path), 8)
-
-
 def print_link_rate(size: int) -> None:
     """Where the host's CPU is fast, a target may ask for more than this."""
     device, pinned = gpuferry.empty(size), gpuferry.empty(size, device="pinned")
@@ -129,7 +91,6 @@ def print_link_rate(size: int) -> None:
 
 def main() -> None:
     cases = {"torch": with_torch, "cupy": with_cupy, "jax": with_jax}
-    cases["safetensors"] = with_safetensors
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mib", type=int, default=1024)
     parser.add_argument("--only", default=",".join([*cases, "small"]))

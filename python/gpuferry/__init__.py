@@ -7,6 +7,9 @@ An array is anything with the buffer protocol, DLPack or __cuda_array_interface_
 is asynchronous, and keeps its arrays alive until it is done.
 """
 
+import importlib as _importlib
+from typing import Any as _Any
+
 from . import _native
 from ._array import Array, empty
 from ._blocks import copy_blocks
@@ -14,10 +17,12 @@ from ._capture import Capture, CaptureCounts, Frame, capture
 from ._copy import copy, to_device, to_host
 from ._engine import Stream, configure
 from ._files import read, read_batch, write, write_batch
+from ._load import load
 from ._memory import trim
 from ._native import Error, NoGPUError
 from ._pin import Pin, pin
 from ._record import Recorder
+from ._save import save
 from ._transfer import wait
 
 __version__ = _native.version
@@ -36,9 +41,11 @@ __all__ = [
     "copy",
     "copy_blocks",
     "empty",
+    "load",
     "pin",
     "read",
     "read_batch",
+    "save",
     "to_device",
     "to_host",
     "trim",
@@ -46,3 +53,10 @@ __all__ = [
     "write",
     "write_batch",
 ]
+
+
+def __getattr__(name: str) -> _Any:
+    """Only the first use of gpuferry.torch imports PyTorch."""
+    if name != "torch":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _importlib.import_module(".torch", __name__)

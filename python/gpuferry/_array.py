@@ -12,6 +12,7 @@ from typing import Any, SupportsIndex
 from . import _dtypes, _memory, _native, _pending, _streams
 from ._dtypes import DType
 from ._native import View
+from ._opaque import opaque
 from ._streams import HOST, LEGACY
 from ._transfer import uses_of
 
@@ -86,12 +87,7 @@ class Array(_native.Exporter):
     def _part(
         self, offset: int, shape: tuple[int, ...], strides: tuple[int, ...] | None, dtype: DType
     ) -> Array:
-        whole = self._gpuferry_view()
-        address, gpu, read_only = whole.address + offset, whole.gpu, whole.read_only
-        part = _native.describe(
-            whole, address, shape, strides, dtype, dtype.itemsize, gpu, read_only
-        )
-        return self._wrap(part)
+        return self._wrap(part_of(self._gpuferry_view(), offset, shape, strides, dtype))
 
     def _wrap(self, view: View) -> Array:
         return wrap(view, self._pinned)
@@ -144,6 +140,7 @@ class Array(_native.Exporter):
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
     @property
+    @opaque
     def __cuda_array_interface__(self) -> dict[str, Any]:
         if self._view.gpu == HOST:
             raise AttributeError("an array on the host has no __cuda_array_interface__")
@@ -165,6 +162,7 @@ class Array(_native.Exporter):
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_DL_CPU, 0) if self._view.gpu == HOST else (_DL_CUDA, self._view.gpu)
 
+    @opaque
     def __dlpack__(
         self,
         *,
@@ -220,6 +218,13 @@ def wrap(view: View, pinned: bool = False) -> Array:
     return array
 
 
+def part_of(
+    whole: View, offset: int, shape: tuple[int, ...], strides: tuple[int, ...] | None, dtype: DType
+) -> View:
+    address, gpu, read_only = whole.address + offset, whole.gpu, whole.read_only
+    return _native.describe(whole, address, shape, strides, dtype, dtype.itemsize, gpu, read_only)
+
+
 def outline(shape: tuple[int, ...], strides: tuple[int, ...] | None, dtype: DType) -> View:
     """A layout at address 0, to be checked before any memory is spent on it."""
     return _native.describe(None, 0, shape, strides, dtype, dtype.itemsize, HOST, False)
@@ -245,6 +250,7 @@ def allocate(layout: View, gpu: int, pinned: bool = False) -> Array:
     return wrap(view, pinned)
 
 
+@opaque
 def empty(shape: Shape, dtype: object = "uint8", *, device: object = None) -> Array:
     """A new array with arbitrary contents, on a GPU (by default the current), 'cpu' or 'pinned'."""
     layout = outline(_parse_shape(shape), None, _dtypes.parse(dtype))

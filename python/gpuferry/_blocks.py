@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _copy, _native, _pending, _transfer, _tree
 from ._native import View
+from ._opaque import opaque
 from ._streams import HOST
 from ._transfer import uses_of
 from ._views import is_array, view_of, views_of
@@ -82,6 +83,7 @@ def _views_of_blocks(views: list[View], chosen: list[bytes]) -> list[View]:
     return [block for blocks in map(_native.block_views, views, chosen) for block in blocks]
 
 
+@opaque
 def copy_blocks(
     dst: object, dst_index: object, src: object, src_index: object, *, stream: object = None
 ) -> None:

@@ -11,6 +11,7 @@ from . import _array, _dtypes, _memory, _native, _pending, _streams, _transfer, 
 from ._array import Array
 from ._dtypes import DType
 from ._native import View
+from ._opaque import opaque
 from ._streams import HOST, LEGACY
 from ._transfer import uses_of
 from ._views import importers, view_of, views_of
@@ -65,13 +66,13 @@ def _check_pairs(dsts: list[View], srcs: list[View], convert: bool, name: Namer)
             )
 
 
-def _identity(view: View) -> object:
-    return view.address, view.shape, view.strides, view.dtype
+def identity(view: View) -> object:
+    return view.address, view.shape, view.strides, view.dtype.name
 
 
 def _drop_repeats(dsts: list[View], srcs: list[View], name: Namer) -> tuple[list[View], list[View]]:
     """Tied weights give the same pair twice. Any other overlap would give either pair's bytes."""
-    pairs = zip(map(_identity, dsts), map(_identity, srcs), strict=True)
+    pairs = zip(map(identity, dsts), map(identity, srcs), strict=True)
     kept = list({pair: index for index, pair in enumerate(pairs)}.values())
     dsts, srcs = [dsts[index] for index in kept], [srcs[index] for index in kept]
     if overlap := _native.find_overlap(dsts, srcs, False):
@@ -112,6 +113,7 @@ def no_array(tree: object) -> TypeError:
     )
 
 
+@opaque
 def copy(dst: object, src: object, *, convert: bool = False, stream: object = None) -> None:
     """Copy `src` into `dst`: two arrays, or like trees of dicts, lists and tuples of them.
 
@@ -137,6 +139,14 @@ def copy(dst: object, src: object, *, convert: bool = False, stream: object = No
         _check_and_copy([to], [source], convert, stream, "".format)
 
 
+def check_conversion(old: DType, new: DType) -> None:
+    if old != new and not (old.number and new.number):
+        raise TypeError(
+            f"{old.name} cannot be converted to {new.name}. Only bool, integers, float16, "
+            "bfloat16, float32 and float64 can"
+        )
+
+
 def result_types(views: Sequence[View], dtype: object, floats_only: bool) -> list[DType] | None:
     """What `dtype=` makes of each view's type, or None if it was not given."""
     if dtype is None:
@@ -144,11 +154,7 @@ def result_types(views: Sequence[View], dtype: object, floats_only: bool) -> lis
     wanted, had = _dtypes.parse(dtype), [view.dtype for view in views]
     made = {each: each if floats_only and not each.is_float else wanted for each in set(had)}
     for old, new in made.items():
-        if old != new and not (old.number and new.number):
-            raise TypeError(
-                f"{old.name} cannot be converted to {new.name}. Only bool, integers, float16, "
-                "bfloat16, float32 and float64 can"
-            )
+        check_conversion(old, new)
     return list(map(made.__getitem__, had))
 
 
@@ -210,6 +216,7 @@ def to_device(
     order: str = ...,
     stream: object = ...,
 ) -> Array: ...
+@opaque
 def to_device(
     array: object,
     device: object = None,
@@ -235,6 +242,7 @@ def to_host(array: Tree, *, dtype: object = ..., order: str = ..., stream: objec
 def to_host(
     array: object, *, dtype: object = ..., order: str = ..., stream: object = ...
 ) -> Array: ...
+@opaque
 def to_host(array: object, *, dtype: object = None, order: str = "K", stream: object = None) -> Any:
     """Copy an array, or a tree of them, into new host memory, which numpy.asarray takes as it is.
 

@@ -96,6 +96,11 @@ def from_typestr(typestr: str, fields: Any = None, dtype: object = None) -> DTyp
     return named if named and not named.format else DType(typestr, itemsize, typestr)
 
 
+def in_native_order(dtype: DType) -> DType:
+    """A type that cannot be converted stays as it is."""
+    return _BY_TYPESTR[dtype.typestr[1:]] if dtype.number and dtype.number[1] else dtype
+
+
 def parse(dtype: object) -> DType:
     """The dtype or scalar type of any framework, one of our names, or any that NumPy takes."""
     if isinstance(dtype, DType):

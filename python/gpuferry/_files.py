@@ -17,6 +17,7 @@ from . import _array, _native, _pending, _streams, _transfer
 from ._array import Array
 from ._dtypes import DType
 from ._native import View
+from ._opaque import opaque
 from ._views import view_of
 
 File = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]
@@ -87,6 +88,10 @@ def _check_apart(views: list[View], extents: list[tuple[int, int]], writing: boo
         raise ValueError("two pieces overlap in memory")
     if writing and any(start < end for (_, end), (start, _) in pairwise(sorted(extents))):
         raise ValueError("two pieces overlap in the file")
+
+
+def wait_for_writes(descriptor: int) -> None:
+    _pending.wait_for([_use_of(descriptor, False)])
 
 
 def _use_of(descriptor: int, writing: bool) -> _pending.Use:
@@ -167,6 +172,10 @@ def _move(
                 os.fdatasync(descriptor)
 
 
+def write_views(file: File, parts: Sequence[tuple[View, int]], stored: list[DType]) -> None:
+    _move(file, parts, True, None, stored=stored)
+
+
 def _parts(
     pieces: Iterable[tuple[object, int]], stream: object, written: bool
 ) -> list[tuple[View, int]]:
@@ -176,7 +185,7 @@ def _parts(
 
 def _rest(file: File, start: int, gpu: int) -> int:
     with _descriptor(file, writing=False) as descriptor:
-        _pending.wait_for([_use_of(descriptor, False)])
+        wait_for_writes(descriptor)
         size = _native.file_size(_native.adopt_file(descriptor, False, gpu))
     if start > size:
         raise OSError(f"offset is {start}, but the file has {size} bytes")
@@ -194,6 +203,7 @@ def read(
 ) -> Array: ...
 @overload
 def read(file: File, out: Out, *, offset: int | None = None, stream: object = None) -> Out: ...
+@opaque
 def read(
     file: File,
     out: object = None,
@@ -219,6 +229,7 @@ def read(
     return out
 
 
+@opaque
 def write(
     file: File,
     array: object,
@@ -240,11 +251,13 @@ def write(
     _advance(file, offset, start + parts[0][0].nbytes)
 
 
+@opaque
 def read_batch(file: File, pieces: Iterable[tuple[object, int]], *, stream: object = None) -> None:
     """Fill many arrays in one transfer. A piece is an array and its offset in the file."""
     _move(file, _parts(pieces, stream, written=True), False, stream)
 
 
+@opaque
 def write_batch(
     file: File,
     pieces: Iterable[tuple[object, int]],

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, TypeVarTuple
 from . import _native, _pending
 from ._dtypes import DType
 from ._native import View
+from ._opaque import opaque
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -46,6 +47,7 @@ def _capture_streams() -> list[int]:
     return streams
 
 
+@opaque
 def trim() -> int:
     """Free the memory that is kept for reuse, on the host and on every GPU, and return its bytes.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Generic, TypeVar
 
 from . import _native
+from ._opaque import opaque
 from ._streams import CURRENT, HOST
 from ._views import view_of
 
@@ -39,6 +40,7 @@ class Pin(Generic[Pinned]):
         self.close()
 
 
+@opaque
 def pin(array: Pinned) -> Pin[Pinned]:
     """Pin a host array, so that GPUs reach it without staging, in any framework's copies too."""
     return Pin(array)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 from . import _memory, _native, _pending, _streams
 from ._native import View
+from ._opaque import opaque
 from ._pending import Entry, Use
 from ._streams import CURRENT, HOST, LEGACY, Place, Stream
 from ._views import stream_of_pinned
@@ -54,6 +55,12 @@ def _order(place: Place, producers: set[Place], entry: Entry, stream_id: int | N
         _native.precede(event, place)
 
 
+def order_after(place: Place, views: Sequence[View]) -> None:
+    """Order a stream of our own after the work pending on views that it will write."""
+    uses = uses_of(views, True) if needs_uses(None) else []
+    _order(place, _producers(views, place[1], by_default=True), Entry(uses), None)
+
+
 def run(
     queue: Callable[[Place], object], entry: Entry, views: Sequence[View], gpu: int, stream: object
 ) -> None:
@@ -88,6 +95,7 @@ def _run_behind(
             _native.precede(entry.event, producer)
 
 
+@opaque
 def wait(stream: object) -> None:
     """Wait for all work in `stream`, and raise the first failure of its transfers since last time.
 

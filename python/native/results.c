@@ -286,10 +286,16 @@ static PyObject *results_trim(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
     return PyLong_FromSize_t(memory_pool_trim_all());
 }
 
+static PyObject *results_host_bytes(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyLong_FromSize_t(host_memory_bytes());
+}
+
 int results_add(PyObject *module)
 {
     static PyMethodDef functions[] = {{"allocate", results_allocate, METH_VARARGS, NULL},
                                       {"trim", results_trim, METH_NOARGS, NULL},
+                                      {"host_bytes", results_host_bytes, METH_NOARGS, NULL},
                                       {0}};
     return PyModule_AddFunctions(module, functions);
 }

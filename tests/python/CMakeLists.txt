@@ -9,7 +9,7 @@ if(TARGET gpuferry_python)
 endif()
 set(run sh ${CMAKE_CURRENT_SOURCE_DIR}/run-pytest ${python} ${PROJECT_BINARY_DIR}/python)
 
-gpuferry_add_command_test(python COMMAND ${run} "numpy safetensors" . --ignore=frameworks
+gpuferry_add_command_test(python COMMAND ${run} "numpy safetensors" . --ignore=frameworks --ignore=models
                           --ignore=test_declarations.py --ignore=test_wheel.py
                           --ignore=test_torch_tensors.py)
 if(TARGET gpuferry_python)
@@ -26,3 +26,9 @@ gpuferry_add_command_test(python_wheel EMULATED_ONLY
 gpuferry_add_command_test(python_frameworks REAL_ONLY COMMAND ${run} "numpy torch" frameworks)
 set_tests_properties(python python_torch_tensors python_declarations python_wheel python_frameworks
                      PROPERTIES LABELS rig)
+
+gpuferry_add_command_test(python_models COMMAND ${run} "numpy torch" models/test_torch_api.py)
+gpuferry_add_command_test(python_public_model COMMAND ${run} "numpy safetensors huggingface_hub"
+                          -rs models/test_public_model.py)
+set_tests_properties(python_models python_public_model PROPERTIES LABELS rig)
+set_tests_properties(python_public_model PROPERTIES SKIP_REGULAR_EXPRESSION "needs a network")

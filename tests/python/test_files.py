@@ -1,18 +1,16 @@
-"""Reads and writes, and the safetensors example."""
+"""Reads and writes."""
 
 import fcntl
 import gzip
 import io
-import json
 import os
 import resource
-import runpy
 from pathlib import Path
 
 import gpuferry
 import numpy as np
 import pytest
-from support import ROOT, Stream, eventually, fetch, random_array, settle
+from support import Stream, eventually, fetch, random_array, settle
 
 
 @pytest.fixture
@@ -235,29 +233,3 @@ def test_many_queued_reads_do_not_use_up_the_descriptors(path, stream, gate):
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     gpuferry.wait(stream)
     assert b"".join(outs) == b"0123456789" * 60
-
-
-load_safetensors = runpy.run_path(str(ROOT / "examples/load_safetensors.py"))["load"]
-
-
-def test_the_example_loads_what_safetensors_saved(path):
-    from safetensors.numpy import save
-
-    shapes = {"bool": (3,), "float16": (5, 7), "int64": (), "uint8": (0, 4), "float32": (300, 9)}
-    tensors = {name: random_array(shape, name) for name, shape in shapes.items()}
-    tensors |= {f"layer {n}": random_array((8, 16), "int32", n) for n in range(3)}
-    path.write_bytes(save(tensors, metadata={"format": "np"}))
-    loaded = {name: fetch(array) for name, array in load_safetensors(path).items()}
-    assert save(loaded) == save(tensors)
-
-
-@pytest.mark.parametrize(
-    "fields", [{"data_offsets": [0, 8], "shape": [2]}, {"shape": [3]}, {"dtype": "Q"}, None]
-)
-def test_the_example_refuses_a_damaged_file(path, fields):
-    if fields:
-        tensor = {"dtype": "F32", "shape": [1], "data_offsets": [0, 4], **fields}
-        header = json.dumps({"t": tensor}).encode()
-        path.write_bytes(len(header).to_bytes(8, "little") + header + bytes(4))
-    with pytest.raises(ValueError, match="not a usable safetensors file"):
-        load_safetensors(path)

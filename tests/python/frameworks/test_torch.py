@@ -1,13 +1,12 @@
 """PyTorch on a real GPU."""
 
 import gc
-import runpy
 import weakref
 
 import gpuferry
 import numpy as np
 import pytest
-from support import REAL, ROOT, address_of, fetch, output_of, random_array, settle
+from support import REAL, address_of, fetch, output_of, random_array, settle
 
 if not REAL:
     pytest.skip("needs GPUFERRY_TEST_GPU=real", allow_module_level=True)
@@ -162,16 +161,6 @@ def test_a_frame_outlasts_the_kernels_that_read_it():
             copies.append(tensor.clone())
             del tensor
         assert np.array_equal(torch.stack(copies).cpu(), expected)
-
-
-def test_the_safetensors_example_agrees_with_load_file(tmp_path):
-    safetensors = pytest.importorskip("safetensors.torch")
-    path = tmp_path / "model.safetensors"
-    tensors = {"w": torch.randn(33, 5).bfloat16(), "n": torch.tensor(3), "e": torch.ones(0, 2)}
-    safetensors.save_file(tensors, path)
-    arrays = runpy.run_path(str(ROOT / "examples/load_safetensors.py"))["load"](path)
-    for name, tensor in safetensors.load_file(path, device="cuda").items():
-        assert torch.equal(torch.from_dlpack(arrays[name]), tensor)
 
 
 def test_forked_loader_workers_and_exit_with_tensors_alive():
