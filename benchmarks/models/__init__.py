@@ -1,0 +1,1 @@
+"""The cases of python_models.py."""
