@@ -5,6 +5,8 @@ import json
 import os
 import pickle
 import sys
+import threading
+import time
 
 import gpuferry
 import numpy as np
@@ -121,11 +123,16 @@ def test_it_follows_the_work_pending_on_its_targets_and_file(tmp_path, stream, g
     path, target = tmp_path / "model", gpuferry.empty(1000)
     gate.hold(stream)
     gpuferry.write(path, save({"t": np.full(1000, 7, "u1")}), stream=stream)
-    gate.hold(stream, stage=101)
+    gate.hold(stream, stage=2)
     fill(address_of(target), 1, 1000, stream)
     gpuferry.copy(target, np.ones(1000, "u1"), stream=stream)
-    gate.open_soon()
-    gate._after(0.2, lambda: gate.open(101))
+
+    def open_in_stages():
+        for stage in 1, 2:
+            time.sleep(0.05)
+            gate.open(stage)
+
+    threading.Thread(target=open_in_stages).start()
     gpuferry.load(path, into={"t": target})
     assert (fetch(target) == 7).all()
 
