@@ -159,6 +159,7 @@ class Array(_native.Exporter):
             raise AttributeError("an array on the host has no __jax_array__")
         return lambda: importlib.import_module("jax.dlpack").from_dlpack(self)
 
+    @opaque
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_DL_CPU, 0) if self._view.gpu == HOST else (_DL_CUDA, self._view.gpu)
 

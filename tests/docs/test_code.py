@@ -94,7 +94,8 @@ def test_json_parses(snippet):
     assert json.loads(snippet.text, parse_constant=pytest.fail)
 
 
-@each("snippet", of_kind("python"))
+# The example of models.md needs the real PyTorch, and runs in tests/python/models.
+@each("snippet", [one for one in of_kind("python") if not one.place.startswith("models.md")])
 def test_python_runs(snippet, tmp_path, monkeypatch):
     """NumPy stands in for PyTorch, which cannot use the emulated GPU, and a pattern for cameras."""
     torch = SimpleNamespace(

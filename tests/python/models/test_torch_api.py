@@ -13,7 +13,7 @@ import pytest
 import torch
 from gpuferry import _prefetch
 from gpuferry.torch import load, prefetch, to
-from support import PATIENCE_SECONDS, REAL, eventually, output_of
+from support import PATIENCE_SECONDS, REAL, ROOT, eventually, output_of
 from torch import nn
 from torch.utils.data import DataLoader
 
@@ -277,9 +277,17 @@ def test_compile_sees_our_calls_as_opaque(tmp_path):
         warnings.filterwarnings("error", "Dynamo does not know how to trace")
         for n in range(3):
             assert compiled(torch.full((2,), n), torch.zeros(2, dtype=int)).tolist() == [4 * n] * 2
-    files = {code().co_filename for code in traced.seen if code()}
-    ours = {name.rpartition("/")[2] for name in files if name.startswith(gpuferry.__path__[0])}
-    assert operations and ours <= {"_opaque.py"}
+    files = {code().co_filename: code().co_name for code in traced.seen if code()}
+    ours = {name: each for name, each in files.items() if name.startswith(gpuferry.__path__[0])}
+    assert operations and ours.keys() <= {gpuferry._opaque.__file__}, ours
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code = (ROOT / "docs/models.md").read_text().split("```python")[1].split("```")[0]
+    setting = {}
+    exec(code.replace('"cuda"', f'"{DEVICE}"'), setting)
+    assert_same(load(tmp_path, DEVICE), setting["model"].state_dict())
 
 
 def test_only_its_first_use_imports_pytorch_and_an_open_loop_lets_the_process_exit():
