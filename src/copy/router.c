@@ -37,6 +37,11 @@ static struct route refuse(const char *reason)
     return (struct route){.method = METHOD_REFUSE, .reason = reason};
 }
 
+static bool has_two_owners(const struct operand *dst, const struct operand *src)
+{
+    return dst->owner && src->owner && dst->owner != src->owner;
+}
+
 static struct route between_contexts(const struct operand *dst, const struct route_facts *facts)
 {
     struct route route = {.way = WAY_OVER_LINK, .runner = facts->context};
@@ -115,7 +120,7 @@ static struct route beyond_dma(struct route route, const struct operand *dst,
 struct route router_choose(const struct operand *dst, const struct operand *src,
                            const struct route_facts *facts)
 {
-    if (dst->owner && src->owner && dst->owner != src->owner)
+    if (has_two_owners(dst, src))
         return between_contexts(dst, facts);
     struct gpu_context *owner = dst->owner ? dst->owner : src->owner;
     struct route route = {.runner = owner ? owner : facts->context};
@@ -164,6 +169,18 @@ static bool goes_as_box(const struct layout *layout, enum way way, const struct 
     return !tuning_has_narrow_rows(&dst) || (by_workers && dst.width > layout->dst.element.bytes);
 }
 
+/* A box gets its route only as it is queued, which would be too late to refuse it. */
+static struct route tensor_as_box(struct route route, const struct operand *dst,
+                                  const struct operand *src, const struct route_facts *facts)
+{
+    if (facts->capturing && has_two_owners(dst, src)) {
+        struct route between = between_contexts(dst, facts);
+        if (between.missing || between.method == METHOD_REFUSE)
+            return between;
+    }
+    return answer(route, METHOD_BOX, GFY_ROUTE_DIRECT, "it is a box");
+}
+
 static struct route by_host(struct route route, const char *reason)
 {
     return answer(route, METHOD_BY_HOST, GFY_ROUTE_PEER_STAGED, reason);
@@ -173,10 +190,8 @@ static struct route tensor_on_gpus(struct route route, const struct operand *dst
                                    const struct operand *src, const struct route_facts *facts)
 {
     route.job.name = GFY_ROUTE_DIRECT;
-    if (dst->owner && src->owner && dst->owner != src->owner)
+    if (has_two_owners(dst, src))
         route = between_contexts(dst, facts);
-    else if (route.runner != facts->context && facts->capturing)
-        return refuse(OTHER_CONTEXT_IN_GRAPH);
     else
         route.method = METHOD_DMA;
     if (route.missing || route.method == METHOD_REFUSE)
@@ -184,6 +199,8 @@ static struct route tensor_on_gpus(struct route route, const struct operand *dst
     if (route.method == METHOD_PEER_RING)
         return by_host(route, "neither GPU reaches the other's tensor");
     NEED(FACT_KERNELS);
+    if (!facts->has_kernels && facts->capturing && has_two_owners(dst, src))
+        return refuse(OTHER_CONTEXT_IN_GRAPH);
     return facts->has_kernels
                ? answer(route, METHOD_KERNEL, route.job.name, "the GPU reaches both ends")
                : by_host(route, "there are no kernels, so the workers permute and convert");
@@ -202,13 +219,13 @@ struct route router_choose_for_tensor(const struct operand *dst, const struct op
     struct route route = {.way = router_way(operand_reach(dst), operand_reach(src)),
                           .runner = owner ? owner : facts->context};
     bool of_file = dst->box.store || src->box.store;
+    if (facts->capturing && route.runner != facts->context && !has_two_owners(dst, src))
+        return refuse(OTHER_CONTEXT_IN_GRAPH);
     if (!of_file && goes_as_box(layout, route.way, facts))
-        return answer(route, METHOD_BOX, GFY_ROUTE_DIRECT, "it is a box");
+        return tensor_as_box(route, dst, src, facts);
     route.way = router_way(reach_for_tensor(dst), reach_for_tensor(src));
     if (route.way == WAY_ON_GPU)
         return tensor_on_gpus(route, dst, src, facts);
-    if (route.runner != facts->context && facts->capturing)
-        return refuse(OTHER_CONTEXT_IN_GRAPH);
     if (way_is_staged(route.way) && tensor_wants_kernel(layout, route.way)) {
         NEED(FACT_KERNELS);
         route.job.by_kernel = facts->has_kernels;

@@ -98,6 +98,57 @@ static void a_tensor_must_lie_within_its_file(void)
     rig_close(rig);
 }
 
+/* The pair comes after one that a graph can take, which must not be captured either. */
+static void check_not_captured(struct rig rig, struct sample dst, struct sample src)
+{
+    struct mirror ends[] = {mirror_make(BUFFER_DEVICE, 2 * KIB),
+                            mirror_make(BUFFER_PINNED, 2 * KIB)};
+    struct sample good[] = {sample_dense(&ends[0], 0, TYPE(INT, 32), matrix),
+                            sample_dense(&ends[1], 0, TYPE(INT, 32), matrix)};
+    gfy_tensor to[] = {tensor_of(&good[0]), tensor_of(&dst)};
+    gfy_tensor from[] = {tensor_of(&good[1]), tensor_of(&src)};
+    CUgraph graph;
+    CUgraphExec instance;
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CHECK_ERROR(gfy_copy_tensors(rig.engine, to, from, 2, GFY_CONVERT, rig.stream),
+                GFY_ERROR_UNSUPPORTED, "another context");
+    CU(cuStreamEndCapture, rig.stream, &graph);
+    CU(cuGraphInstantiateWithFlags, &instance, graph, 0);
+    CU(cuGraphLaunch, instance, rig.stream);
+    rig_wait(rig);
+    CHECK_MIRROR(&ends[0]);
+    CU(cuGraphExecDestroy, instance);
+    CU(cuGraphDestroy, graph);
+    mirror_free(&ends[0]);
+    mirror_free(&ends[1]);
+}
+
+static void a_capture_refuses_another_gpus_tensor_and_stays_as_it_was(void)
+{
+    gpu_use(2);
+    struct mirror beyond = mirror_make(BUFFER_DEVICE, 4 * KIB);
+    CUcontext peer = gpu_use(1);
+    struct mirror far = mirror_make(BUFFER_DEVICE, 4 * KIB);
+    gpu_use(0);
+    CU(cuCtxEnablePeerAccess, peer, 0);
+    struct rig rig = rig_with_options(true, 0);
+    struct mirror near = mirror_make(BUFFER_DEVICE, 4 * KIB);
+    struct mirror host = mirror_make(BUFFER_PAGEABLE, 4 * KIB);
+    struct sample box = sample_dense(&far, 0, TYPE(INT, 32), matrix);
+    box.strides[0] *= 2;
+    test_note("converted by way of the host");
+    check_not_captured(rig, sample_dense(&near, 0, TYPE(INT, 16), matrix), box);
+    test_note("a box");
+    check_not_captured(rig, sample_dense(&host, 0, TYPE(INT, 32), matrix), box);
+    test_note("a box between two other GPUs");
+    check_not_captured(rig, box, sample_dense(&beyond, 0, TYPE(INT, 32), matrix));
+    mirror_free(&beyond);
+    mirror_free(&far);
+    mirror_free(&near);
+    mirror_free(&host);
+    rig_close(rig);
+}
+
 static void an_unknown_flag_is_refused_at_open(void)
 {
     gfy_options options = GFY_OPTIONS_INIT;
@@ -110,6 +161,8 @@ const struct test_case refusal_cases[] = {
     TEST_WITH(a_bad_pair_is_named_and_leaves_nothing_written, .once = true),
     TEST_WITH(null_is_refused_unless_there_are_no_elements, .once = true),
     TEST_WITH(a_tensor_must_lie_within_its_file, .once = true),
+    TEST_WITH(a_capture_refuses_another_gpus_tensor_and_stays_as_it_was,
+              .machine = "gpus=3,peers=all"),
     TEST_WITH(an_unknown_flag_is_refused_at_open, .once = true),
     TEST_END,
 };
