@@ -10,14 +10,14 @@ static const enum buffer_kind kinds[] = {BUFFER_PAGEABLE, BUFFER_DEVICE, BUFFER_
 struct arena {
     struct rig rig;
     size_t bytes;
+    bool in_graph;
     struct mirror dsts[COUNT_OF(kinds)], srcs[COUNT_OF(kinds)];
 };
 
 /* The sources on the GPU are made in `sender`, if that is not NULL. */
 static void arena_open(struct arena *arena, struct rig rig, size_t max_elements, CUcontext sender)
 {
-    arena->rig = rig;
-    arena->bytes = max_elements * ELEMENT_ROOM;
+    *arena = (struct arena){rig, .bytes = max_elements * ELEMENT_ROOM};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         bool elsewhere = sender && kinds[i] == BUFFER_DEVICE;
         CUcontext popped;
@@ -46,6 +46,19 @@ static struct mirror *any(struct mirror *mirrors)
     return &mirrors[test_random_below(COUNT_OF(kinds))];
 }
 
+static void end_capture_and_launch_twice(CUstream stream)
+{
+    CUgraph graph;
+    CUgraphExec instance;
+    CU(cuStreamEndCapture, stream, &graph);
+    CU(cuGraphInstantiateWithFlags, &instance, graph, 0);
+    CU(cuGraphLaunch, instance, stream);
+    CU(cuGraphLaunch, instance, stream);
+    CU(cuStreamSynchronize, stream);
+    CU(cuGraphExecDestroy, instance);
+    CU(cuGraphDestroy, graph);
+}
+
 /* Pair i has the ith share of each destination. */
 static void copy_random_pairs(struct arena *arena, size_t count)
 {
@@ -66,7 +79,11 @@ static void copy_random_pairs(struct arena *arena, size_t count)
     }
     if (test_random_below(2))
         gpu_linger(arena->rig.stream);
+    if (arena->in_graph)
+        CU(cuStreamBeginCapture, arena->rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     CHECK_OK(gfy_copy_tensors(arena->rig.engine, to, from, count, GFY_CONVERT, arena->rig.stream));
+    if (arena->in_graph)
+        end_capture_and_launch_twice(arena->rig.stream);
     rig_wait(arena->rig);
     for (size_t i = 0; i < (count == 1 ? 1 : COUNT_OF(kinds)); i++)
         CHECK_MIRROR(count == 1 ? dsts[0].mirror : &arena->dsts[i]);
@@ -104,6 +121,20 @@ static void tensors_that_many_workers_share_arrive(void)
 static void with_no_kernels_the_workers_do_it_all(void)
 {
     copy_at_random(rig_with_options(true, 0), 2000, test_scale(300, 80, 16), NULL);
+}
+
+static void any_batch_can_be_captured(void)
+{
+    for (int no_kernels = 0; no_kernels < 2; no_kernels++) {
+        struct arena arena;
+        arena_open(&arena, rig_with_options(no_kernels, 0), no_kernels ? 1000 : 20000, NULL);
+        arena.in_graph = true;
+        for (size_t round = 0; round < test_scale(100, 24, 6); round++) {
+            test_note("round %zu", round);
+            copy_random_pairs(&arena, round % 2 ? 1 : 1 + test_random_below(MAX_PAIRS));
+        }
+        arena_close(&arena);
+    }
 }
 
 static void tensors_of_another_context_arrive(void)
@@ -211,6 +242,7 @@ const struct test_case random_cases[] = {
     TEST(tensors_larger_than_the_ring_arrive),
     TEST_WITH(tensors_that_many_workers_share_arrive, .once = true),
     TEST_WITH(with_no_kernels_the_workers_do_it_all, .once = true),
+    TEST(any_batch_can_be_captured),
     TEST_WITH(tensors_of_another_context_arrive, .isolated = true),
     TEST_WITH(tensors_of_another_gpu_arrive, .machine = "gpus=2"),
     TEST(files_take_any_layout_and_type),

@@ -4,6 +4,7 @@
 #define ROWS 200
 #define COLUMNS 300
 #define ELEMENTS ((size_t)ROWS * COLUMNS)
+#define DLPACK_COMPLEX 5
 
 static const struct shape matrix = {2, {ROWS, COLUMNS}};
 
@@ -136,6 +137,33 @@ static void a_tensor_goes_by_way_of_the_host_in_rounds(void)
     rig_close(rig);
 }
 
+/* The models have each half as an element of its own. */
+static void copy_as_complex(struct rig rig, struct sample dst, struct sample src)
+{
+    gfy_tensor pair[] = {tensor_of(&dst), tensor_of(&src)};
+    for (size_t i = 0; i < COUNT_OF(pair); i++) {
+        pair[i].type.code = DLPACK_COMPLEX;
+        pair[i].type.bits *= 2;
+        pair[i].dimensions--;
+    }
+    CHECK_OK(gfy_copy_tensor(rig.engine, &pair[0], &pair[1], GFY_CONVERT, rig.stream));
+    model_copy(&dst, &src);
+}
+
+static void each_half_of_a_complex_number_is_swapped_by_itself(void)
+{
+    struct shape halves = {3, {ROWS, COLUMNS, 2}};
+    struct ends ends = ends_open(rig_with_options(false, 0), 16 * ELEMENTS);
+    struct sample device = sample_dense(&ends.device, 0, TYPE(UINT, 64), halves);
+    struct sample host = sample_dense(&ends.host, 0, (gfy_type){GFY_TYPE_UINT, 64, 1, 1}, halves);
+    struct sample transposed = host;
+    transposed.strides[0] = 16;
+    transposed.strides[1] = (int64_t)16 * ROWS;
+    copy_as_complex(ends.rig, device, transposed);
+    copy_as_complex(ends.rig, host, device);
+    ends_close(&ends);
+}
+
 /* The fields of DLPack's struct that the macro reads. */
 static void a_dltensor_is_taken_as_it_is(void)
 {
@@ -171,6 +199,7 @@ const struct test_case route_cases[] = {
     TEST_WITH(scratch_memory_does_not_grow_with_the_tensor, .emulated_only = true, .once = true),
     TEST_WITH(a_full_gpu_converts_without_scratch_memory, .machine = "memory=256MiB"),
     TEST_WITH(a_tensor_goes_by_way_of_the_host_in_rounds, .once = true),
+    TEST_WITH(each_half_of_a_complex_number_is_swapped_by_itself, .once = true),
     TEST_WITH(a_dltensor_is_taken_as_it_is, .once = true),
     TEST_END,
 };
