@@ -26,7 +26,8 @@ endif()
 collect_sources(os_sources os)
 collect_sources(support_sources base cuda)
 collect_sources(core_sources convert convert/${architecture} memory staging engine move peer copy file
-                capture capture/sources capture/sources/raw capture/destinations capture/record)
+                capture capture/sources capture/sources/gentl capture/sources/raw
+                capture/destinations capture/record)
 if(NOT WIN32)
     collect_sources(linux_sources capture/sources/v4l2 capture/sources/datadev)
     list(APPEND core_sources ${linux_sources})

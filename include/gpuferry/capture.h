@@ -109,6 +109,9 @@ typedef struct {
     double frames_per_second; /* 0 if the source has no set rate */
     gfy_image image;          /* what the source agreed to; each frame carries its own */
     gfy_image converted;      /* what `image` becomes; all zero without the option `convert` */
+    /* Where a GenTL camera's GenICam description is, as in "local:NAME.zip;ADDRESS;LENGTH", for
+     * gfy_port_read. NULL for other sources. */
+    const char *port_url;
 } gfy_capture_info;
 
 GFY_API gfy_status gfy_capture_describe(gfy_capture *capture, const gfy_capture_info **info);

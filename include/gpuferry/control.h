@@ -50,6 +50,12 @@ GFY_API gfy_status gfy_feature_get(gfy_capture *capture, const char *name, gfy_f
  * now gives GFY_ERROR_UNSUPPORTED, with what it does take. */
 GFY_API gfy_status gfy_feature_set(gfy_capture *capture, const char *name, const char *value);
 
+/* The registers of a GenTL camera, for a GenApi node map of the application's own. See
+ * examples/gentl_port.c. */
+GFY_API gfy_status gfy_port_read(gfy_capture *capture, uint64_t address, void *dst, size_t bytes);
+GFY_API gfy_status gfy_port_write(gfy_capture *capture, uint64_t address, const void *src,
+                                  size_t bytes);
+
 #define GFY_MOST_CAMERAS 64
 
 /* Starts those of the captures that are stopped, all at the same time, and waits until they run.

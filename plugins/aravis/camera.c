@@ -239,7 +239,7 @@ const struct aravis_plugin *ARAVIS_PLUGIN_ENTRY(void)
                                                 .open_port = open_port,
                                                 .close = close_camera,
                                                 .name = name_of,
-                                                .feature_name = feature_name,
+                                                .feature_names = feature_names,
                                                 .describe_feature = feature_describe,
                                                 .set_feature = feature_set,
                                                 .set_format = set_format,

@@ -41,7 +41,7 @@ gfy_status camera_acquire(struct aravis_camera *camera, bool on);
 
 /* features.c */
 
-const char *feature_name(struct aravis_camera *camera, size_t index);
+const char *const *feature_names(struct aravis_camera *camera, size_t *count);
 gfy_status feature_describe(struct aravis_camera *camera, const char *name, gfy_feature *feature);
 gfy_status feature_set(struct aravis_camera *camera, const char *name, const char *value);
 

@@ -51,14 +51,15 @@ static void collect(struct aravis_camera *camera, const char *name, GHashTable *
             collect(camera, each->data, seen, depth + 1);
 }
 
-const char *feature_name(struct aravis_camera *camera, size_t index)
+const char *const *feature_names(struct aravis_camera *camera, size_t *count)
 {
     if (!camera->feature_names) {
         g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
         camera->feature_names = g_ptr_array_new_with_free_func(g_free);
         collect(camera, "Root", seen, 0);
     }
-    return index < camera->feature_names->len ? camera->feature_names->pdata[index] : NULL;
+    *count = camera->feature_names->len;
+    return (const char *const *)camera->feature_names->pdata;
 }
 
 static void copy_text(char *dst, const char *text, size_t bytes)

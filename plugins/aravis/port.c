@@ -26,10 +26,14 @@ static gboolean transfer(ArvDevice *device, bool writing, guint64 address, guint
                          void *data, GError **error)
 {
     const struct aravis_port *port = &((GpuferryPort *)device)->port;
-    const char *problem = port->transfer(port->context, writing, address, data, bytes);
-    if (problem)
-        g_set_error_literal(error, ARV_DEVICE_ERROR, ARV_DEVICE_ERROR_TRANSFER_ERROR, problem);
-    return !problem;
+    const char *problem;
+    gfy_status status = port->transfer(port->context, writing, address, data, bytes, &problem);
+    if (status != GFY_OK)
+        g_set_error_literal(error, ARV_DEVICE_ERROR,
+                            status == GFY_ERROR_IO ? ARV_DEVICE_ERROR_TRANSFER_ERROR
+                                                   : ARV_DEVICE_ERROR_PROTOCOL_ERROR,
+                            problem);
+    return status == GFY_OK;
 }
 
 static gboolean read_memory(ArvDevice *device, guint64 address, guint32 bytes, void *data,

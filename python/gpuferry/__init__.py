@@ -14,9 +14,11 @@ from . import _native
 from ._array import Array, empty
 from ._blocks import copy_blocks
 from ._capture import Capture, CaptureCounts, Frame, capture
+from ._control import Feature, cameras
 from ._copy import copy, to_device, to_host
 from ._engine import Stream, configure
 from ._files import read, read_batch, write, write_batch
+from ._group import Group, group
 from ._load import load
 from ._memory import trim
 from ._native import Error, NoGPUError
@@ -31,16 +33,20 @@ __all__ = [
     "Capture",
     "CaptureCounts",
     "Error",
+    "Feature",
     "Frame",
+    "Group",
     "NoGPUError",
     "Pin",
     "Recorder",
     "Stream",
+    "cameras",
     "capture",
     "configure",
     "copy",
     "copy_blocks",
     "empty",
+    "group",
     "load",
     "pin",
     "read",

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from . import _dtypes, _native, _pending, _streams
 from ._array import Array, wrap
+from ._control import Controlled
 from ._copy import duplicate
 from ._dtypes import BYTE, DType
 from ._feed import Feeding
@@ -19,6 +20,8 @@ from ._record import Recorder
 from ._source import CLOCKS, STATUSES, check_timeout, wait_in_steps
 from ._streams import HOST, LEGACY, Place
 from ._transfer import uses_of
+
+Taken = tuple[Handle, int, int, tuple[Any, ...]]  # a frame's lease, address, bytes and the rest
 
 _SPARE_SLOTS = 2  # as the policy "newest" needs
 _STATUSES = dict(enumerate(STATUSES))
@@ -40,7 +43,7 @@ _PIXELS = {
 
 
 class CaptureCounts(NamedTuple):
-    """produced = delivered + lost, and lost = overrun + superseded + missed."""
+    """produced = delivered + lost, and lost = overrun + superseded + missed + Capture.unmatched."""
 
     produced: int
     delivered: int
@@ -68,7 +71,7 @@ def _release(frame: Handle) -> None:
         _postponed.append(frame)
 
 
-def _release_postponed() -> None:
+def release_postponed() -> None:
     for _ in range(len(_postponed)):
         with contextlib.suppress(IndexError):  # another thread took it
             _release(_postponed.pop(0))
@@ -204,7 +207,7 @@ def _make_frame(lease: _Lease, data: View, fields: tuple[Any, ...]) -> Frame:
     return frame
 
 
-class Capture(Feeding):
+class Capture(Controlled, Feeding):
     """An iterator of frames, made by `capture`. It stops its source when closed or collected."""
 
     name: str  # what the source calls itself
@@ -226,14 +229,27 @@ class Capture(Feeding):
         self._frames: weakref.WeakSet[Frame] = weakref.WeakSet()
         described = _native.describe_capture(handle)
         self.name, self.reason, self.route, self.slots, self.slot_bytes = described[:5]
-        self.frames_per_second = described[5]
-        self._last_counts = CaptureCounts(*_native.count_frames(handle))
+        self.frames_per_second, self.port_url = described[5:]
+        self._last_counts = _native.count_frames(handle)
         self._handle = handle
+
+    def _count(self) -> tuple[Any, ...]:
+        handle = self._handle
+        return _native.count_frames(handle) if handle else self._last_counts
 
     @property
     def counts(self) -> CaptureCounts:
-        handle = self._handle
-        return CaptureCounts(*_native.count_frames(handle)) if handle else self._last_counts
+        return CaptureCounts(*self._count()[:-2])
+
+    @property
+    def unmatched(self) -> int:
+        """The frames that a group dropped for want of partners. They are part of `counts.lost`."""
+        return int(self._count()[-2])
+
+    @property
+    def reopened(self) -> int:
+        """How often the camera went away and came back."""
+        return int(self._count()[-1])
 
     def record(self, name: str | os.PathLike[str], *, overwrite: bool = False) -> Recorder:
         """Begin NAME.raw and NAME.csv. Give each frame to keep to the recorder's `write`."""
@@ -242,12 +258,12 @@ class Capture(Feeding):
     def close(self) -> None:
         """End the iteration, from any thread. Frames that are still held stay valid."""
         handle, self._handle = self._handle, None
-        _release_postponed()
+        release_postponed()
         if handle:
             self._spare.clear()
             unsent = not _native.finish_sending(handle)
             _native.cancel_capture(handle)
-            self._last_counts = CaptureCounts(*_native.count_frames(handle))
+            self._last_counts = _native.count_frames(handle)
             self._empty_ring()  # a loop's variable outlives it, and would keep the device open
             if unsent:
                 raise TimeoutError("the capture closed before its card took every frame")
@@ -268,19 +284,22 @@ class Capture(Feeding):
     def __next__(self) -> Frame:
         self._make_room()
         if self._stream or self._gpu == HOST:
-            return self._take(self._stream.place if self._stream else (0, HOST))
+            return self._adopt(self._await_frame(self._stream.place if self._stream else (0, HOST)))
         place = _streams.borrow(self._gpu)
         try:
-            frame = self._take(place)
+            frame = self._adopt(self._await_frame(place))
             _native.wait(place)
             return frame
         finally:
             _streams.give_back(place)
 
-    def _take(self, place: Place) -> Frame:
-        release_on = self._stream.place if self._stream else (LEGACY, self._gpu)
-        handle, address, nbytes, fields = self._await_frame(place, release_on)
-        lease = _Lease(handle, release_on[0])
+    @property
+    def _release_place(self) -> Place:
+        return self._stream.place if self._stream else (LEGACY, self._gpu)
+
+    def _adopt(self, taken: Taken) -> Frame:
+        handle, address, nbytes, fields = taken
+        lease = _Lease(handle, self._release_place[0])
         data = _describe(lease, address, (nbytes,), None, BYTE, self._gpu)
         if self._stream:  # it holds nothing, which would only delay the slot's release
             entry = _pending.Entry(uses_of([data], written=True))
@@ -290,15 +309,13 @@ class Capture(Feeding):
         self._frames.add(frame)
         return frame
 
-    def _await_frame(
-        self, place: Place, release_on: Place
-    ) -> tuple[Handle, int, int, tuple[Any, ...]]:
-        def attempt(left_ms: int) -> tuple[Handle, int, int, tuple[Any, ...]] | None:
-            _release_postponed()
+    def _await_frame(self, place: Place) -> Taken:
+        def attempt(left_ms: int) -> Taken | None:
+            release_postponed()
             handle = self._handle
             if not handle:
                 return None
-            return _native.next_frame(handle, left_ms, place, release_on, self._stream)
+            return _native.next_frame((handle, place, self._release_place, self._stream), left_ms)
 
         taken = wait_in_steps(attempt, self._timeout, "no frame came", self._check_room)
         if not taken:
@@ -333,6 +350,8 @@ def capture(
     newest: bool = False,
     timeout: float | None = None,
     require_direct: bool = False,
+    stopped: bool = False,
+    reopen: bool = False,
     convert: str | None = None,
     mean: PerPlane | None = None,
     scale: PerPlane | None = None,
@@ -342,7 +361,8 @@ def capture(
 
     With `stream`, a frame is ready for work on that stream and the loop never waits for the GPU.
     With `newest`, a new frame replaces the one that waits. A wait of more than `timeout` seconds
-    for a frame raises TimeoutError.
+    for a frame raises TimeoutError. With `stopped`, the source waits for `start`. With `reopen`, a
+    camera that goes away is opened again with its settings.
 
     `convert` is 'gray8', 'gray16', 'rgb8' or 'bgr8', or planes of floats such as 'rgbf16', which
     are (sample - mean) * scale. `yuv` overrules the source's encoding, as in 'bt709-full'.
@@ -356,9 +376,9 @@ def capture(
     if resolved and resolved.place[1] != gpu:
         raise ValueError(f"the stream is on GPU {resolved.place[1]}, but device is GPU {gpu}")
     place = resolved.place if resolved else (0, gpu)
-    _release_postponed()  # they may keep this very device open
+    release_postponed()  # they may keep this very device open
     lent: dict[int, tuple[object, View]] = {}
     handle = _native.open_capture(
-        source, place, slots or 0, newest, require_direct, lent, conversion
+        source, place, slots or 0, newest, require_direct, stopped, reopen, lent, conversion
     )
     return Capture(handle, gpu, resolved, timeout, lent)

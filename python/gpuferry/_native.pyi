@@ -12,6 +12,11 @@ _Triple: TypeAlias = tuple[int, int, int]
 # A set of ranges of memory, packed; its lowest address; and the one past its highest.
 _Ranges: TypeAlias = tuple[bytes, int, int]
 
+# A capture; where its frame is to be ready, and to be released; and what the frame keeps alive.
+_Request: TypeAlias = tuple[Handle | None, _Place, _Place, object]
+# A frame's lease, address, bytes and other fields.
+_Taken: TypeAlias = tuple[Handle, int, int, tuple[Any, ...]]
+
 version: str
 
 class Error(RuntimeError): ...
@@ -171,22 +176,34 @@ def open_capture(
     place: _Place,
     slots: int,
     newest: bool,
-    direct: bool,
+    direct: bool, stopped: bool, reopen: bool,
     keep: object,
     conversion: tuple[str | None, str | None, tuple[float, ...], tuple[float, ...]],
     /,
 ) -> Handle:
     """GPU -1 is the host. `keep` outlives the capture."""
 
-def describe_capture(capture: Handle, /) -> tuple[str, str, str, int, int, float]:
-    """The device, the route's reason, the route, the slots, their bytes and the rate."""
+def describe_capture(capture: Handle, /) -> tuple[str, str, str, int, int, float, str | None]:
+    """The device, the route's reason, the route, the slots, their bytes, the rate, the URL."""
 
-def count_frames(capture: Handle, /) -> tuple[int, int, int, int, int, int | None, int, int]: ...
+def count_frames(capture: Handle, /) -> tuple[Any, ...]:
+    """The fields of gfy_capture_counts. `missed` may be None."""
+
 def cancel_capture(capture: Handle, /) -> None: ...
-def next_frame(
-    capture: Handle, timeout_ms: int, ready_on: _Place, release_on: _Place, keep: object, /
-) -> tuple[Handle, int, int, tuple[Any, ...]] | None:
-    """The frame's lease, address, bytes and other fields; or None at the end."""
+def next_frame(request: _Request, timeout_ms: int, /) -> _Taken | None:
+    """None at the end."""
+
+def next_set(
+    requests: tuple[_Request, ...], match: int, tolerance: int, timeout_ms: int, /
+) -> tuple[_Taken, ...] | None: ...
+def set_running(captures: tuple[Handle, ...], running: bool, /) -> None: ...
+def get_feature(capture: Handle, name: str | None, index: int, /) -> tuple[Any, ...] | None:
+    """By name, or else by index. None after the last."""
+
+def set_feature(capture: Handle, name: str, value: str | None, /) -> None: ...
+def transfer_port(capture: Handle, address: int, writing: bool, data: bytearray, /) -> None: ...
+def list_cameras(producer: str | None, /) -> str:
+    """Sources and their descriptions in turn, each ended by a zero."""
 
 def borrows_buffers(capture: Handle, /) -> bool:
     """Whether it is a feed with memory=own."""

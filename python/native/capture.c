@@ -25,11 +25,11 @@ static PyObject *capture_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     gfy_capture_options options = GFY_CAPTURE_OPTIONS_INIT;
     int newest;
     PyObject *kept;
-    if (!PyArg_ParseTuple(arguments, "sO&nppO(zz(fff)(fff))", &source, place_convert,
-                          &resource.place, &options.slots, &newest, &options.require_direct, &kept,
-                          &options.convert, &options.yuv, &options.mean[0], &options.mean[1],
-                          &options.mean[2], &options.scale[0], &options.scale[1],
-                          &options.scale[2]))
+    if (!PyArg_ParseTuple(arguments, "sO&nppppO(zz(fff)(fff))", &source, place_convert,
+                          &resource.place, &options.slots, &newest, &options.require_direct,
+                          &options.stopped, &options.reopen, &kept, &options.convert, &options.yuv,
+                          &options.mean[0], &options.mean[1], &options.mean[2], &options.scale[0],
+                          &options.scale[1], &options.scale[2]))
         return NULL;
     options.policy = newest ? GFY_CAPTURE_NEWEST : GFY_CAPTURE_EVERY;
     resource.on_host = resource.place.gpu == NO_GPU;
@@ -54,10 +54,11 @@ static PyObject *capture_describe(PyObject *Py_UNUSED(module), PyObject *handle)
     section_enter_host(&section);
     if (!section_leave(&section, gfy_capture_describe(capture->pointer, &info)))
         return NULL;
-    return Py_BuildValue("NNsnnd", PyUnicode_DecodeFSDefault(info->device),
-                         PyUnicode_DecodeFSDefault(info->reason), info->route_name,
-                         (Py_ssize_t)info->slots, (Py_ssize_t)info->slot_bytes,
-                         info->frames_per_second);
+    return Py_BuildValue(
+        "NNsnndN", PyUnicode_DecodeFSDefault(info->device), PyUnicode_DecodeFSDefault(info->reason),
+        info->route_name, (Py_ssize_t)info->slots, (Py_ssize_t)info->slot_bytes,
+        info->frames_per_second,
+        info->port_url ? PyUnicode_DecodeFSDefault(info->port_url) : Py_NewRef(Py_None));
 }
 
 static PyObject *capture_count(PyObject *Py_UNUSED(module), PyObject *handle)
@@ -73,8 +74,9 @@ static PyObject *capture_count(PyObject *Py_UNUSED(module), PyObject *handle)
     PyObject *missed = counts.missed == GFY_COUNT_UNKNOWN
                            ? Py_NewRef(Py_None)
                            : PyLong_FromUnsignedLongLong(counts.missed);
-    return Py_BuildValue("KKKKKNKK", counts.produced, counts.delivered, counts.lost, counts.overrun,
-                         counts.superseded, missed, counts.damaged, counts.waiting);
+    return Py_BuildValue("KKKKKNKKKK", counts.produced, counts.delivered, counts.lost,
+                         counts.overrun, counts.superseded, missed, counts.damaged, counts.waiting,
+                         counts.unmatched, counts.reopened);
 }
 
 static PyObject *capture_cancel(PyObject *Py_UNUSED(module), PyObject *handle)
@@ -154,36 +156,107 @@ static PyObject *describe_frame(PyObject *handle, const gfy_frame *frame)
                          image->height, describe_planes(image), tags[0], tags[1], tags[2], tags[3]);
 }
 
+/* What a frame is taken for. It borrows its references. */
+struct request {
+    PyObject *handle, *kept;
+    struct resource *capture;
+    struct place ready_on, release_on;
+};
+
+/* A converter for "O&", from a tuple of the capture, the two places and what to keep. */
+static int request_convert(PyObject *tuple, void *result)
+{
+    struct request *request = result;
+    return PyArg_ParseTuple(tuple, "OO&O&O", &request->handle, place_convert, &request->ready_on,
+                            place_convert, &request->release_on, &request->kept) &&
+           handle_convert(request->handle, &request->capture);
+}
+
+/* On failure the frame is released. */
+static PyObject *lease_frame(const struct request *request, const gfy_frame *frame)
+{
+    struct resource lease = {.pointer = (void *)frame,
+                             .release = release_frame,
+                             .place = request->release_on,
+                             .on_host = request->capture->on_host,
+                             .container = request->capture->pointer};
+    PyObject *parents = PyTuple_Pack(2, request->handle, request->kept);
+    PyObject *owner = handle_create(lease, parents);
+    if (!parents)
+        Py_CLEAR(owner);
+    Py_XDECREF(parents);
+    return owner ? describe_frame(owner, frame) : NULL;
+}
+
+static bool has_ended(gfy_status status)
+{
+    return status == GFY_END || status == GFY_ERROR_CANCELLED;
+}
+
 static PyObject *capture_next(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-    PyObject *handle;
-    PyObject *kept;
-    struct resource *capture;
-    struct place place;
-    struct resource lease = {.release = release_frame};
+    struct request request;
     int timeout_ms;
-    if (!PyArg_ParseTuple(arguments, "OiO&O&O", &handle, &timeout_ms, place_convert, &place,
-                          place_convert, &lease.place, &kept) ||
-        !handle_convert(handle, &capture))
-        return NULL;
-    PyObject *parents = PyTuple_Pack(2, handle, kept);
-    if (!parents)
+    if (!PyArg_ParseTuple(arguments, "O&i", request_convert, &request, &timeout_ms))
         return NULL;
     struct section section;
     const gfy_frame *frame = NULL;
-    gfy_status status = capture_enter(&section, capture, place);
+    gfy_status status = capture_enter(&section, request.capture, request.ready_on);
     if (status == GFY_OK)
-        status = gfy_capture_next(capture->pointer, &frame, timeout_ms, place.stream);
-    bool ended = status == GFY_END || status == GFY_ERROR_CANCELLED;
-    bool good = section_leave(&section, ended ? GFY_OK : status);
-    lease.pointer = (void *)frame;
-    lease.container = capture->pointer;
-    lease.on_host = capture->on_host;
-    PyObject *owner = good && !ended ? handle_create(lease, parents) : NULL;
-    Py_DECREF(parents);
-    if (ended)
-        return Py_NewRef(Py_None);
-    return owner ? describe_frame(owner, frame) : NULL;
+        status =
+            gfy_capture_next(request.capture->pointer, &frame, timeout_ms, request.ready_on.stream);
+    if (!section_leave(&section, has_ended(status) ? GFY_OK : status))
+        return NULL;
+    return has_ended(status) ? Py_NewRef(Py_None) : lease_frame(&request, frame);
+}
+
+/* Leases every frame even after a failure, so that each is released. */
+static PyObject *lease_set(const struct request *requests, const gfy_frame **frames, size_t count)
+{
+    PyObject *set = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; i < count; i++) {
+        PyObject *taken = lease_frame(&requests[i], frames[i]);
+        if (!set)
+            Py_XDECREF(taken);
+        else if (!taken || PyTuple_SetItem(set, (Py_ssize_t)i, taken) < 0)
+            Py_CLEAR(set);
+    }
+    return set;
+}
+
+static PyObject *capture_next_set(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    PyObject *tuples;
+    gfy_match match;
+    uint64_t tolerance;
+    int timeout_ms;
+    if (!PyArg_ParseTuple(arguments, "O!iKi", &PyTuple_Type, &tuples, &match, &tolerance,
+                          &timeout_ms))
+        return NULL;
+    size_t count = (size_t)PyTuple_Size(tuples);
+    if (!count || count > GFY_MOST_CAMERAS)
+        return PyErr_Format(PyExc_ValueError, "a group has 1 to %d captures", GFY_MOST_CAMERAS);
+    struct request requests[GFY_MOST_CAMERAS];
+    gfy_capture *captures[GFY_MOST_CAMERAS];
+    gfy_stream streams[GFY_MOST_CAMERAS];
+    const gfy_frame *frames[GFY_MOST_CAMERAS] = {0};
+    const struct request *first_on_gpu = requests;
+    for (size_t i = 0; i < count; i++) {
+        if (!request_convert(PyTuple_GetItem(tuples, (Py_ssize_t)i), &requests[i]))
+            return NULL;
+        captures[i] = requests[i].capture->pointer;
+        streams[i] = requests[i].ready_on.stream;
+        if (first_on_gpu->capture->on_host)
+            first_on_gpu = &requests[i];
+    }
+    struct section section;
+    gfy_status status = capture_enter(&section, first_on_gpu->capture, first_on_gpu->ready_on);
+    if (status == GFY_OK)
+        status =
+            gfy_capture_next_set(captures, count, frames, match, tolerance, timeout_ms, streams);
+    if (!section_leave(&section, has_ended(status) ? GFY_OK : status))
+        return NULL;
+    return has_ended(status) ? Py_NewRef(Py_None) : lease_set(requests, frames, count);
 }
 
 int capture_add(PyObject *module)
@@ -193,6 +266,7 @@ int capture_add(PyObject *module)
                                       {"count_frames", capture_count, METH_O, NULL},
                                       {"cancel_capture", capture_cancel, METH_O, NULL},
                                       {"next_frame", capture_next, METH_VARARGS, NULL},
+                                      {"next_set", capture_next_set, METH_VARARGS, NULL},
                                       {"widen_release", capture_widen_release, METH_O, NULL},
                                       {"try_release", capture_try_release, METH_O, NULL},
                                       {0}};

@@ -85,6 +85,7 @@ void module_free_object(PyObject *object);
 /* Each adds one file's names to the module, and returns 0 or -1. */
 int blocks_add(PyObject *module);
 int capture_add(PyObject *module);
+int control_add(PyObject *module);
 int dlpack_add(PyObject *module);
 int files_add(PyObject *module);
 int feed_add(PyObject *module);

@@ -215,12 +215,10 @@ void ring_count(struct ring *ring, gfy_capture_counts *counts)
 {
     os_mutex_lock(&ring->lock);
     bool known = ring->numbering != NUMBERING_UNKNOWN && !sequence_is_stuck(&ring->sequence);
-    uint64_t gaps =
-        ring->sequence.missed > ring->underruns ? ring->sequence.missed : ring->underruns;
-    uint64_t starved = ring->starved_gaps + ring->underruns;
-    uint64_t missed = gaps > starved ? gaps - starved : 0;
+    uint64_t gaps = ring->sequence.missed;
+    uint64_t missed = gaps > ring->starved_gaps ? gaps - ring->starved_gaps : 0;
     counts->delivered = ring->delivered;
-    counts->overrun = ring->overrun + (gaps - missed);
+    counts->overrun = ring->overrun + ring->underruns + (gaps - missed);
     counts->superseded = ring->superseded;
     counts->unmatched = ring->unmatched;
     counts->damaged = ring->damaged;

@@ -117,7 +117,7 @@ struct ring {
     struct sequence sequence;
     bool starved;          /* the last commit left the source without a slot */
     uint64_t starved_gaps; /* the part of the sequence's gaps that followed such a commit */
-    uint64_t underruns;    /* frames that the source itself counted as finding no slot */
+    uint64_t underruns;    /* from ring_underrun, and not yet seen as a gap */
     uint64_t delivered, overrun, superseded, damaged, unmatched;
 };
 
@@ -138,9 +138,11 @@ gfy_status ring_claim(struct ring *ring, uint64_t deadline_ns, struct frame_slot
 void ring_commit(struct ring *ring, struct frame_slot *slot, const gfy_frame *frame);
 /* Counts a frame that found no slot. */
 void ring_overrun(struct ring *ring, uint64_t sequence);
-/* Counts such frames for a source that knows how many there were, but not their numbers. Gaps in
- * the numbers are put down to them first. */
+/* Counts such frames for a source that knows how many there were, but not their numbers. The next
+ * gaps in the numbers are put down to them. */
 void ring_underrun(struct ring *ring, uint64_t frames);
+/* For a source that learns only as it runs what its numbers mean. */
+void ring_set_numbering(struct ring *ring, enum ring_numbering numbering);
 /* Takes back every slot that the source has claimed, once nothing writes to them. */
 void ring_reclaim(struct ring *ring);
 /* Asks the consumer to call the source's `collect`. */

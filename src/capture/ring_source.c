@@ -82,8 +82,10 @@ static bool note_number(struct ring *ring, uint64_t number)
         return false;
     uint64_t before = ring->sequence.missed;
     bool late = sequence_note(&ring->sequence, number);
-    if (ring->starved && ring->sequence.missed > before)
-        ring->starved_gaps += ring->sequence.missed - before;
+    uint64_t gap = ring->sequence.missed > before ? ring->sequence.missed - before : 0;
+    uint64_t counted = gap < ring->underruns ? gap : ring->underruns;
+    ring->underruns -= counted;
+    ring->starved_gaps += ring->starved ? gap : counted;
     return late;
 }
 
@@ -139,6 +141,13 @@ void ring_underrun(struct ring *ring, uint64_t frames)
     os_mutex_unlock(&ring->lock);
 }
 
+void ring_set_numbering(struct ring *ring, enum ring_numbering numbering)
+{
+    os_mutex_lock(&ring->lock);
+    ring->numbering = numbering;
+    os_mutex_unlock(&ring->lock);
+}
+
 void ring_reclaim(struct ring *ring)
 {
     os_mutex_lock(&ring->lock);
@@ -146,6 +155,8 @@ void ring_reclaim(struct ring *ring)
         if (ring->slots[i].state == SLOT_FILLING)
             ring_free_slot(ring, &ring->slots[i], GFY_FATE_UNUSED);
     ring->filling = 0;
+    ring->overrun += ring->underruns;
+    ring->underruns = 0;
     ring->starved = false;
     ASSERT(ring_adds_up(ring));
     os_mutex_unlock(&ring->lock);

@@ -38,6 +38,10 @@ void *os_library_open(const char *name, char *problem, size_t problem_bytes);
 /* os_library_open for a library installed with gpuferry, named relative to the library folder. If
  * it is not there, the system's loader searches for its file name. */
 void *os_library_open_own(const char *name, char *problem, size_t problem_bytes);
+/* os_library_open for a vendor's library at a path, which may need others from the vendor's
+ * folders.
+ */
+void *os_library_open_foreign(const char *path, char *problem, size_t problem_bytes);
 os_function os_library_find(void *library, const char *symbol);
 
 #endif

@@ -11,7 +11,7 @@ set(run sh ${CMAKE_CURRENT_SOURCE_DIR}/run-pytest ${python} ${PROJECT_BINARY_DIR
 
 gpuferry_add_command_test(python COMMAND ${run} "numpy safetensors" . --ignore=frameworks --ignore=models
                           --ignore=test_declarations.py --ignore=test_wheel.py
-                          --ignore=test_torch_tensors.py)
+                          --ignore=test_torch_tensors.py --ignore=test_gentl.py)
 if(TARGET gpuferry_python)
     add_library(python_with_card MODULE card.c $<TARGET_OBJECTS:gpuferry_python>)
     target_link_libraries(python_with_card PRIVATE datadev_model)
@@ -20,11 +20,12 @@ if(TARGET gpuferry_python)
                  GPUFERRY_NATIVE_WITH_CARD=$<TARGET_FILE:python_with_card>)
 endif()
 gpuferry_add_command_test(python_torch_tensors COMMAND ${run} "numpy torch" test_torch_tensors.py)
+gpuferry_add_command_test(python_gentl COMMAND ${run} "numpy genicam" test_gentl.py)
 gpuferry_add_command_test(python_declarations COMMAND ${run} "numpy tvm_ffi" test_declarations.py)
 gpuferry_add_command_test(python_wheel EMULATED_ONLY
                           COMMAND ${run} "numpy pip scikit_build_core" test_wheel.py)
 gpuferry_add_command_test(python_frameworks REAL_ONLY COMMAND ${run} "numpy torch" frameworks)
-set_tests_properties(python python_torch_tensors python_declarations python_wheel python_frameworks
+set_tests_properties(python python_gentl python_torch_tensors python_declarations python_wheel python_frameworks
                      PROPERTIES LABELS rig)
 
 gpuferry_add_command_test(python_models COMMAND ${run} "numpy torch" models/test_torch_api.py)

@@ -12,10 +12,12 @@
 static gfy_status name_at(gfy_capture *capture, size_t index, gfy_feature *feature)
 {
     const struct genicam *aravis = capture->source;
-    const char *name = aravis->plugin->feature_name(aravis->camera, index);
-    if (name)
-        snprintf(feature->name, sizeof feature->name, "%s", name);
-    return name ? GFY_OK : GFY_END;
+    size_t count;
+    const char *const *names = aravis->plugin->feature_names(aravis->camera, &count);
+    if (index >= count)
+        return GFY_END;
+    snprintf(feature->name, sizeof feature->name, "%s", names[index]);
+    return GFY_OK;
 }
 
 static gfy_status describe_feature(gfy_capture *capture, gfy_feature *feature)

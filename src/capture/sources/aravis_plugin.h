@@ -28,9 +28,9 @@ struct aravis_port {
     const char *name; /* for messages */
     const char *url;  /* of their GenICam description */
     void *context;
-    /* Returns NULL, or why it failed. */
-    const char *(*transfer)(void *context, bool writing, uint64_t address, void *data,
-                            size_t bytes);
+    /* GFY_ERROR_IO means no answer, and any other failure a refusal. */
+    gfy_status (*transfer)(void *context, bool writing, uint64_t address, void *data, size_t bytes,
+                           const char **problem);
 };
 
 /* Called on Aravis's threads, until `detach`. */
@@ -49,8 +49,7 @@ struct aravis_plugin {
     void (*close)(struct aravis_camera *camera);
     const char *(*name)(struct aravis_camera *camera);
 
-    /* NULL after the last. */
-    const char *(*feature_name)(struct aravis_camera *camera, size_t index);
+    const char *const *(*feature_names)(struct aravis_camera *camera, size_t *count);
     /* These two are as in struct feature_calls. */
     gfy_status (*describe_feature)(struct aravis_camera *camera, const char *name,
                                    gfy_feature *feature);

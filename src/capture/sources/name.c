@@ -183,10 +183,12 @@ gfy_status source_name_take(struct source_name *name, const struct source_rule *
 {
     for (size_t i = 0; i < name->option_count; i++) {
         struct source_option *option = &name->options[i];
-        for (const struct source_rule *rule = rules; rule->key; rule++)
-            option->taken |= word_same(option->key, rule->key);
-        if (option->taken)
+        for (const struct source_rule *rule = rules; rule->key; rule++) {
+            if (!word_same(option->key, rule->key))
+                continue;
+            option->taken = true;
             TRY(read_once(name, i, rules));
+        }
     }
     return GFY_OK;
 }

@@ -120,7 +120,13 @@ void source_adopt(gfy_capture *capture)
 gfy_status source_prove(gfy_capture *capture, struct frame_slot *slot, size_t offset, size_t bytes)
 {
     /* Once a slot has been delivered, a kernel may be what changed it. */
-    if (capture->proven || slot->turn || !bytes)
+    return slot->turn ? GFY_OK : source_check_written(capture, slot, offset, bytes);
+}
+
+gfy_status source_check_written(gfy_capture *capture, struct frame_slot *slot, size_t offset,
+                                size_t bytes)
+{
+    if (capture->proven || !bytes)
         return GFY_OK;
     struct destination *destination = capture->destination;
     TRY(destination->kind->was_written(destination, slot, offset, bytes, &capture->proven));

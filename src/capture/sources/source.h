@@ -56,8 +56,9 @@ struct source_kind {
 };
 
 extern const struct source_kind pattern_source, feed_source, replay_source, aravis_source,
-    raw_source;
-#define PORTABLE_SOURCES &pattern_source, &feed_source, &replay_source, &raw_source, &aravis_source
+    raw_source, gentl_source;
+#define PORTABLE_SOURCES                                                                           \
+    &pattern_source, &feed_source, &replay_source, &raw_source, &gentl_source, &aravis_source
 /* All that this platform has. Ends with NULL. */
 extern const struct source_kind *const source_kinds[];
 
@@ -88,6 +89,9 @@ void source_adopt(gfy_capture *capture);
 /* On the direct route, reads a good frame back to check that the card's writes reached GPU memory,
  * and sets `proven`. A frame too short to tell passes. Only for the application's threads. */
 gfy_status source_prove(gfy_capture *capture, struct frame_slot *slot, size_t offset, size_t bytes);
+/* The same for a slot that is known not to have been delivered before. */
+gfy_status source_check_written(gfy_capture *capture, struct frame_slot *slot, size_t offset,
+                                size_t bytes);
 
 /* driver_thread_run, which abandons the capture to a driver that hangs. */
 gfy_status source_run_driver(gfy_capture *capture, struct driver_thread *driver,

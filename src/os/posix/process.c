@@ -58,6 +58,18 @@ void *os_library_open(const char *name, char *problem, size_t problem_bytes)
     return library;
 }
 
+void *os_library_open_foreign(const char *path, char *problem, size_t problem_bytes)
+{
+    char located[OS_PATH_BYTES + 2];
+    snprintf(located, sizeof located, "%s%s", strchr(path, '/') ? "" : "./", path);
+    void *library = os_library_open(located, problem, problem_bytes);
+    /* The loader passes over a library for another processor, and then says that there is none. */
+    if (!library && access(located, R_OK) == 0 && strncmp(problem, located, strlen(located)) == 0 &&
+        strstr(problem, ": cannot open shared object file"))
+        snprintf(problem, problem_bytes, "it is built for another processor");
+    return library;
+}
+
 os_function os_library_find(void *library, const char *symbol)
 {
     void *address = dlsym(library, symbol);

@@ -98,19 +98,11 @@ static void place_in_system_folder(const char *name, char path[OS_PATH_BYTES])
     snprintf(path + length, OS_PATH_BYTES - length, "\\%s", name);
 }
 
-/* A bare name is sought in the system's folder alone: others may be able to write to the current
- * folder, the program's, or those in PATH. */
-void *os_library_open(const char *name, char *problem, size_t problem_bytes)
+static void *load(const char *name, DWORD search, char *problem, size_t problem_bytes)
 {
-    char in_system[OS_PATH_BYTES];
-    if (!strpbrk(name, "/\\")) {
-        place_in_system_folder(name, in_system);
-        name = in_system;
-    }
     DWORD mode = 0;
     SetThreadErrorMode(SEM_FAILCRITICALERRORS, &mode); /* no dialog for a damaged file */
     wchar_t *path = win32_path(name);
-    DWORD search = LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32;
     HMODULE library = path ? LoadLibraryExW(path, NULL, search) : NULL;
     if (!library) {
         char cause[256];
@@ -120,6 +112,25 @@ void *os_library_open(const char *name, char *problem, size_t problem_bytes)
     win32_free(path);
     SetThreadErrorMode(mode, NULL);
     return library;
+}
+
+/* A bare name is sought in the system's folder alone: others may be able to write to the current
+ * folder, the program's, or those in PATH. */
+void *os_library_open(const char *name, char *problem, size_t problem_bytes)
+{
+    char in_system[OS_PATH_BYTES];
+    if (!strpbrk(name, "/\\")) {
+        place_in_system_folder(name, in_system);
+        name = in_system;
+    }
+    return load(name, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_SYSTEM32, problem,
+                problem_bytes);
+}
+
+/* Vendors' installers put the folders of their other libraries into PATH. */
+void *os_library_open_foreign(const char *path, char *problem, size_t problem_bytes)
+{
+    return load(path, LOAD_WITH_ALTERED_SEARCH_PATH, problem, problem_bytes);
 }
 
 os_function os_library_find(void *library, const char *symbol)

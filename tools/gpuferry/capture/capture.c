@@ -98,6 +98,7 @@ static int read_request(int argc, char **argv, struct take_request *request)
             "Brings frames into GPU memory, and shows their rate, latency and losses, until\n"
             "the source ends or Ctrl-C. SOURCE is KIND[:NAME][,key=value...]:\n\n"
             "  v4l2:/dev/video0   width, height, format, fps, io=dmabuf|userptr|mmap, any control\n"
+            "  gentl:FILE.cti     device, memory=rdma, and what aravis takes\n"
             "  aravis:ADDRESS     width, height, format, fps, and any GenICam feature\n"
             "  datadev:DEVICE     bytes, dest, send\n"
             "  raw:PATH           width, height, format or bytes; pitch, fps. - is standard input\n"
