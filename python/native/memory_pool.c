@@ -95,12 +95,14 @@ struct block *memory_pool_take(struct memory_pool *pool, size_t bytes)
                                                                     : NULL;
 }
 
-/* The pool has an idle block. */
+/* NULL if none is idle. */
 static struct block *remove_oldest(struct memory_pool *pool)
 {
     if (pool->ready.oldest)
         return remove_ready(pool, pool->ready.oldest);
     struct block *block = pool->waiting.oldest;
+    if (!block)
+        return NULL;
     unlist(&pool->waiting, block);
     pool->idle_bytes -= block->bytes;
     return block;
@@ -132,11 +134,9 @@ static void free_blocks(const struct memory_pool *pool, struct block *chain)
 static void shrink(struct memory_pool *pool, size_t idle_bytes)
 {
     struct block *chain = NULL;
-    while (pool->idle_bytes > idle_bytes) {
-        struct block *block = remove_oldest(pool);
+    for (struct block *block; pool->idle_bytes > idle_bytes && (block = remove_oldest(pool));
+         chain = block)
         block->older = chain;
-        chain = block;
-    }
     if (chain)
         free_blocks(pool, chain);
 }

@@ -281,10 +281,11 @@ static PyObject *view_span(PyObject *self, void *Py_UNUSED(closure))
 
 static PyObject *view_lend(PyObject *self, PyObject *Py_UNUSED(nothing))
 {
+    PyObject *result = Py_NewRef(self);
     for (PyObject *at = self; at && Py_IS_TYPE(at, view_type); at = ((struct view *)at)->owner)
         if (((struct view *)at)->block)
             ((struct view *)at)->block->lent = true;
-    return Py_NewRef(self);
+    return result;
 }
 
 /* A tensor with no storage gives its offset from NULL as its address. */

@@ -2,11 +2,13 @@
 
 import ctypes
 import resource
+from concurrent.futures import ThreadPoolExecutor
 
 import gpuferry
 import numpy as np
 import pytest
 from support import (
+    Stream,
     address_of,
     call,
     driver,
@@ -17,6 +19,7 @@ from support import (
     make,
     output_of,
     settle,
+    use_gpu,
 )
 
 BYTES = 4 << 20
@@ -44,12 +47,10 @@ def test_a_block_waits_for_all_that_was_queued_and_the_caller_does_not(stream, g
     del array
     kept = [gpuferry.empty(BYTES) for _ in range(3)]
     assert address not in map(where, kept)
-    gate.open()
+    gate.open(stage=1)
     stream.synchronize()
-    gate.hold(stream, stage=200)  # later work is no reason to wait
+    gate.hold(stream, stage=2)  # later work is no reason to wait
     eventually(lambda: kept.append(gpuferry.empty(BYTES)) or where(kept[-1]) == address)
-    gate.open(stage=200)
-    stream.synchronize()
 
 
 def test_a_block_that_nobody_else_has_seen_is_used_again_at_once(stream, gate):
@@ -62,6 +63,24 @@ def test_a_queued_transfer_keeps_its_block(stream, gate):
     gate.hold(stream)
     address = where(gpuferry.to_device(bytes(BYTES), stream=stream))
     assert where(gpuferry.empty(BYTES)) != address
+
+
+def test_threads_never_get_a_block_that_a_stream_still_writes():
+    def turns(number):
+        stream, expected, right = Stream(), np.full(1 << 20, number, np.uint8), True
+        for turn in range(20):
+            array = gpuferry.to_device(expected)
+            right &= np.array_equal(fetch(array), expected)
+            for _ in range(4):
+                fill(address_of(array), 99, array.nbytes, stream)
+            del array
+            if turn == 5 * number:
+                gpuferry.trim()
+        stream.destroy()
+        return right
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(turns, range(4)))
 
 
 def test_each_result_is_a_whole_allocation_as_ipc_needs():
@@ -90,6 +109,7 @@ def test_trimming_frees_what_is_idle_and_nothing_else():
 
 @pytest.mark.parametrize("blocking", [False, True])
 def test_a_graph_capture_survives_results_that_are_dropped_and_made(blocking):
+    use_gpu()
     lent = gpuferry.empty(BYTES)
     address_of(lent)
     stream, graph = make("cuStreamCreate", int(not blocking)), ctypes.c_uint64()
