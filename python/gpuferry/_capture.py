@@ -8,7 +8,7 @@ import os
 import weakref
 from typing import Any, NamedTuple, Self
 
-from . import _dtypes, _native, _pending, _streams
+from . import _dtypes, _memory, _native, _pending, _streams
 from ._array import Array, wrap
 from ._control import Controlled
 from ._copy import duplicate
@@ -378,7 +378,16 @@ def capture(
     place = resolved.place if resolved else (0, gpu)
     release_postponed()  # they may keep this very device open
     lent: dict[int, tuple[object, View]] = {}
-    handle = _native.open_capture(
-        source, place, slots or 0, newest, require_direct, stopped, reopen, lent, conversion
+    handle = _memory.with_room(
+        _native.open_capture,
+        source,
+        place,
+        slots or 0,
+        newest,
+        require_direct,
+        stopped,
+        reopen,
+        lent,
+        conversion,
     )
     return Capture(handle, gpu, resolved, timeout, lent)
