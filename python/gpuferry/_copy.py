@@ -11,7 +11,7 @@ from . import _array, _dtypes, _memory, _native, _pending, _streams, _transfer, 
 from ._array import Array
 from ._dtypes import DType
 from ._native import View
-from ._opaque import opaque
+from ._opaque import opaque, opaque_copy
 from ._streams import HOST, LEGACY
 from ._transfer import uses_of
 from ._views import importers, view_of, views_of
@@ -113,7 +113,7 @@ def no_array(tree: object) -> TypeError:
     )
 
 
-@opaque
+@opaque_copy
 def copy(dst: object, src: object, *, convert: bool = False, stream: object = None) -> None:
     """Copy `src` into `dst`: two arrays, or like trees of dicts, lists and tuples of them.
 

@@ -38,5 +38,20 @@ def opaque(function: Function) -> Function:
             _mark()
         return function(*arguments, **options)
 
+    return _wrap(function, call)
+
+
+def opaque_copy(function: Function) -> Function:
+    """The same for `copy`, where packing the arguments would be a tenth of a small call's work."""
+
+    def call(dst: object, src: object, *, convert: bool = False, stream: object = None) -> Any:
+        if _unmarked and "torch._dynamo" in sys.modules:
+            _mark()
+        return function(dst, src, convert=convert, stream=stream)
+
+    return _wrap(function, call)
+
+
+def _wrap(function: Function, call: Callable[..., Any]) -> Function:
     _unmarked.extend((_never_inlined(function).__code__, call.__code__))
     return cast(Function, functools.wraps(function)(call))  # with the attribute above
