@@ -1,9 +1,9 @@
 """Times trees, repeated results and paged blocks beside the best by hand, and checks each.
 
-python benchmarks/python_jobs.py [--shrink 1]
+python benchmarks/python_jobs.py [--shrink 1] [--targets]
 
 The rival is PyTorch with pinned memory that is ready beforehand, or jax.device_put. The exit status
-is 1 if a case fails or misses its target.
+is 1 if a case fails.
 """
 
 from __future__ import annotations

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import gpuferry
 import numpy as np
 import torch
-from measure import GIB, median_seconds
+from measure import GIB, add_targets_option, median_seconds
 
 # PyTorch cannot use the emulated GPU, so there its tensors stay on the CPU.
 EMULATED = os.environ.get("GPUFERRY_DRIVER") == "emulated"
@@ -70,33 +70,35 @@ def _pinned_rates(size: int) -> dict[bool, float]:
     }
 
 
-def _print_row(row: Row, pinned_rate: float) -> bool:
+def _print_row(row: Row, pinned_rate: float, targets: bool) -> bool:
     share, speedup = row.size / row.seconds / pinned_rate, row.rival_seconds / row.seconds
     missed = share < (row.min_share or 0) or speedup < (row.min_speedup or 0)
     target = f"{row.min_share} of pinned" if row.min_share else ""
     target += f"{row.min_speedup}x" if row.min_speedup else ""
     rates = (f"{row.size / each / 1e9:.1f}" for each in (row.seconds, row.rival_seconds))
     name = f"{row.case}, {'up' if row.up else 'down'}"
-    verdict = target + "  MISSED" * missed
+    verdict = target + "  MISSED" * missed if targets else ""
     print(_COLUMNS.format(name, *rates, f"{share:.2f}", f"{speedup:.2f}x", verdict), flush=True)
-    return not missed
+    return not (targets and missed)
 
 
 def run(about: str | None, rival: str, cases: Callable[[int], Iterable[Iterator[Row]]]) -> None:
-    """Print the rows of each case, and exit with 1 if one fails or misses its target."""
+    """Print the rows of each case, and exit with 1 if one fails."""
     parser = argparse.ArgumentParser(description=about)
     parser.add_argument("--shrink", type=int, default=1, choices=[1, 4, 16, 64, 256])
-    shrink = parser.parse_args().shrink
+    add_targets_option(parser)
+    options = parser.parse_args()
+    shrink, targets = options.shrink, options.targets
     if EMULATED:
         print("This is the emulated GPU, whose timings mean nothing.")
     rates = _pinned_rates(GIB // shrink)
     print(f"Pinned memory: {rates[True] / 1e9:.1f} GB/s up, {rates[False] / 1e9:.1f} down\n")
-    print(_COLUMNS.format("GB/s", "gpuferry", rival, "Of pinned", "Speed-up", "Target"))
+    print(_COLUMNS.format("GB/s", "gpuferry", rival, "Of pinned", "Speed-up", "Target" * targets))
     good = True
     for case in cases(shrink):
         try:
             for row in case:
-                good &= _print_row(row, rates[row.up]) or EMULATED
+                good &= _print_row(row, rates[row.up], targets)
         except Exception:
             good = False
             print(f"FAILED: {traceback.format_exc()}", flush=True)

@@ -1,8 +1,8 @@
 """Times gpuferry.copy of strided and converted tensors beside Tensor.copy_, and checks each.
 
-python benchmarks/python_tensors.py [--shrink 1]
+python benchmarks/python_tensors.py [--shrink 1] [--targets]
 
-Rates are in bytes of the host's array. The exit status is 1 if a case fails or misses its target.
+Rates are in bytes of the host's array. The exit status is 1 if a case fails.
 """
 
 from __future__ import annotations
