@@ -20,6 +20,7 @@
 #include "gpuferry/record.h"
 #include "gpuferry/route.h"
 #include "gpuferry/send.h"
+#include "gpuferry/serve.h"
 #include "gpuferry/status.h"
 #include "gpuferry/tensor.h"
 

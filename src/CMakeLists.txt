@@ -29,8 +29,10 @@ collect_sources(core_sources convert convert/${architecture} memory staging engi
                 capture capture/sources capture/sources/gentl capture/sources/raw
                 capture/destinations capture/record)
 if(NOT WIN32)
-    collect_sources(linux_sources capture/sources/v4l2 capture/sources/datadev)
+    collect_sources(linux_sources capture/sources/v4l2 capture/sources/datadev capture/serve)
     list(APPEND core_sources ${linux_sources})
+else()
+    list(APPEND core_sources capture/serve/absent/server.c)
 endif()
 if(GPUFERRY_HAS_VULKAN)
     collect_sources(vulkan_sources vulkan capture/destinations/vulkan)

@@ -59,8 +59,9 @@ GFY_API gfy_status gfy_capture_open_host(const char *source, const gfy_capture_o
                                          gfy_capture **capture);
 
 /* Stops the source, waits for the work that released frames are ordered after, and frees the
- * capture. While a frame is held or a recorder is open it returns GFY_ERROR_BUSY and changes
- * nothing. If a device's driver hangs, it closes and returns GFY_ERROR_IO. NULL is a success. */
+ * capture. While a frame is held, or a recorder or server is open, it returns GFY_ERROR_BUSY and
+ * changes nothing. If a device's driver hangs, it closes and returns GFY_ERROR_IO. NULL is a
+ * success. */
 GFY_API gfy_status gfy_capture_close(gfy_capture *capture);
 
 /* Takes the next frame. Its description is ready now, and its bytes are ready for work queued on

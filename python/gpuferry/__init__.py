@@ -25,6 +25,7 @@ from ._native import Error, NoGPUError
 from ._pin import Pin, pin
 from ._record import Recorder
 from ._save import save
+from ._serve import Server, ServerCounts
 from ._transfer import wait
 
 __version__ = _native.version
@@ -39,6 +40,8 @@ __all__ = [
     "NoGPUError",
     "Pin",
     "Recorder",
+    "Server",
+    "ServerCounts",
     "Stream",
     "cameras",
     "capture",

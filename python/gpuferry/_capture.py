@@ -17,6 +17,7 @@ from ._feed import Feeding
 from ._native import Handle, View
 from ._pixels import FLOAT_PLANES, PerPlane, describe_conversion
 from ._record import Recorder
+from ._serve import Server
 from ._source import CLOCKS, STATUSES, check_timeout, wait_in_steps
 from ._streams import HOST, LEGACY, Place
 from ._transfer import uses_of
@@ -254,6 +255,23 @@ class Capture(Controlled, Feeding):
     def record(self, name: str | os.PathLike[str], *, overwrite: bool = False) -> Recorder:
         """Begin NAME.raw and NAME.csv. Give each frame to keep to the recorder's `write`."""
         return Recorder(self._open_handle(), name, overwrite)
+
+    def serve(
+        self,
+        address: str,
+        *,
+        share: str = "all",
+        pace: str = "auto",
+        key_file: str | os.PathLike[str] | None = None,
+        silence: float = 5,
+    ) -> Server:
+        """Listen at 'HOST:PORT', or with ':PORT' on loopback, for sources named 'ucx:HOST:PORT'.
+
+        Give each frame to the server's `write`. It goes to 'all' receivers, or with `share` to
+        'one'. The server will 'wait' for a slow receiver or 'drop' its frames, as `pace` says, and
+        gives up on one after `silence` seconds without a word.
+        """
+        return Server(self._open_handle(), address, share, pace, key_file, silence)
 
     def close(self) -> None:
         """End the iteration, from any thread. Frames that are still held stay valid."""

@@ -11,7 +11,7 @@ from ._array import Array, wrap
 from ._copy import copy
 from ._dtypes import BYTE
 from ._native import View
-from ._source import CLOCKS, STATUSES, Source
+from ._source import CLOCKS, STATUSES, Source, choose
 from ._streams import HOST, LEGACY, Place
 from ._views import view_of
 
@@ -22,12 +22,6 @@ def _unsigned(name: str, value: int, bits: int) -> int:
     if not 0 <= operator.index(value) < 1 << bits:
         raise ValueError(f"{name} is {value}, which is not between 0 and 2**{bits} - 1")
     return operator.index(value)
-
-
-def _choice(name: str, value: str, names: tuple[str, ...]) -> int:
-    if value not in names:
-        raise ValueError(f"{name} is {value!r}, which is not one of {', '.join(names)}")
-    return names.index(value)
 
 
 def _words(tags: Sequence[int]) -> tuple[int, ...]:
@@ -49,8 +43,8 @@ def _describe_frame(
     sizes = {"width": width, "height": height, "pitch": pitch}
     return (
         _unsigned("timestamp_ns", timestamp_ns, 64),
-        _choice("clock", clock, CLOCKS),
-        _choice("status", status, STATUSES),
+        choose("clock", clock, CLOCKS),
+        choose("status", status, STATUSES),
         _words(tags),
         *(_unsigned(name, size, 32) for name, size in sizes.items()),
         format,

@@ -233,6 +233,20 @@ def finish_sending(capture: Handle, /) -> bool:
 
 def open_recorder(capture: Handle, name: bytes, overwrite: bool, /) -> Handle: ...
 def record_frame(recorder: Handle, frame: Handle, /) -> None: ...
+
+# serve.c
+
+def open_server(
+    capture: Handle, address: str, share: int, pace: int, key_file: bytes, timeout_ms: int, /
+) -> tuple[Handle, str]:
+    """Returns where it listens too. An empty `key_file` is none."""
+
+def serve_frame(server: Handle, frame: Handle, /) -> None: ...
+def await_receivers(server: Handle, receivers: int, timeout_ms: int, /) -> None: ...
+def flush_server(server: Handle, timeout_ms: int, /) -> None: ...
+def count_served(server: Handle, /) -> tuple[int, ...]: ...
+def close_server(server: Handle, /) -> tuple[tuple[int, ...], bool]:
+    """Returns the final counts, and whether it gave up on frames that should have waited."""
 def widen_release(frame: Handle, /) -> None:
     """Release the frame only after the work of every stream."""
 

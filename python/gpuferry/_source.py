@@ -17,6 +17,12 @@ _SIGNAL_POLL_MS = 100  # Python sees Ctrl-C only between calls
 Result = TypeVar("Result")
 
 
+def choose(name: str, value: str, names: tuple[str, ...]) -> int:
+    if value not in names:
+        raise ValueError(f"{name} is {value!r}, which is not one of {', '.join(names)}")
+    return names.index(value)
+
+
 def check_timeout(timeout: float | None) -> None:
     if timeout is not None and not timeout >= 0:
         raise ValueError(f"timeout is {timeout}. Give seconds, or None to wait without end")

@@ -47,9 +47,9 @@ PyMODINIT_FUNC PyInit__native(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gpuferry._native",
                                      .m_size = -1};
     static int (*const parts[])(PyObject *) = {
-        section_add, handle_add,  view_add,    dlpack_add,   stream_add,
-        memory_add,  results_add, ranges_add,  transfer_add, tensors_add,
-        blocks_add,  files_add,   capture_add, control_add,  feed_add,
+        section_add, handle_add,  view_add,     dlpack_add,  stream_add, memory_add,
+        results_add, ranges_add,  transfer_add, tensors_add, blocks_add, files_add,
+        capture_add, control_add, feed_add,     serve_add,
     };
     PyObject *module = PyModule_Create(&definition);
     for (size_t i = 0; module && i < COUNT_OF(parts); i++)

@@ -94,6 +94,7 @@ int memory_add(PyObject *module);
 int ranges_add(PyObject *module);
 int results_add(PyObject *module);
 int section_add(PyObject *module);
+int serve_add(PyObject *module);
 int stream_add(PyObject *module);
 int tensors_add(PyObject *module);
 int transfer_add(PyObject *module);

@@ -225,6 +225,9 @@ gfy_status gfy_capture_close(gfy_capture *capture)
     if (atomic_load(&capture->recorders))
         return error_set(GFY_ERROR_BUSY, "the capture stays open, since it has a recorder. Close "
                                          "that with gfy_recorder_close first");
+    if (atomic_load(&capture->servers))
+        return error_set(GFY_ERROR_BUSY, "the capture stays open, since it has a server. Close "
+                                         "that with gfy_server_close first");
     if (capture->destination->kind->vanishes_at_exit)
         exit_forget(capture);
     struct error failure = {0};

@@ -20,10 +20,11 @@ struct gfy_capture {
     /* The card's writes were seen in GPU memory. The source serialises access. */
     bool proven;
     size_t max_sent_bytes; /* 0 unless the source was opened for sending */
-    _Atomic unsigned recorders;
+    _Atomic unsigned recorders, servers;
     uint32_t recorded_turns[RING_MAX_SLOTS]; /* for ring_borrow */
     os_mutex mirror_lock; /* serialises the loans that need a mirror. Comes before the ring's */
     bool slots_were_given;
+    bool owns_slots; /* Their host memory is not the source's, and lasts as long as the capture. */
     bool halted;
     gfy_capture *next_watched; /* The list of captures that exit.c halts. */
 

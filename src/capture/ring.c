@@ -219,6 +219,7 @@ void ring_count(struct ring *ring, gfy_capture_counts *counts)
     uint64_t missed = gaps > ring->starved_gaps ? gaps - ring->starved_gaps : 0;
     counts->delivered = ring->delivered;
     counts->overrun = ring->overrun + ring->underruns + (gaps - missed);
+    missed += ring->missed;
     counts->superseded = ring->superseded;
     counts->unmatched = ring->unmatched;
     counts->damaged = ring->damaged;

@@ -58,6 +58,7 @@ enum ring_numbering {
     NUMBERING_CONSECUTIVE, /* each gap is a lost frame */
     /* The same, but a gap after the source ran out of slots is an overrun. */
     NUMBERING_QUEUED,
+    NUMBERING_TOLD,    /* The source counts its losses itself, with ring_add_losses. */
     NUMBERING_LOSSLESS /* The source loses no frames. */
 };
 
@@ -119,6 +120,7 @@ struct ring {
     uint64_t starved_gaps; /* the part of the sequence's gaps that followed such a commit */
     uint64_t underruns;    /* from ring_underrun, and not yet seen as a gap */
     uint64_t delivered, overrun, superseded, damaged, unmatched;
+    uint64_t missed; /* as told, beside the sequence's gaps */
 };
 
 /* `ring` is zeroed. */
@@ -145,6 +147,8 @@ void ring_underrun(struct ring *ring, uint64_t frames);
 void ring_set_numbering(struct ring *ring, enum ring_numbering numbering);
 /* Takes back every slot that the source has claimed, once nothing writes to them. */
 void ring_reclaim(struct ring *ring);
+/* Counts frames that were lost elsewhere. */
+void ring_add_losses(struct ring *ring, uint64_t overrun, uint64_t missed);
 /* Asks the consumer to call the source's `collect`. */
 void ring_request_collect(struct ring *ring);
 /* Ends the frames with GFY_END, or with a failure and this thread's message. */
@@ -179,6 +183,10 @@ gfy_status ring_borrow(struct ring *ring, const gfy_frame *frame, uint32_t *turn
                        struct frame_slot **slot, bool *shared);
 /* Give `turns` to let the frame be borrowed again, and otherwise NULL. */
 void ring_return(struct ring *ring, struct frame_slot *slot, uint32_t *turns);
+/* Drops the frames that wait, and counts them as superseded. */
+void ring_drop_waiting(struct ring *ring);
+/* GFY_OK while frames wait or may come. Otherwise GFY_END, or the failure with its message. */
+gfy_status ring_outcome(struct ring *ring);
 
 /* A gap in the numbers across a pause is no loss. */
 void ring_set_paused(struct ring *ring, bool paused);

@@ -195,3 +195,22 @@ void ring_return(struct ring *ring, struct frame_slot *slot, uint32_t *turns)
     ring_reap(ring);
     os_mutex_unlock(&ring->lock);
 }
+
+void ring_drop_waiting(struct ring *ring)
+{
+    os_mutex_lock(&ring->lock);
+    while (ring->ready.count)
+        ring_free_slot(ring, ring_queue_remove(&ring->ready, NULL), GFY_FATE_DROPPED);
+    ring_wake_consumer(ring);
+    os_mutex_unlock(&ring->lock);
+}
+
+gfy_status ring_outcome(struct ring *ring)
+{
+    os_mutex_lock(&ring->lock);
+    gfy_status status = error_raise(&ring->fault);
+    if (status == GFY_OK && !ring->ready.count)
+        status = error_raise(&ring->end);
+    os_mutex_unlock(&ring->lock);
+    return status;
+}

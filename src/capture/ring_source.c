@@ -162,6 +162,14 @@ void ring_reclaim(struct ring *ring)
     os_mutex_unlock(&ring->lock);
 }
 
+void ring_add_losses(struct ring *ring, uint64_t overrun, uint64_t missed)
+{
+    os_mutex_lock(&ring->lock);
+    ring->overrun += overrun;
+    ring->missed += missed;
+    os_mutex_unlock(&ring->lock);
+}
+
 void ring_request_collect(struct ring *ring)
 {
     os_mutex_lock(&ring->lock);

@@ -98,6 +98,9 @@ def test_json_parses(snippet):
 @each("snippet", [one for one in of_kind("python") if not one.place.startswith("models.md")])
 def test_python_runs(snippet, tmp_path, monkeypatch):
     """NumPy stands in for PyTorch, which cannot use the emulated GPU, and a pattern for cameras."""
+    if ".serve(" in snippet.text:  # tests/serve runs it, in a network of its own
+        compile(snippet.text, snippet.place, "exec")
+        return
     torch = SimpleNamespace(
         from_dlpack=lambda array: numpy.array(package.to_host(array)),
         cuda=SimpleNamespace(stream=contextlib.nullcontext),

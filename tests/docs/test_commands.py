@@ -60,6 +60,8 @@ def check_options(words):
 def run_harmlessly(words, folder, variables):
     """Leaves out the doctor, --list and Aravis, which look at this host or its network."""
     how = {"folder": folder, "variables": variables}
+    if {"serve", "--serve"} & set(words):  # tests/serve has a network of its own for those
+        return
     if words[0] == "bench" and not {"vulkan", "huge", "--all"} & set(words):
         (folder / "PATH").write_bytes(bytes(range(256)) * 8192)
         extra = ["--scratch", "."] if "file" in words else []

@@ -39,7 +39,7 @@ endforeach()
 set(neighbour "[^/]+\"")
 check_folder(include "${neighbour}|gpuferry/")
 check_folder(examples "${neighbour}")
-check_folder(plugins "${neighbour}|os/|capture/sources/aravis_plugin\\.h")
+check_folder(plugins "${neighbour}|os/|capture/sources/aravis_plugin\\.h|capture/serve/ucx_plugin\\.h|gpuferry/")
 set(numbers "base/(amount|number|word)\\.h")
 check_folder(emulator/gpu
              "${neighbour}|emulator/|os/|kernels/|${numbers}|cuda/types\\.h|cuda/entries\\.inc")

@@ -59,6 +59,7 @@ gfy_status source_provide(gfy_capture *capture, gfy_capture_route route, size_t 
                          "smaller frames: %s",
                          slots, slot_bytes, gfy_last_error());
     TRY(status);
+    capture->owns_slots = route != GFY_CAPTURE_STAGED;
     capture->info.slots = slots;
     capture->info.slot_bytes = slot_bytes;
     source_name_route(capture, route);
@@ -176,6 +177,13 @@ void source_commit(gfy_capture *capture, struct frame_slot *slot, size_t offset,
         (void *)capture, frame->sequence, slot->index, frame->bytes,
         frame_status_names[frame->status]);
     ring_commit(&capture->ring, slot, frame);
+}
+
+bool source_runs_at_consumers_pace(const gfy_capture *capture)
+{
+    return capture->options.policy == GFY_CAPTURE_EVERY &&
+           (capture->kind == &feed_source || (capture->ring.numbering == NUMBERING_LOSSLESS &&
+                                              capture->info.frames_per_second == 0));
 }
 
 static uint64_t next_tick_ns(struct source_timer *timer)

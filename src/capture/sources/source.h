@@ -59,6 +59,7 @@ extern const struct source_kind pattern_source, feed_source, replay_source, arav
     raw_source, gentl_source;
 #define PORTABLE_SOURCES                                                                           \
     &pattern_source, &feed_source, &replay_source, &raw_source, &gentl_source, &aravis_source
+extern const struct source_kind ucx_source;
 /* All that this platform has. Ends with NULL. */
 extern const struct source_kind *const source_kinds[];
 
@@ -69,6 +70,9 @@ gfy_status source_resolve(const char *text, struct source_name *name,
 
 /* Whether this is a feed with memory=own. */
 bool feed_borrows_buffers(const gfy_capture *capture);
+
+/* Whether a slow consumer slows the source down, and so loses nothing. A feed counts as such. */
+bool source_runs_at_consumers_pace(const gfy_capture *capture);
 
 /* Choosing a route. A source tries the best first, and skips each that fails. */
 

@@ -90,6 +90,7 @@ static int read_request(int argc, char **argv, struct take_request *request)
          "fail if no frame comes for so long; 0 waits for ever\n"
          "(default: 10 s and three frames' time)",
          option_duration, &request->timeout_ns},
+        SERVE_OPTION_RULES(&request->serve),
         {0}};
     const struct usage usage = {
         .name = "capture",
@@ -103,7 +104,8 @@ static int read_request(int argc, char **argv, struct take_request *request)
             "  datadev:DEVICE     bytes, dest, send\n"
             "  raw:PATH           width, height, format or bytes; pitch, fps. - is standard input\n"
             "  pattern            width, height, format or bytes; fps, frames, show=picture\n"
-            "  replay:NAME        fps",
+            "  replay:NAME        fps\n"
+            "  ucx:HOST:PORT      key_file",
         .examples = "gpuferry capture pattern,width=640,height=480,fps=100 --frames 300\n"
                     "gpuferry capture v4l2:/dev/video0,format=YUYV --frames 30 --png frame.png\n"
                     "gpuferry capture aravis:192.168.1.10,ExposureTime=5000 --record first",
@@ -123,6 +125,11 @@ static int read_request(int argc, char **argv, struct take_request *request)
                                            "with --list");
     if (shares_output(request))
         return command_misused(usage.name, "--output needs a file of its own");
+    if (serve_check(&request->serve, request->source) != GFY_OK)
+        return command_misused(usage.name, "%s", gfy_last_error());
+    if (request->to == TAKE_TO_DEFAULT)
+        request->to = request->serve.address && !request->direct && !request->gpu ? TAKE_TO_HOST
+                                                                                  : TAKE_TO_CUDA;
     if (request->to == TAKE_TO_HOST && (request->direct || request->gpu))
         return command_misused(usage.name,
                                "--host uses no GPU, so --direct and --gpu cannot apply");
@@ -154,7 +161,8 @@ static int show_list(const struct take_request *request)
 
 static int run(int argc, char **argv)
 {
-    struct take_request request = {.timeout_ns = TAKE_DEFAULT_TIMEOUT};
+    struct take_request request = {
+        .timeout_ns = TAKE_DEFAULT_TIMEOUT, .to = TAKE_TO_DEFAULT, .serve = SERVE_REQUEST_INIT};
     int exit_status = read_request(argc, argv, &request);
     if (exit_status != OPTIONS_PARSED)
         return exit_status;

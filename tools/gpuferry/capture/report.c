@@ -14,6 +14,7 @@
 void report_take_start(const struct take *take)
 {
     const gfy_capture_info *info = take->info;
+    serve_print_start(&take->serving, stderr);
     if (take->request.json)
         return;
     text_print(stdout, "Source:  %s, ", info->device);
@@ -87,6 +88,7 @@ static void print_summary(const struct take *take)
         printf("Latency: median %s, 99%% %s, most %s, from arrival to %s\n",
                quantile(take, 0.5).text, quantile(take, 0.99).text, quantile(take, 1).text,
                take->gpu_name ? "GPU memory" : "delivery");
+    serve_print_summary(&take->serving, stdout);
     struct index_paths paths;
     if (take->recording_whole && index_name_files(take->request.record_name, &paths) == GFY_OK)
         text_print(stdout, "Wrote:   %s and %s\n", paths.data, paths.index);
@@ -143,6 +145,7 @@ static void write_summary(const struct take *take, gfy_status failure)
     json_unsigned(json, "slots", info->slots);
     json_unsigned(json, "slot_bytes", info->slot_bytes);
     write_counts(json, take);
+    serve_write_summary(&take->serving, json);
     json_string(json, "recording", take->recording_whole ? take->request.record_name : NULL);
     json_string(json, "png", take->png_written ? take->request.png_path : NULL);
     json_string(json, "converted",

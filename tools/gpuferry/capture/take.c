@@ -60,7 +60,7 @@ static gfy_status open_vulkan(struct take *take)
 
 static gfy_status open_capture(struct take *take, const gfy_capture_options *options)
 {
-    const char *source = take->request.source;
+    const char *source = serve_name_source(&take->request.serve, take->request.source);
     if (take->vulkan)
         return gfy_capture_open_vulkan(vulkan_app_device(take->vulkan), source, options,
                                        &take->capture);
@@ -80,6 +80,7 @@ static gfy_status open_source(struct take *take)
     options.yuv = request->yuv;
     memcpy(options.mean, request->mean, sizeof options.mean);
     memcpy(options.scale, request->scale, sizeof options.scale);
+    options.stopped = serve_holds_back(&request->serve, request->source);
     TRY(open_capture(take, &options));
     if (take->capture->kind == &feed_source)
         return error_set(GFY_ERROR_ARGUMENT, "the source fed takes its frames from a program of "
@@ -104,6 +105,7 @@ gfy_status take_open(struct take *take)
     if (request->png_path)
         TRY(picture_check_format(take->info->image.format));
     TRY(output_check_source(&take->output, take->capture));
+    TRY(serve_open(&take->serving, &request->serve, take->capture));
     if (request->record_name)
         TRY(gfy_recorder_open(take->capture, request->record_name,
                               request->force ? GFY_RECORD_OVERWRITE : 0, &take->recorder));
@@ -123,6 +125,8 @@ static gfy_status use_frame(struct take *take, const gfy_frame *frame, uint64_t 
     struct error failure = {0};
     if (take->recorder)
         error_keep(&failure, gfy_record(take->recorder, frame, NULL));
+    if (take->serving.server)
+        error_keep(&failure, gfy_serve(take->serving.server, frame, NULL));
     error_keep(&failure, take_write_output(take, frame));
     if (take->request.png_path && frame->status == GFY_FRAME_GOOD) {
         const gfy_frame *older = take->kept;
@@ -158,7 +162,8 @@ static uint64_t patience_ns(const struct take *take)
     double rate = take->info->frames_per_second;
     if (take->request.timeout_ns != TAKE_DEFAULT_TIMEOUT)
         return take->request.timeout_ns ? take->request.timeout_ns : UINT64_MAX;
-    if (take->request.reopen)
+    /* A server that is gone ends its receivers by itself. */
+    if (take->request.reopen || serve_is_receiver(take->request.source))
         return UINT64_MAX;
     return PATIENCE_NS + (rate > 0 ? (uint64_t)(PATIENCE_FRAMES * OS_SECOND / rate) : 0);
 }
@@ -183,6 +188,7 @@ static gfy_status take_frames(struct take *take)
     const struct take_request *request = &take->request;
     uint64_t start_ns = os_clock_ns();
     uint64_t heard_ns = start_ns;
+    uint64_t patience = patience_ns(take);
     struct moment shown = {.time_ns = start_ns};
     while (!interrupted && (!request->frames || take->frames < request->frames)) {
         gfy_status status = take_batch(take);
@@ -193,7 +199,9 @@ static gfy_status take_frames(struct take *take)
             return status == GFY_END ? GFY_OK : status;
         if (request->duration_ns && now_ns - start_ns >= request->duration_ns)
             break;
-        if (now_ns - heard_ns > patience_ns(take))
+        if (request->timeout_ns == TAKE_DEFAULT_TIMEOUT && serve_is_waiting(&take->serving))
+            heard_ns = now_ns;
+        if (now_ns - heard_ns > patience)
             return error_set(GFY_ERROR_TIMEOUT,
                              "no frame came from %s for %.1f s. If it waits for a trigger, or a "
                              "slow disk holds every slot, add --timeout 0",
@@ -207,10 +215,16 @@ gfy_status take_run(struct take *take)
 {
     struct error failure = {0};
     take->counts = (gfy_capture_counts)GFY_CAPTURE_COUNTS_INIT;
-    error_keep(&failure, take_frames(take));
+    const struct take_request *request = &take->request;
+    uint64_t timeout_ns = request->timeout_ns == TAKE_DEFAULT_TIMEOUT ? 0 : request->timeout_ns;
+    error_keep(&failure, serve_begin(&take->serving, &request->serve, take->capture, timeout_ns,
+                                     &interrupted));
+    if (failure.status == GFY_OK)
+        error_keep(&failure, take_frames(take));
     take->interrupted = interrupted;
     gfy_capture_count(take->capture, &take->counts);
     gfy_capture_cancel(take->capture);
+    error_keep(&failure, serve_finish(&take->serving, timeout_ns, &interrupted));
     if (take->recorder) {
         gfy_status status = gfy_recorder_close(take->recorder);
         take->recorder = NULL;
@@ -229,6 +243,7 @@ gfy_status take_run(struct take *take)
 gfy_status take_close(struct take *take)
 {
     struct error failure = {0};
+    error_keep(&failure, gfy_server_close(take->serving.server, NULL));
     if (take->kept)
         error_keep(&failure, gfy_capture_release(take->capture, take->kept, NULL));
     error_keep(&failure, output_close(&take->output));

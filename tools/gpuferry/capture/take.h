@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "capture/latency.h"
 #include "capture/output.h"
+#include "capture/serve.h"
 #include "cuda/driver.h"
 #include "gpuferry.h"
 #include "vulkan_app.h"
@@ -14,7 +15,8 @@
 enum take_destination {
     TAKE_TO_CUDA,
     TAKE_TO_VULKAN,
-    TAKE_TO_HOST
+    TAKE_TO_HOST,
+    TAKE_TO_DEFAULT
 };
 
 /* Their names, and NULL. */
@@ -33,6 +35,7 @@ struct take_request {
     uint64_t slots;
     uint64_t gpu;
     enum take_destination to;
+    struct serve_request serve;
     bool newest, direct, force, json, list, features, reopen;
 };
 
@@ -48,6 +51,7 @@ struct take {
     gfy_capture *capture;
     const gfy_capture_info *info;
     gfy_recorder *recorder;
+    struct serving serving;
     const gfy_frame *kept; /* the last good frame, held for --png */
     struct output output;
     uint8_t *returned; /* a frame, read back from the GPU */

@@ -1,0 +1,69 @@
+/* Keeps UCX from acting on the whole process on our account: its threads take no signals, and
+ * it prints nothing. */
+#include "plugin.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <ucs/debug/log_def.h>
+
+static _Atomic int open_links;
+static void (*write_log)(const char *message);
+static _Thread_local char last_error[256]; /* UCX says more in its log than in its statuses */
+static _Thread_local char problem[512];
+
+void guest_begin(sigset_t *mask)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, mask);
+    last_error[0] = '\0';
+}
+
+void guest_end(const sigset_t *mask)
+{
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
+}
+
+void guest_count_links(int change)
+{
+    open_links += change;
+}
+
+/* UCX has one log for the process, and part of its work runs on a thread that all users share. */
+__attribute__((format(printf, 6, 0))) static ucs_log_func_rc_t
+on_message(const char *file, unsigned line, const char *function, ucs_log_level_t level,
+           const ucs_log_component_config_t *component, const char *format, va_list arguments)
+{
+    (void)file, (void)line, (void)function, (void)component;
+    if (!open_links || level == UCS_LOG_LEVEL_FATAL)
+        return UCS_LOG_FUNC_RC_CONTINUE;
+    char message[sizeof last_error];
+    vsnprintf(message, sizeof message, format, arguments);
+    if (level == UCS_LOG_LEVEL_ERROR)
+        snprintf(last_error, sizeof last_error, "%s", message);
+    write_log(message);
+    return UCS_LOG_FUNC_RC_STOP;
+}
+
+void guest_divert_log(void (*log)(const char *message))
+{
+    write_log = log;
+    if (!getenv("UCX_LOG_LEVEL"))
+        ucs_log_push_handler(on_message);
+}
+
+gfy_status guest_check(ucs_status_t status, const char *action)
+{
+    if (status == UCS_OK)
+        return GFY_OK;
+    snprintf(problem, sizeof problem, "UCX cannot %s: %s%s%s", action, ucs_status_string(status),
+             *last_error ? ": " : "", last_error);
+    return status == UCS_ERR_NO_MEMORY ? GFY_ERROR_NO_MEMORY : GFY_ERROR_IO;
+}
+
+const char *guest_problem(void)
+{
+    return problem;
+}
