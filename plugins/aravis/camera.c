@@ -55,18 +55,19 @@ static ArvCamera *connect_to(const char *name, GError **error)
     g_autoptr(GInetAddress) address = g_inet_address_new_from_string(name);
     if (!address)
         return arv_camera_new(name, error);
-    g_autoptr(GInetAddress) interface = find_interface(address, error);
-    g_autoptr(ArvDevice) device = interface ? arv_gv_device_new(interface, address, error) : NULL;
+    g_autoptr(GInetAddress) local = find_interface(address, error);
+    g_autoptr(ArvDevice) device = local ? arv_gv_device_new(local, address, error) : NULL;
     return device ? arv_camera_new_with_device(device, error) : NULL;
 }
 
-static gfy_status create(aravis_image_maker *make_image, struct aravis_camera **camera)
+static struct aravis_camera *create(aravis_image_maker *make_image)
 {
-    *camera = g_try_new0(struct aravis_camera, 1);
-    if (!*camera)
-        return camera_fail(GFY_ERROR_NO_MEMORY, "out of host memory for a camera");
-    (*camera)->make_image = make_image;
-    return GFY_OK;
+    struct aravis_camera *camera = g_try_new0(struct aravis_camera, 1);
+    if (camera)
+        camera->make_image = make_image;
+    else
+        camera_fail(GFY_ERROR_NO_MEMORY, "out of host memory for a camera");
+    return camera;
 }
 
 static void set_up(struct aravis_camera *camera)
@@ -86,9 +87,9 @@ static gfy_status open_camera(const char *address, aravis_image_maker *make_imag
                               struct aravis_camera **opened)
 {
     g_autoptr(GError) error = NULL;
-    if (create(make_image, opened) != GFY_OK)
+    struct aravis_camera *camera = *opened = create(make_image);
+    if (!camera)
         return GFY_ERROR_NO_MEMORY;
-    struct aravis_camera *camera = *opened;
     camera->camera = connect_to(address, &error);
     if (!camera->camera)
         return camera_fail(GFY_ERROR_IO,
@@ -112,9 +113,9 @@ static gfy_status open_port(const struct aravis_port *port, aravis_image_maker *
                             struct aravis_camera **opened)
 {
     g_autoptr(GError) error = NULL;
-    if (create(make_image, opened) != GFY_OK)
+    struct aravis_camera *camera = *opened = create(make_image);
+    if (!camera)
         return GFY_ERROR_NO_MEMORY;
-    struct aravis_camera *camera = *opened;
     g_strlcpy(camera->name, port->name, sizeof camera->name);
     g_autoptr(ArvDevice) device = port_open(port, &error);
     camera->camera = device ? arv_camera_new_with_device(device, &error) : NULL;

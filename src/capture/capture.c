@@ -104,10 +104,17 @@ void capture_halt(gfy_capture *capture)
         return;
     capture->halted = true;
     ring_cancel(&capture->ring);
+    /* During the exit, other threads may still be controlling it. */
+    os_mutex_lock(&capture->thread_lock);
     if (capture->thread)
         os_thread_join(capture->thread);
+    capture->thread = NULL;
+    os_mutex_lock(&capture->device_lock);
+    capture->away = true;
     if (capture->source && capture->kind->stop)
         capture->kind->stop(capture);
+    os_mutex_unlock(&capture->device_lock);
+    os_mutex_unlock(&capture->thread_lock);
 }
 
 /* Keeps a capture that is never freed reachable, so that leak checkers pass over it. */
@@ -137,6 +144,11 @@ static gfy_status destroy(gfy_capture *capture)
     return GFY_OK;
 }
 
+static bool halts_at_exit(const gfy_capture *capture)
+{
+    return capture->destination->kind->vanishes_at_exit || capture->kind->halts_at_exit;
+}
+
 static void log_opened(gfy_capture *capture)
 {
     const gfy_capture_info *info = &capture->info;
@@ -164,7 +176,7 @@ gfy_status capture_open(struct destination *destination, const char *source,
     int cancel_state = os_thread_defer_cancel();
     error_keep(&failure, start(capture, source, options));
     if (failure.status == GFY_OK) {
-        if (destination->kind->vanishes_at_exit)
+        if (halts_at_exit(capture))
             exit_watch(capture);
         log_opened(capture);
         *opened = capture;
@@ -228,7 +240,7 @@ gfy_status gfy_capture_close(gfy_capture *capture)
     if (atomic_load(&capture->servers))
         return error_set(GFY_ERROR_BUSY, "the capture stays open, since it has a server. Close "
                                          "that with gfy_server_close first");
-    if (capture->destination->kind->vanishes_at_exit)
+    if (halts_at_exit(capture))
         exit_forget(capture);
     struct error failure = {0};
     int cancel_state = os_thread_defer_cancel();

@@ -1,5 +1,6 @@
 /* Halts captures at the process's exit, if their slots are in a driver's memory. NVIDIA's Vulkan
  * driver unmaps that during the exit, while a source's thread would still be writing there.
+ * Likewise if their source calls a GenTL producer, which the exit destroys.
  *
  * A separate thread halts them, since the exiting thread may hold a capture's lock, as when a
  * signal handler calls exit. The exit waits for that thread with a time-out, so it never hangs. */

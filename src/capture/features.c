@@ -31,7 +31,7 @@ static struct folded fold(const char *text, size_t length)
     return folded;
 }
 
-static size_t count_letter(const char *text, char letter)
+static size_t count_letter(const char *text, int letter)
 {
     size_t count = 0;
     for (; *text; text++)
@@ -45,7 +45,7 @@ static bool resembles(const char *typed, const char *name)
     if (strstr(name, typed) || strstr(typed, name))
         return true;
     size_t differences = 0;
-    for (char letter = 'a'; letter <= 'z'; letter++) {
+    for (int letter = 'a'; letter <= 'z'; letter++) {
         size_t ours = count_letter(typed, letter);
         size_t theirs = count_letter(name, letter);
         differences += size_max(ours, theirs) - size_min(ours, theirs);

@@ -124,6 +124,12 @@ class Capture(unittest.TestCase):
                 self.assertNotEqual(process.wait(), 0)
                 self.assertEqual(self.data.read_bytes(), bytes(64))
 
+    def test_a_list_of_no_producers_says_where_it_looked(self):
+        folder = str(self.data.parent)
+        error = self.report("--list", "gentl", status=1, GENICAM_GENTL64_PATH=folder)["error"]
+        self.assertIn(f"no GenTL producer in GENICAM_GENTL64_PATH ({folder})", error["message"])
+        self.assertEqual(run("capture", "--list", "pattern").returncode, 2)
+
     def test_a_bare_device_is_opened_as_what_it_is(self):
         error = self.report("/dev/video255", "--host", status=1)["error"]
         self.assertIn("/dev/video255: cannot open it", error["message"])

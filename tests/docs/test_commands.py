@@ -144,7 +144,7 @@ def test_a_command_within_a_sentence_has_real_options(mention):
     [
         "gpuferry bench --quik",
         "gpuferry bench shapes --only sweep",
-        "gpuferry capture v4l2:/dev/video0,widht=3",
+        "gpuferry capture v4l2:/dev/video0,width=wide",
         "sudo gpuferry doctor --card first",
         "gpuferry run true",
         "make instal",

@@ -2,7 +2,8 @@
  *
  * A job runs on it while the caller waits and watches. If one of the job's foreign calls takes too
  * long, the caller gives up, and the job never goes on from there. So a job may use its caller's
- * memory, but must hand a foreign call only its own, or memory that is never freed after a hang.
+ * memory, but a foreign call's arguments must come from its own, and point into its own or into
+ * memory that is never freed after a hang.
  *
  * The thread lasts, since Windows cancels the I/O of a thread that ends.
  */

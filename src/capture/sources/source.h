@@ -12,6 +12,7 @@ struct source_kind {
     const char *example; /* with a NAME, if and only if the kind takes one */
     bool name_is_optional;
     bool stoppable;     /* `run` may be called again after the ring was paused, and goes on */
+    bool halts_at_exit; /* It calls a library whose destructors run during the exit. */
     size_t state_bytes; /* `capture->source` is this many zeroed bytes */
     /* On the application's thread: reads the options, settles on a route with source_provide, and
      * fills in `info.image`, `info.frames_per_second` and `device`. `name` lasts as long as

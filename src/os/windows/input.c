@@ -51,7 +51,7 @@ bool os_input_is_terminal(const os_input *input)
     return GetConsoleMode(win32_handle(input->handle), &mode);
 }
 
-/* A pipe ends with an error, and gives no bytes if its writer wrote none. */
+/* A pipe that is still open also gives no bytes, if its writer wrote none. */
 os_error os_input_read(const os_input *input, void *dst, size_t bytes, size_t *done, bool *ended)
 {
     HANDLE handle = win32_handle(input->handle);
@@ -61,7 +61,7 @@ os_error os_input_read(const os_input *input, void *dst, size_t bytes, size_t *d
     *done = moved;
     *ended = error == ERROR_BROKEN_PIPE || error == ERROR_HANDLE_EOF ||
              error == ERROR_PIPE_NOT_CONNECTED ||
-             (!error && !moved && GetFileType(handle) != FILE_TYPE_PIPE);
+             (!error && !moved && !PeekNamedPipe(handle, NULL, 0, NULL, NULL, NULL));
     bool passing = error == ERROR_OPERATION_ABORTED || error == ERROR_MORE_DATA;
     return *ended || passing ? 0 : (os_error)error;
 }

@@ -106,6 +106,25 @@ static void a_call_that_fails_is_named_and_leaves_nothing_open(void)
     }
 }
 
+static void if_one_camera_will_not_start_none_runs(void)
+{
+    gfy_capture_options options = {.size = sizeof options, .stopped = true};
+    gfy_capture *pair[2];
+    CHECK_OK(place_open("pattern,bytes=8,fps=0", &options, &pair[0]));
+    CHECK_OK(rig_try_open(OWN, &options, &pair[1]));
+    plan->fails_in = "DSStartAcquisition";
+    CHECK_ERROR(gfy_capture_start(pair, 2), GFY_ERROR_IO, "cannot start Test");
+    for (uint64_t i = 0; fixture_count(pair[0]).waiting; i++)
+        fixture_consume(pair[0], i);
+    CHECK_STATUS(fixture_try_next(pair[0], 20), GFY_ERROR_TIMEOUT);
+    plan->fails_in = NULL;
+    CHECK_OK(gfy_capture_start(pair, 2));
+    CHECK_OK(fixture_try_next(pair[0], FOREVER));
+    rig_pass(pair[1], 0, 0);
+    CHECK_OK(gfy_capture_close(pair[0]));
+    rig_close(pair[1]);
+}
+
 static void check_ends_with(gfy_capture *capture, const char *words)
 {
     CHECK_ERROR(fixture_try_next(capture, FOREVER), GFY_ERROR_IO, words);
@@ -138,7 +157,7 @@ static void check_hang(const char *call)
     if (status == GFY_OK) {
         plan->due++;
         status = gfy_port_write(capture, 4, &(uint32_t){PLAN_WIDTH}, 4);
-        if (status == GFY_OK && (status = fixture_try_next(capture, FOREVER)) != GFY_OK)
+        if (status == GFY_OK && fixture_try_next(capture, FOREVER) != GFY_OK)
             CHECK_CONTAINS(gfy_last_error(), call);
         status = gfy_capture_close(capture);
     }
@@ -147,6 +166,20 @@ static void check_hang(const char *call)
     plan->hangs_in = NULL;
     if (strcmp(call, "EventGetData") == 0)
         AWAIT(!plan->due);
+}
+
+static void fail_if_open(void)
+{
+    if (plan->open)
+        _Exit(1);
+}
+
+/* Exit handlers run in reverse order, so this one stands for the producer's destructors. */
+static void a_capture_left_open_leaves_its_producer_before_the_exit(void)
+{
+    rig_load();
+    atexit(fail_if_open);
+    rig_pass(rig_open(OWN), 0, 0);
 }
 
 #define HANG_TEST(call)                                                                            \
@@ -170,6 +203,7 @@ static const struct test_case cases[] = {
     GENTL_TEST(a_broken_producer_hides_no_other_in_its_folder),
     GENTL_TEST(a_wrong_or_busy_camera_and_wrong_options_are_refused),
     GENTL_TEST(a_call_that_fails_is_named_and_leaves_nothing_open),
+    GENTL_TEST(if_one_camera_will_not_start_none_runs),
     GENTL_TEST(a_stream_that_fails_or_falls_silent_ends_the_capture),
     GENTL_TEST(a_hang_in_GCInitLib_is_an_error),
     GENTL_TEST(a_hang_in_IFUpdateDeviceList_is_an_error),
@@ -179,6 +213,8 @@ static const struct test_case cases[] = {
     GENTL_TEST(a_hang_in_DSGetBufferInfo_is_an_error),
     GENTL_TEST(a_hang_in_DSStopAcquisition_is_an_error),
     GENTL_TEST(a_hang_in_TLClose_is_an_error),
+    TEST_WITH(a_capture_left_open_leaves_its_producer_before_the_exit, .isolated = true,
+              .posix_only = true),
     TEST_END,
 };
 TEST_MAIN(frame_cases, cases)

@@ -66,7 +66,7 @@ static int32_t give_number(int64_t number, void *answer, size_t *bytes)
     return number == PLAN_UNKNOWN ? GC_ERR_NOT_AVAILABLE : GC_ERR_SUCCESS;
 }
 
-/* NOLINTBEGIN(readability-non-const-parameter): GenTL's signatures */
+/* NOLINTBEGIN(misc-unused-parameters, readability-non-const-parameter): GenTL's signatures */
 /* clang-format off */
 int32_t GCInitLib(void) { BEGIN; return count_open(1, NULL); }
 int32_t GCCloseLib(void) { BEGIN; return count_open(-1, NULL); }
@@ -260,4 +260,4 @@ int32_t DSGetBufferPartInfo(void *stream, void *buffer, uint32_t index, GENTL_QU
         value += (intptr_t)((struct buffer *)buffer)->memory;
     return give_number(value, answer, bytes);
 }
-/* NOLINTEND(readability-non-const-parameter) */
+/* NOLINTEND(misc-unused-parameters, readability-non-const-parameter) */

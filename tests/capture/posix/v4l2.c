@@ -38,6 +38,8 @@ enum vivid_control {
 static _Atomic int passing_errors; /* so many buffers are lost to an EIO */
 static _Atomic bool fills_buffers; /* all of a buffer is said to be used, and so much more: */
 static _Atomic uint32_t excess_bytes;
+/* A start lasts until so many have begun. */
+static _Atomic int starts_awaited;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 int __real_ioctl(int descriptor, unsigned long request, ...);
@@ -49,6 +51,10 @@ int __wrap_ioctl(int descriptor, unsigned long request, ...)
     va_start(arguments, request);
     struct v4l2_buffer *buffer = va_arg(arguments, void *);
     va_end(arguments);
+    if (request == VIDIOC_STREAMON && starts_awaited > 0) {
+        starts_awaited--;
+        AWAIT(!starts_awaited);
+    }
     int result = __real_ioctl(descriptor, request, buffer);
     if (result != 0 || request != VIDIOC_DQBUF)
         return result;
@@ -527,6 +533,26 @@ static void a_camera_is_restarted_and_reopened_on_every_route(void)
     check_restarts_and_returns(SINGLE "GREY,io=mmap");
 }
 
+static void neither_of_two_cameras_waits_for_the_other_to_start(void)
+{
+    gfy_capture_options options = {.size = sizeof options, .stopped = true};
+    gfy_capture *pair[2];
+    const gfy_frame *set[2];
+    CHECK_OK(place_open(SINGLE "GREY,io=userptr", &options, &pair[0]));
+    CHECK_OK(place_open(MULTI "NM12,io=mmap", &options, &pair[1]));
+    starts_awaited = 2;
+    CHECK_OK(gfy_capture_start(pair, 2));
+    gfy_stream streams[] = {place_stream(), place_stream()};
+    int64_t tolerance_ns = 20 * OS_MILLISECOND;
+    CHECK_OK(gfy_capture_next_set(pair, 2, set, GFY_MATCH_TIMESTAMP, (uint64_t)tolerance_ns,
+                                  FOREVER, streams));
+    CHECK_AT_MOST(llabs((int64_t)(set[0]->timestamp_ns - set[1]->timestamp_ns)), tolerance_ns);
+    for (size_t i = 0; i < 2; i++) {
+        fixture_release(pair[i], set[i]);
+        CHECK_OK(gfy_capture_close(pair[i]));
+    }
+}
+
 static void note_device(void *list, const char *source, const char *description)
 {
     size_t used = strlen(list);
@@ -562,6 +588,7 @@ static const struct test_case cases[] = {
     TEST_WITH(a_fatal_error_or_unplugging_spares_earlier_frames, .machine = REAL_DMA_BUFS),
     TEST(controls_of_every_type_are_set_or_refused),
     TEST_WITH(a_camera_is_restarted_and_reopened_on_every_route, .machine = REAL_DMA_BUFS),
+    TEST(neither_of_two_cameras_waits_for_the_other_to_start),
     TEST(both_cameras_are_listed),
     TEST_END,
 };

@@ -1,6 +1,5 @@
 /* What --list and --features print. Each gathers first, so that a failure leaves no half a list. */
-#include "capture/capture.h"
-#include "capture/features.h"
+#include "capture/sources/source.h"
 #include "capture/take.h"
 #include "json.h"
 #include "text.h"
@@ -165,7 +164,9 @@ gfy_status list_features(const char *source, bool json)
     gfy_capture *capture;
     gfy_capture_options options = GFY_CAPTURE_OPTIONS_INIT;
     options.slots = RING_MIN_SLOTS;
-    options.stopped = true;
+    const struct source_kind *kind;
+    TRY(source_resolve(source, &(struct source_name){0}, &kind));
+    options.stopped = kind->stoppable;
     TRY(gfy_capture_open_host(source, &options, &capture));
     struct features features = {0};
     struct error failure = {0};

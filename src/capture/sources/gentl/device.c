@@ -60,6 +60,7 @@ static gfy_status open_if_wanted(struct gentl_producer *producer, const struct g
     void *device = NULL;
     hunt->matched = true;
     TRY(open_device(&producer->caller, camera, &device));
+    gentl->control.api = gentl->pump.api = producer->caller.api;
     gentl->ports[GENTL_DEVICE].handle = device;
     gentl->ports[GENTL_INTERFACE].handle = camera->card;
     gentl->ports[GENTL_SYSTEM].handle = producer->system;
@@ -149,7 +150,6 @@ gfy_status gentl_connect(gfy_capture *capture)
     if (status == GFY_PENDING)
         return explain_miss(&hunt, capture->name.name);
     TRY(status);
-    gentl->control.api = gentl->pump.api = gentl->producer->caller.api;
     status = gentl_control(capture, open_stream, capture);
     if (status == GFY_OK || capture->abandoned)
         return status;

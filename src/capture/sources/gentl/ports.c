@@ -25,6 +25,7 @@ static gfy_status move(void *argument)
     const struct transfer *transfer = argument;
     struct gentl *gentl = transfer->port->capture->source;
     void *handle = transfer->port->handle;
+    uint64_t address = transfer->address;
     size_t bytes = transfer->bytes;
     free(gentl->bounce);
     gentl->bounce = calloc(1, bytes);
@@ -32,11 +33,9 @@ static gfy_status move(void *argument)
         return error_no_memory("a port's data");
     if (transfer->writing) {
         memcpy(gentl->bounce, transfer->data, bytes);
-        TRY(GENTL_CHECK(&gentl->control, GCWritePort,
-                        (handle, transfer->address, gentl->bounce, &bytes)));
+        TRY(GENTL_CHECK(&gentl->control, GCWritePort, (handle, address, gentl->bounce, &bytes)));
     } else {
-        TRY(GENTL_CHECK(&gentl->control, GCReadPort,
-                        (handle, transfer->address, gentl->bounce, &bytes)));
+        TRY(GENTL_CHECK(&gentl->control, GCReadPort, (handle, address, gentl->bounce, &bytes)));
         memcpy(transfer->data, gentl->bounce, transfer->bytes);
     }
     if (bytes == transfer->bytes)

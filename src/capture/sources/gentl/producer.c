@@ -129,10 +129,11 @@ static gfy_status create(const char *path, void *library, uint64_t timeout_ns,
     error_keep(&failure, find_functions(producer));
     if (failure.status == GFY_OK)
         error_keep(&failure, run(producer, open_system, producer, timeout_ns));
-    if (failure.status == GFY_OK)
+    if (failure.status == GFY_OK) {
         *created = producer;
-    else
-        retire(producer, timeout_ns);
+        return GFY_OK;
+    }
+    retire(producer, timeout_ns);
     return error_raise(&failure);
 }
 
@@ -151,7 +152,7 @@ gfy_status gentl_acquire(const char *path, uint64_t timeout_ns, struct gentl_pro
     while (found && (found->library != library || found->process_id != os_process_id()))
         found = found->next;
     gfy_status status = found ? GFY_OK : create(path, library, timeout_ns, &found);
-    if (status == GFY_OK) {
+    if (found) {
         found->users++;
         *producer = found;
     }
@@ -233,7 +234,8 @@ static gfy_status visit_interface(const struct search *search, void *card, uint3
  * is on no other. */
 static gfy_status visit_interfaces(void *argument)
 {
-    const struct search *search = argument;
+    const struct search own = *(struct search *)argument;
+    const struct search *search = &own;
     struct gentl_caller *caller = &search->producer->caller;
     void *system = search->producer->system;
     uint8_t changed;
