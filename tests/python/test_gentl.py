@@ -73,6 +73,11 @@ def test_the_application_drives_the_camera_with_a_node_map_of_its_own():
         assert np.asarray(gpuferry.to_host(frame)).any()
 
 
+def test_a_producer_that_writes_with_the_cpu_gets_no_gpu_memory():
+    with pytest.raises(gpuferry.Error, match="direct route"):
+        gpuferry.capture(f"{VIKY},port=own,bytes=10M", require_direct=True)
+
+
 @needs_aravis
 def test_every_feature_reads_as_the_reference_reads_it():
     with gpuferry.capture(FAST, device="cpu", stopped=True) as frames:

@@ -159,8 +159,29 @@ static void write_nowhere(void *buffer, size_t bytes, uint64_t id)
     (void)buffer, (void)bytes, (void)id;
 }
 
+static bool is_known_to_cuda(void *buffer)
+{
+    unsigned type = 0;
+    CU(cuPointerGetAttributes, 1, &(CUpointer_attribute){CU_POINTER_ATTRIBUTE_MEMORY_TYPE},
+       &(void *){&type}, cuda_address(buffer));
+    return type;
+}
+
+static void a_producer_that_takes_any_address_gets_gpu_memory_only_on_trust(void)
+{
+    gfy_capture *capture = rig_open(OWN ",memory=rdma");
+    CHECK_CONTAINS(fixture_describe(capture)->reason, "not direct: the producer accepts any");
+    rig_pass(capture, 0, 0);
+    rig_close(capture);
+    capture = rig_open(OWN ",memory=trusted_rdma");
+    CHECK_STRING(fixture_describe(capture)->route_name, "direct");
+    rig_close(capture);
+}
+
 static void gpu_memory_is_used_if_accepted_and_written(void)
 {
+    rig_load();
+    plan->can_pin = is_known_to_cuda;
     gfy_capture *capture = rig_open(OWN ",memory=rdma");
     CHECK_STRING(fixture_describe(capture)->route_name, "direct");
     CU(cuCtxGetCurrent, &card_context);
@@ -193,5 +214,7 @@ const struct test_case frame_cases[] = {
     GENTL_TEST(losses_are_told_apart_and_ids_go_on_past_16_bits),
     GENTL_TEST(a_restart_keeps_held_frames_and_rising_numbers),
     TEST_WITH(gpu_memory_is_used_if_accepted_and_written, .isolated = true, .posix_only = true),
+    TEST_WITH(a_producer_that_takes_any_address_gets_gpu_memory_only_on_trust, .isolated = true,
+              .posix_only = true),
     TEST_END,
 };

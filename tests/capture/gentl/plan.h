@@ -42,6 +42,7 @@ struct plan {
     const void *description;
     size_t description_bytes;
     void (*write)(void *buffer, size_t bytes, uint64_t id);
+    bool (*can_pin)(void *buffer); /* NULL accepts any address */
     void (*pause)(void);
     _Atomic unsigned refused_buffers; /* so many announcements fail */
 

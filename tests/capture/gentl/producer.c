@@ -167,7 +167,8 @@ int32_t DSAnnounceBuffer(void *stream, void *memory, size_t bytes, void *user, v
         plan.refused_buffers--;
         return GC_ERR_INVALID_PARAMETER;
     }
-    if (index == MAX_BUFFERS || bytes < PLAN_PAYLOAD_BYTES)
+    if (index == MAX_BUFFERS || bytes < PLAN_PAYLOAD_BYTES ||
+        (plan.can_pin && !plan.can_pin(memory)))
         return GC_ERR_INVALID_PARAMETER;
     buffers[index] = (struct buffer){memory, user, 0};
     *buffer = &buffers[index];

@@ -25,6 +25,7 @@ struct gentl_port {
 struct gentl {
     const char *wanted; /* the option device, or NULL */
     uint64_t timeout_ns;
+    bool is_trusted;  /* to reach GPU memory if it accepts it */
     bool port_is_own; /* the application has the features, and starts the camera */
 
     struct gentl_producer *producer;
@@ -89,7 +90,7 @@ struct gentl_needs {
 
 /* Also fills in `description`. */
 gfy_status gentl_find_needs(gfy_capture *capture, struct gentl_needs *needs);
-/* Whether the producer takes the slots. Leaves none announced. */
+/* Whether the producer takes slots in GPU memory. Leaves none announced. */
 gfy_status gentl_try_slots(gfy_capture *capture);
 gfy_status gentl_resume(gfy_capture *capture);
 gfy_status gentl_run(gfy_capture *capture);

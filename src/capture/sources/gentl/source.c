@@ -44,7 +44,7 @@ static gfy_status read_own_options(gfy_capture *capture, struct choices *choices
 
 static gfy_status read_options(gfy_capture *capture, struct choices *choices)
 {
-    static const char *const memories[] = {"pinned", "rdma", NULL};
+    static const char *const memories[] = {"pinned", "rdma", "trusted_rdma", NULL};
     static const char *const ports[] = {"aravis", "own", NULL};
     struct gentl *gentl = capture->source;
     struct source_choice memory = {memories, capture->options.require_direct != 0};
@@ -58,6 +58,7 @@ static gfy_status read_options(gfy_capture *capture, struct choices *choices)
                                         {0}};
     TRY(source_name_take(&capture->name, rules));
     choices->rdma = memory.index;
+    gentl->is_trusted = memory.index == 2;
     gentl->port_is_own = port.index;
     return gentl->port_is_own ? read_own_options(capture, choices) : GFY_OK;
 }
@@ -89,8 +90,7 @@ static gfy_status provide(gfy_capture *capture, gfy_capture_route route,
     return route == GFY_CAPTURE_DIRECT ? gentl_try_slots(capture) : GFY_OK;
 }
 
-/* GPU memory is offered only on request. GenTL has no way to ask whether a producer can use it, and
- * one that fills its buffers with the CPU would accept the address and then crash. */
+/* GPU memory is offered only on request, since a producer may touch what it is offered. */
 static gfy_status choose_route(gfy_capture *capture, bool rdma, const struct gentl_needs *needs)
 {
     if (!rdma) {

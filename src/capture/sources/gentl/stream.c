@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "os/clock.h"
+#include "os/pages.h"
 
 #include <string.h>
 
@@ -94,8 +95,34 @@ static gfy_status withdraw(void *argument)
     return GFY_OK;
 }
 
+/* A producer whose card writes by DMA pins a buffer as it is announced, and so refuses one where
+ * there is no memory. One that fills buffers with the CPU takes any address, and would crash on a
+ * GPU's. */
+static gfy_status check_that_it_pins(void *argument)
+{
+    gfy_capture *capture = argument;
+    struct gentl *gentl = capture->source;
+    void *stream = gentl_handle(gentl, GENTL_STREAM);
+    size_t bytes = capture->stride;
+    void *nothing = os_pages_map(bytes, OS_PAGES_NO_ACCESS, -1);
+    if (!nothing)
+        return error_no_memory("a range of addresses");
+    void *buffer, *memory, *user;
+    bool accepted =
+        !GENTL_CALL(&gentl->control, DSAnnounceBuffer, (stream, nothing, bytes, NULL, &buffer));
+    if (!accepted || !GENTL_CALL(&gentl->control, DSRevokeBuffer, (stream, buffer, &memory, &user)))
+        os_pages_unmap(nothing, bytes);
+    if (!accepted)
+        return GFY_OK;
+    return error_set(GFY_ERROR_UNSUPPORTED,
+                     "the producer accepts any address, so it probably fills its buffers with the "
+                     "CPU. If its vendor says that it takes GPU memory, use memory=trusted_rdma");
+}
+
 gfy_status gentl_try_slots(gfy_capture *capture)
 {
+    if (!((struct gentl *)capture->source)->is_trusted)
+        TRY(gentl_control(capture, check_that_it_pins, capture));
     struct error failure = {0};
     error_keep(&failure, gentl_control(capture, announce, capture));
     error_keep(&failure, gentl_control(capture, withdraw, capture));
