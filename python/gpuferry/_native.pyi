@@ -247,6 +247,7 @@ def flush_server(server: Handle, timeout_ms: int, /) -> None: ...
 def count_served(server: Handle, /) -> tuple[int, ...]: ...
 def close_server(server: Handle, /) -> tuple[tuple[int, ...], bool]:
     """Returns the final counts, and whether it gave up on frames that should have waited."""
+
 def widen_release(frame: Handle, /) -> None:
     """Release the frame only after the work of every stream."""
 

@@ -107,7 +107,9 @@ static gfy_status check_that_it_pins(void *argument)
     void *nothing = os_pages_map(bytes, OS_PAGES_NO_ACCESS, -1);
     if (!nothing)
         return error_no_memory("a range of addresses");
-    void *buffer, *memory, *user;
+    void *buffer = NULL;
+    void *memory;
+    void *user;
     bool accepted =
         !GENTL_CALL(&gentl->control, DSAnnounceBuffer, (stream, nothing, bytes, NULL, &buffer));
     if (!accepted || !GENTL_CALL(&gentl->control, DSRevokeBuffer, (stream, buffer, &memory, &user)))
