@@ -68,7 +68,7 @@ class Findings(unittest.TestCase):
     def test_a_prepared_host_passes_every_check(self):
         report = self.expect(workstation(), rdma="yes")
         skipped = [name for name, each in report.statuses.items() if each != "ok"]
-        self.assertEqual(skipped, ["peer", "workers"])
+        self.assertEqual(skipped, ["peer", "workers", "ucx", "gentl"])
         path = {"card": CARD, "gpu": GPU, "kind": "switch", "ports": [CARD_PORT, SWITCH, GPU_PORT]}
         self.assertEqual(report.document["paths"], [path])
 

@@ -1,6 +1,7 @@
 """Hosts of other kinds: Grace, servers with many GPUs and adapters, and crowded containers."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -194,6 +195,36 @@ class Process(unittest.TestCase):
         report = here("--probe", GPUFERRY_EMULATED="gpus=2,peers=all,peer-link=pcie,contexts=one")
         self.assertEqual(report.statuses["peer"], "unknown")
         self.assertIn("could not be tested: cuCtxCreate", report.words("peer"))
+
+
+class Libraries(unittest.TestCase):
+    def test_producers_are_listed_and_not_loaded(self):
+        with tempfile.TemporaryDirectory() as folder:
+            self.assertEqual(here(GENICAM_GENTL64_PATH=folder).statuses["gentl"], "warn")
+            Path(folder, "no library.cti").write_text("text")
+            report = here("--snapshot", f"{folder}/host", GENICAM_GENTL64_PATH=f"/no/such:{folder}")
+            self.assertIn("The producer no library.cti is installed", report.words("gentl"))
+            self.assertIn("no library.cti", judge(Tree(f"{folder}/host")).words("gentl"))
+
+    def test_the_systems_ucx_is_described_if_its_plug_in_was_built(self):
+        built = Path(os.environ["GPUFERRY"]).parents[1] / "lib/gpuferry/libgpuferry-ucx.so"
+        described = r"UCX 1\.\d+\.\d+ loads, with(out)? its" if built.exists() else "did not load"
+        self.assertRegex(here().words("ucx"), described)
+
+    def test_a_missing_plug_in_is_named_with_the_line_that_installs_its_library(self):
+        with tempfile.TemporaryDirectory() as folder:
+            alone = shutil.copy(os.environ["GPUFERRY"], folder)
+            result = subprocess.run([alone, "doctor"], capture_output=True, text=True)
+        for package in "libucx0", "libaravis-0.8-0":
+            self.assertIn(f"sudo apt install {package}", words(result))
+
+    def test_what_is_missing_warns_only_where_it_would_be_used(self):
+        lacking = "ucx 1.13.1 no no\nno-aravis it did not load\n"
+        tree = workstation(None).write("software.txt", lacking)
+        self.assertEqual(judge(tree).troubles(), {})
+        tree.append("software.txt", "producer-path\nproducer vendor.cti\n")
+        tree.add_end(CARD, CARD_PORT, "0x15b3", "0x101b")
+        self.assertEqual(judge(tree).troubles(), {"ucx": "warn", "gentl": "warn"})
 
 
 if __name__ == "__main__":

@@ -4,7 +4,19 @@ from program import parse, run
 
 IDS = [
     *("gpu", "open-modules", "p2p-header", "module-options", "nouveau", "module-users", "iommu"),
-    *("acs", "topology", "link", "bar1", "numa", "datadev", "dma-buf", "peer", "workers"),
+    *(
+        "acs",
+        "topology",
+        "link",
+        "bar1",
+        "numa",
+        "datadev",
+        "dma-buf",
+        "peer",
+        "workers",
+        "ucx",
+        "gentl",
+    ),
 ]
 
 

@@ -12,8 +12,9 @@ gfy_status genicam_load(struct genicam *genicam)
     os_function entry = library ? os_library_find(library, ARAVIS_PLUGIN_ENTRY_NAME) : NULL;
     if (!entry)
         return error_set(GFY_ERROR_UNSUPPORTED,
-                         "the plug-in for Aravis did not load (%s). Install Aravis 0.8 (on Debian, "
-                         "libaravis-dev and libusb-1.0-0-dev) and build gpuferry again",
+                         "the plug-in for Aravis did not load (%s). It needs Aravis 0.8.25 or a "
+                         "later 0.8. On Debian or Ubuntu: sudo apt install libaravis-0.8-0, or "
+                         "libaravis-dev and libusb-1.0-0-dev before building gpuferry",
                          problem);
     genicam->plugin = ((aravis_plugin_entry *)entry)();
     return GFY_OK;

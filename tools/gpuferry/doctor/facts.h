@@ -203,6 +203,13 @@ struct worker_plan {
     char cpus[NAME_BYTES];
 };
 
+#define MAX_PRODUCERS 32
+
+struct plugin {
+    enum answer loads;
+    char problem[SENTENCE_BYTES]; /* with the line that installs what is missing */
+};
+
 /* What the library would find in the doctor's own process and environment. */
 struct software {
     char worker_problem[SENTENCE_BYTES]; /* why the library refuses a variable */
@@ -211,6 +218,13 @@ struct software {
     bool one_core;
     size_t plan_count;
     struct worker_plan plans[MAX_WORKER_NODES];
+
+    struct plugin ucx, aravis;
+    char ucx_version[WORD_BYTES];
+    enum answer ucx_has_cuda, ucx_has_rdma;
+    bool has_producer_path;
+    size_t producer_count;
+    char producers[MAX_PRODUCERS][NAME_BYTES]; /* the names of their files */
 };
 
 enum system {

@@ -17,7 +17,7 @@ check_function check_iommu, check_acs, check_topology; /* paths.c */
 check_function check_link, check_bar1, check_numa;     /* slots.c */
 check_function check_datadev;                          /* datadev.c */
 check_function check_peer;                             /* peer.c */
-check_function check_workers;                          /* software.c */
+check_function check_workers, check_ucx, check_gentl;  /* software.c */
 
 /* Adds a finding to the check that is running. */
 void note(struct judgement *judgement, enum status status, const struct device *subject,

@@ -64,6 +64,12 @@ static const struct {
                     "tests a path before it trusts it, and otherwise stages through the host."},
     [CHECK_WORKERS] = {"workers", check_workers, 0,
                        "Workers stage pageable memory, and it takes several cores to fill a link."},
+    [CHECK_UCX] = {"ucx", check_ucx, 0,
+                   "UCX carries served frames between processes and machines. It uses an RDMA "
+                   "adapter, or GPU memory, only if it has the module for that."},
+    [CHECK_GENTL] = {"gentl", check_gentl, 0,
+                     "A grabber's GenTL producer delivers its cameras' frames, and Aravis reads "
+                     "their features."},
 };
 
 static bool make_room(struct judgement *judgement)

@@ -32,6 +32,8 @@ enum check {
     CHECK_DMA_BUF,
     CHECK_PEER,
     CHECK_WORKERS,
+    CHECK_UCX,
+    CHECK_GENTL,
     CHECK_COUNT
 };
 

@@ -1,6 +1,8 @@
 /* Asks the library's own code what it would do in this process. */
 #include "doctor/gather/gather.h"
 
+#include "capture/sources/genicam.h"
+#include "capture/sources/gentl/producer.h"
 #include "engine/workers.h"
 
 #include <stdarg.h>
@@ -52,9 +54,37 @@ static void ask_about_workers(char *text, const struct facts *facts)
         say_plan(text, &workers, -1);
 }
 
+/* Its folder is left out, since that may name a user. */
+static gfy_status say_producer(const char *path, void *text)
+{
+    const char *name = path + strlen(path);
+    while (name > path && name[-1] != '/' && name[-1] != '\\')
+        name--;
+    say(text, "producer %s", name);
+    return GFY_PENDING;
+}
+
+/* No producer is loaded, since one may search the network as it starts. */
+static void ask_about_libraries(char *text)
+{
+    char ucx[NAME_BYTES];
+    if (ask_ucx(ucx) == GFY_OK)
+        say(text, "ucx %s", ucx);
+    else
+        say(text, "no-ucx %s", gfy_last_error());
+    if (genicam_load(&(struct genicam){0}) == GFY_OK)
+        say(text, "aravis");
+    else
+        say(text, "no-aravis %s", gfy_last_error());
+    if (os_process_variable(GENTL_PATH_VARIABLE))
+        say(text, "producer-path");
+    gentl_visit_files("", say_producer, text);
+}
+
 size_t ask_software(const struct facts *facts, char text[SOFTWARE_BYTES])
 {
     text[0] = '\0';
     ask_about_workers(text, facts);
+    ask_about_libraries(text);
     return strlen(text);
 }

@@ -32,4 +32,8 @@ void ask_driver(FILE *answers, bool probe);
  * and returns its length. The GPUs of the facts must be known. */
 size_t ask_software(const struct facts *facts, char text[SOFTWARE_BYTES]);
 
+/* Loads UCX, and starts nothing in it. On success gives "VERSION CUDA RDMA", as parse/software.c
+ * describes it. Each operating system has its own. */
+gfy_status ask_ucx(char answer[NAME_BYTES]);
+
 #endif

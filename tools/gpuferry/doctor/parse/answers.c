@@ -16,7 +16,7 @@
 #include "base/number.h"
 #include "doctor/parse/keep.h"
 
-static enum answer scan_answer(struct slice *line)
+enum answer scan_answer(struct slice *line)
 {
     struct slice word;
     scan_word(line, &word);

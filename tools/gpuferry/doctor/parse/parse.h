@@ -70,6 +70,8 @@ scrubber scrub_nvidia_version, scrub_nvidia_options, scrub_gpu_information, scru
 
 void parse_driver_answers(struct slice text, struct driver_answers *answers);
 scrubber scrub_driver_answers;
+/* Takes a word, which is unknown unless it is "yes" or "no". */
+enum answer scan_answer(struct slice *line);
 
 /* software.c: what ask_software writes. scrub_driver_answers suits it too. */
 
