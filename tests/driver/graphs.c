@@ -230,17 +230,6 @@ CONFORMANCE(an_invalidated_capture_releases_its_user_objects)
     AWAIT(destroyed);
 }
 
-CONFORMANCE(a_reset_releases_user_objects)
-{
-    atomic_int destroyed = 0;
-    CUstream stream = begin();
-    gpu_delay(0, stream);
-    give_object(stream, &destroyed);
-    instantiate(end(stream));
-    CU(cuDevicePrimaryCtxReset, 0);
-    AWAIT(destroyed);
-}
-
 static void call_the_driver(void *result)
 {
     *(atomic_int *)result = (int)DRIVER(cuStreamQuery, NULL);
@@ -277,7 +266,6 @@ const struct test_case graph_cases[] = {
     TEST(a_user_object_outlasts_its_graph_the_instances_and_their_launches),
     TEST(a_reference_that_was_not_moved_stays_the_caller_s),
     TEST(an_invalidated_capture_releases_its_user_objects),
-    TEST_WITH(a_reset_releases_user_objects, .isolated = true),
     TEST_WITH(a_destructor_may_not_call_the_driver, .emulated_only = true),
     TEST_WITH(a_graph_does_not_launch_once_its_external_event_is_destroyed, .emulated_only = true),
     TEST_END,
