@@ -94,7 +94,11 @@ gfy_status batch_add(struct batch *batch, uint64_t dst, uint64_t src, size_t byt
             return list_add(&batch->sorter.singles, piece);
         batch->captured_bytes += bytes;
     }
-    if (sorter_wants_single(&batch->sorter, bytes))
+    /* Adjacent registrations may spare a single its staging, which only the router finds out. */
+    bool staged =
+        way_is_staged(router_way(operand_reach(&batch->dst), operand_reach(&batch->src))) &&
+        batch->dst.region.kind != ADDRESS_PINNED && batch->src.region.kind != ADDRESS_PINNED;
+    if (sorter_wants_single(&batch->sorter, bytes, staged))
         return list_add(&batch->sorter.singles, piece);
     TRY(dispatch_route(batch->call, &batch->dst, &batch->src, true, &route));
     return add_to_list(batch, &route, piece);

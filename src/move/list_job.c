@@ -4,6 +4,8 @@
 #include "base/number.h"
 #include "move/dma.h"
 #include "move/slot_packer.h"
+#include "move/sorter.h"
+#include "move/stripe.h"
 #include "move/tuning.h"
 
 #include <stdlib.h>
@@ -33,27 +35,41 @@ static void *room_of(const struct slot_segment *segment, struct slot slot)
     return segment->has_room ? slot.host + segment->room_at : NULL;
 }
 
-static void load(const struct list_job *job, const struct slot_segment *segment, struct slot slot,
-                 enum move_style slot_style)
+static void move_segment(const struct list_job *job, const struct step *step, char *to, char *from,
+                         size_t bytes, enum move_style style)
+{
+    if (job->job.stripes == 1) {
+        move_bytes(to, from, bytes, style);
+        return;
+    }
+    struct box dst = box_span((struct slot){.host = to}, bytes);
+    struct box src = box_span((struct slot){.host = from}, bytes);
+    stripe_move(&dst, &src, (struct stripe){step->stripe, job->job.stripes}, style);
+}
+
+static void load(const struct list_job *job, const struct slot_segment *segment,
+                 const struct step *step, enum move_style slot_style)
 {
     const struct list_item *item = &segment->item;
     bool staged = way_is_staged(item->way);
-    void *to = staged ? slot.host + segment->staged_at : cuda_pointer(item->dst);
+    void *to = staged ? step->slot.host + segment->staged_at : cuda_pointer(item->dst);
     if (job->store)
-        job->store->load(job->store, to, item->src, item->bytes, room_of(segment, slot));
+        job->store->load(job->store, to, item->src, item->bytes, room_of(segment, step->slot));
     else
-        move_bytes(to, cuda_pointer(item->src), item->bytes, staged ? slot_style : job->style);
+        move_segment(job, step, to, cuda_pointer(item->src), item->bytes,
+                     staged ? slot_style : job->style);
 }
 
-static void save(const struct list_job *job, const struct slot_segment *segment, struct slot slot)
+static void save(const struct list_job *job, const struct slot_segment *segment,
+                 const struct step *step)
 {
     const struct list_item *item = &segment->item;
     void *from =
-        way_is_staged(item->way) ? slot.host + segment->staged_at : cuda_pointer(item->src);
+        way_is_staged(item->way) ? step->slot.host + segment->staged_at : cuda_pointer(item->src);
     if (job->store)
-        job->store->save(job->store, item->dst, from, item->bytes, room_of(segment, slot));
+        job->store->save(job->store, item->dst, from, item->bytes, room_of(segment, step->slot));
     else
-        move_bytes(cuda_pointer(item->dst), from, item->bytes, job->style);
+        move_segment(job, step, cuda_pointer(item->dst), from, item->bytes, job->style);
 }
 
 /* The GPU's part of a segment. */
@@ -94,25 +110,25 @@ static void fill(const struct job *job, const struct step *step)
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
         const struct list_item *item = &segment.item;
         if (item->way == WAY_UP || item->way == WAY_LOAD)
-            load(list, &segment, slot, style);
+            load(list, &segment, step, style);
         if (item->way == WAY_SAVE && !saves_when_draining(job))
-            save(list, &segment, slot);
-        if (!way_is_on_host(item->way))
+            save(list, &segment, step);
+        if (!way_is_on_host(item->way) && !step->stripe)
             move = write_moves(move, on_gpu(&segment, slot));
     }
-    *header = (struct pump_move){.dst = (uint64_t)(move - header - 1)};
+    if (!step->stripe)
+        *header = (struct pump_move){.dst = (uint64_t)(move - header - 1)};
     move_finish();
 }
 
 static void drain(const struct job *job, const struct step *step)
 {
     const struct list_job *list = (const struct list_job *)job;
-    struct slot slot = step->slot;
     struct slot_packer packer = packer_of(job, step->fragment);
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
         if (segment.item.way == WAY_DOWN ||
             (segment.item.way == WAY_SAVE && saves_when_draining(job)))
-            save(list, &segment, slot);
+            save(list, &segment, step);
     move_finish();
 }
 
@@ -187,6 +203,16 @@ static gfy_status find_starts(struct list_job *job)
     return job_set_fragments(&job->job, fragments);
 }
 
+/* A step drains its slot and then fills it, which its stripes could not do side by side. So all
+ * items must go one way. */
+static bool suits_stripes(const struct list_job *job)
+{
+    const struct list *list = &job->list;
+    return !job->store && list->bytes / list->count >= SORTER_MIN_LARGE_BYTES &&
+           (list->bytes_by_way[WAY_UP] == list->bytes ||
+            list->bytes_by_way[WAY_DOWN] == list->bytes);
+}
+
 static gfy_status plan(struct list_job *list, struct submission *submission)
 {
     struct job *job = &list->job;
@@ -198,6 +224,8 @@ static gfy_status plan(struct list_job *list, struct submission *submission)
     tuning_workers(job, tuning_list_cost(&list->list), false);
     if (list->store && list->store->blocking)
         tuning_file(job, submission, list->store, list->list.count);
+    else if (suits_stripes(list))
+        tuning_stripes(job, submission);
     job->header_bytes = size_min(job->fragment_bytes / PUMP_HEADER_FRACTION, PUMP_MAX_HEADER_BYTES);
     list->style = tuning_store_style(list_cpu_bytes(&list->list));
     if (list_host_bytes(&list->list) == job->bytes) {

@@ -3,10 +3,11 @@
 
 #include <stdlib.h>
 
-/* A linear job is faster than a list, but the link idles between two jobs, and each takes room in
- * the driver's queue. A disk idles for longer. */
+/* A single saves a list's bookkeeping, but the link idles between two jobs, and each takes room in
+ * the driver's queue. It idles for longer if they are staged, and longer still for a disk. */
 #define FEW_PIECES 4
 #define MIN_SINGLE_BYTES (8 * MIB)
+#define MIN_STAGED_SINGLE_BYTES (128 * MIB)
 #define MIN_FILE_SINGLE_BYTES (32 * MIB)
 #define MAX_SINGLES 32
 #define FIRST_ROOM 64
@@ -16,7 +17,7 @@ bool sorter_is_long(const struct sorter *sorter)
     return sorter->count > FEW_PIECES;
 }
 
-bool sorter_wants_single(const struct sorter *sorter, size_t bytes)
+bool sorter_wants_single(const struct sorter *sorter, size_t bytes, bool staged)
 {
     if (sorter->singles.count >= MAX_SINGLES)
         return false;
@@ -24,7 +25,8 @@ bool sorter_wants_single(const struct sorter *sorter, size_t bytes)
         return sorter->count == 1;
     if (sorter->of_file)
         return sorter->count == 1 || (!sorter_is_long(sorter) && bytes >= MIN_FILE_SINGLE_BYTES);
-    return !sorter_is_long(sorter) || bytes >= MIN_SINGLE_BYTES;
+    return !sorter_is_long(sorter) ||
+           bytes >= (staged ? MIN_STAGED_SINGLE_BYTES : MIN_SINGLE_BYTES);
 }
 
 gfy_status sorter_list_for(struct sorter *sorter, struct sorter_group key, struct list **list)

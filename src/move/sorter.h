@@ -28,7 +28,7 @@ struct sorter {
 /* Whether the batch has too many pieces for each to be a job of its own. */
 bool sorter_is_long(const struct sorter *sorter);
 /* Whether the next piece should go into `singles`. */
-bool sorter_wants_single(const struct sorter *sorter, size_t bytes);
+bool sorter_wants_single(const struct sorter *sorter, size_t bytes, bool staged);
 /* Gives the list of the group that `key` describes, which is added if it is new. */
 gfy_status sorter_list_for(struct sorter *sorter, struct sorter_group key, struct list **list);
 void sorter_clear(struct sorter *sorter);

@@ -15,8 +15,9 @@
 /* A kernel is slower to start than a copy, and a brief job is best left to a single one. */
 #define MIN_KERNEL_CHUNK_BYTES MIB
 #define KERNEL_PAUSE_BYTES (2 * MIB)
-/* While the GPU moves one chunk, the workers need room for others. */
-#define CHUNKS_IN_RING 4
+/* While the GPU moves one chunk, the workers need room for others. Chunks are powers of two, so
+ * this gives a quarter of the ring even where headers take a few of its slots. */
+#define CHUNKS_IN_RING 3
 /* The calling thread leaves a job to the workers once it has waited this long for the GPU, as when
  * the copy is stuck behind another stream's in a shared copy channel. */
 #define PATIENCE_NS (40 * OS_MICROSECOND)
