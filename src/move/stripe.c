@@ -3,6 +3,8 @@
 
 #include "base/number.h"
 
+/* Bands of 64 KiB gain almost nothing, and ones of 1 KiB halve the rate of each core. */
+#define BAND_BYTES (4 * KIB)
 #define MIN_ROW_BYTES (2 * KIB)
 
 struct bands {
@@ -28,13 +30,12 @@ static void deal(struct bands all, struct stripe stripe, size_t *turn, enum move
 static void deal_row(char *dst, const char *src, size_t bytes, struct stripe stripe, size_t *turn,
                      enum move_style style)
 {
-    size_t head = (0 - (uintptr_t)dst) % STRIPE_BAND_BYTES;
-    size_t count = (bytes - head) / STRIPE_BAND_BYTES;
-    size_t tail = head + count * STRIPE_BAND_BYTES;
+    size_t head = (0 - (uintptr_t)dst) % BAND_BYTES;
+    size_t count = (bytes - head) / BAND_BYTES;
+    size_t tail = head + count * BAND_BYTES;
     deal((struct bands){dst, src, 0, 0, head, 1}, stripe, turn, style);
-    deal((struct bands){dst + head, src + head, STRIPE_BAND_BYTES, STRIPE_BAND_BYTES,
-                        STRIPE_BAND_BYTES, count},
-         stripe, turn, style);
+    deal((struct bands){dst + head, src + head, BAND_BYTES, BAND_BYTES, BAND_BYTES, count}, stripe,
+         turn, style);
     deal((struct bands){dst + tail, src + tail, 0, 0, bytes - tail, 1}, stripe, turn, style);
 }
 
@@ -58,7 +59,7 @@ void stripe_move(const struct box *dst, const struct box *src, struct stripe str
                              src->row_pitch,
                              dst->width,
                              dst->rows};
-        if (rows.width < 2 * STRIPE_BAND_BYTES)
+        if (rows.width < 2 * BAND_BYTES)
             deal(rows, stripe, &turn, style);
         else
             for (size_t row = 0; row < rows.count; row++)

@@ -10,9 +10,6 @@
 
 #include "move/box.h"
 
-/* Bands of 64 KiB gain almost nothing, and ones of 1 KiB halve the rate of each core. */
-#define STRIPE_BAND_BYTES (4 * KIB)
-
 struct stripe {
     unsigned index, count;
 };

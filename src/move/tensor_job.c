@@ -14,6 +14,8 @@
 #define MAX_UNCOPIED_BYTES (16 * KIB)
 /* A smaller part of a file is not worth direct I/O. */
 #define MIN_DIRECT_BYTES (64 * KIB)
+/* A conversion prefetches only within its band, so these are wider than a plain copy's. */
+#define BAND_BYTES (16 * KIB)
 /* A job that costs this many times its bytes is bound by the workers' gathering. */
 #define SCATTERED_COST 5
 #define SCATTERED_FRAGMENTS 32
@@ -99,11 +101,11 @@ static void move_stripe(const struct layout *layout, const struct portion *porti
 {
     size_t bytes = portion->item->wire.bytes;
     size_t end = portion->offset + portion->count * bytes;
-    size_t turn = stripe.count * STRIPE_BAND_BYTES;
-    for (size_t band = portion->offset / turn * turn + stripe.index * STRIPE_BAND_BYTES; band < end;
+    size_t turn = stripe.count * BAND_BYTES;
+    for (size_t band = portion->offset / turn * turn + stripe.index * BAND_BYTES; band < end;
          band += turn) {
         size_t from = size_max(band, portion->offset);
-        size_t to = size_min(band + STRIPE_BAND_BYTES, end);
+        size_t to = size_min(band + BAND_BYTES, end);
         if (from < to)
             strided_move(layout, portion->first + (from - portion->offset) / bytes,
                          (to - from) / bytes, style);
@@ -231,8 +233,9 @@ static void plan_for_memory(struct tensor_job *job, const struct submission *sub
 {
     size_t bytes = job->list.bytes;
     job->job.fragment_bytes = tuning_fragment_bytes(submission, bytes, job->list.cost);
+    bool workers_permute = way_is_on_host(job->list.way) || !submission->context->move_slots;
     /* A transpose uses each cache line whole only if its fragment has many rows. */
-    if (job->list.cost / bytes >= SCATTERED_COST)
+    if (workers_permute && job->list.cost / bytes >= SCATTERED_COST)
         job->job.fragment_bytes =
             size_clamp(size_floor_power_of_two(size_divide_up(bytes, SCATTERED_FRAGMENTS)),
                        job->job.fragment_bytes, submission->max_fragment_bytes);
