@@ -26,7 +26,9 @@ class Bench(unittest.TestCase):
 
     def report(self, *arguments, **variables):
         result = run("bench", "--json", *arguments, **variables)
-        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        # AddressSanitizer warns of the emulated GPU's fibers, though it is told of each.
+        errors = [line for line in result.stderr.splitlines() if "swapcontext" not in line]
+        self.assertEqual((result.returncode, errors), (0, []))
         return parse(result.stdout)
 
     def check_whole(self, report, names):

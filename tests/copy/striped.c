@@ -1,5 +1,8 @@
 /* Copies whose slots several workers share. That takes larger rings than the other tests have. */
 #include "copy/cases.h"
+#include "os/pages.h"
+
+#include <string.h>
 
 #define STAGING_BYTES (32 * MIB)
 #define WORKERS 8
@@ -44,6 +47,54 @@ static void spans_and_wide_rows_arrive_whole(void)
     rig_close(rig);
 }
 
+/* A batch has stripes only if all its large pieces go one way. The last turn's go both ways. */
+static void large_pieces_arrive_whole(void)
+{
+    struct rig rig = rig_with(engine_open_with(STAGING_BYTES, WORKERS));
+    gfy_piece pieces[6];
+    size_t share = 900 * KIB;
+    struct mirror ends[] = {mirror_make(BUFFER_PAGEABLE, COUNT_OF(pieces) * share),
+                            mirror_make(BUFFER_DEVICE, COUNT_OF(pieces) * share)};
+    for (size_t turn = 0; turn < 3; turn++) {
+        mirror_scramble(&ends[turn % 2]);
+        for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+            size_t from = turn < 2 ? turn : i % 2;
+            size_t src = i * share + test_random_below(KIB);
+            size_t dst = i * share + test_random_below(KIB);
+            pieces[i] = (gfy_piece){ends[!from].buffer.data + dst, ends[from].buffer.data + src,
+                                    512 * KIB + test_random_below(380 * KIB)};
+            memcpy(ends[!from].model + dst, ends[from].model + src, pieces[i].bytes);
+        }
+        CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
+        rig_wait(rig);
+        CHECK_MIRROR(&ends[0]);
+        CHECK_MIRROR(&ends[1]);
+    }
+    mirror_free(&ends[0]);
+    mirror_free(&ends[1]);
+    rig_close(rig);
+}
+
+/* The workers fault pages in ahead of the copy. */
+static void a_download_into_untouched_pages_writes_only_its_own(void)
+{
+    struct rig rig = rig_with(engine_open_with(STAGING_BYTES, WORKERS));
+    size_t bytes = test_scale(70 * MIB, 35 * MIB, 9 * MIB) + 123;
+    size_t margin = MIB + 77;
+    static const uint8_t zeros[MIB + 77];
+    struct buffer device = buffer_filled(BUFFER_DEVICE, bytes, 5);
+    uint8_t *pages = os_pages_map(bytes + 2 * margin, 0, -1);
+    CHECK(pages);
+    CHECK_OK(gfy_copy(rig.engine, pages + margin, device.data, bytes, rig.stream));
+    rig_wait(rig);
+    CHECK_PATTERN(pages + margin, bytes, 5);
+    CHECK_BYTES(pages, zeros, margin);
+    CHECK_BYTES(pages + margin + bytes, zeros, margin);
+    os_pages_unmap(pages, bytes + 2 * margin);
+    buffer_free(&device);
+    rig_close(rig);
+}
+
 static void stalled_streams_share_the_workers_and_the_last_lane(void)
 {
     gfy_engine *engine = engine_open_with(STAGING_BYTES, WORKERS);
@@ -75,6 +126,8 @@ static void stalled_streams_share_the_workers_and_the_last_lane(void)
 
 const struct test_case striped_cases[] = {
     TEST(spans_and_wide_rows_arrive_whole),
+    TEST(large_pieces_arrive_whole),
+    TEST_WITH(a_download_into_untouched_pages_writes_only_its_own, .once = true),
     TEST(stalled_streams_share_the_workers_and_the_last_lane),
     TEST_END,
 };
