@@ -17,6 +17,9 @@ void guest_begin(sigset_t *mask)
 {
     sigset_t all;
     sigfillset(&all);
+    /* A fault must still reach the application's handler. */
+    sigdelset(&all, SIGSEGV);
+    sigdelset(&all, SIGBUS);
     pthread_sigmask(SIG_SETMASK, &all, mask);
     last_error[0] = '\0';
 }

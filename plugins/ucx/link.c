@@ -8,6 +8,9 @@
 #include <time.h>
 
 #define MESSAGE_ID 0
+/* Each end sends one empty message with this id. An endpoint has its final transports by the time
+ * that the other's arrives. A flush would tell the same, but UCX crashes if it is cut short. */
+#define HANDSHAKE_ID 1
 /* A forced close needs no peer, so this only guards against a fault in UCX. */
 #define CLOSE_TIMEOUT_S 2
 
@@ -22,7 +25,11 @@ struct ucx_link {
     ucp_worker_h worker;
     ucp_listener_h listener;
     ucp_ep_h endpoint;
-    struct ucx_transfer handshake; /* done once the endpoint has its transports */
+    struct ucx_transfer handshake;
+    bool greeted;
+    /* The rendezvous under way, where only one may be, and those that wait behind it. */
+    struct ucx_transfer *fetching, *waiting;
+    bool fetches_singly;
     struct ucx_memory *memories;
     struct ucx_handler handler;
     uint64_t token;
@@ -90,8 +97,8 @@ static void follow(struct ucx_link *link, struct ucx_transfer *transfer, ucs_sta
         transfer->done = true;
 }
 
-static void send_message(struct ucx_link *link, const void *header, size_t header_bytes,
-                         struct ucx_transfer *transfer)
+static void send_as(struct ucx_link *link, unsigned id, const void *header, size_t header_bytes,
+                    struct ucx_transfer *transfer)
 {
     ucp_request_param_t parameters = parameters_of(transfer);
     parameters.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
@@ -100,8 +107,41 @@ static void send_message(struct ucx_link *link, const void *header, size_t heade
     transfer->done = false;
     if (link->failure == UCS_OK)
         follow(link, transfer,
-               ucp_am_send_nbx(link->endpoint, MESSAGE_ID, header, header_bytes, transfer->address,
+               ucp_am_send_nbx(link->endpoint, id, header, header_bytes, transfer->address,
                                transfer->bytes, &parameters));
+}
+
+static void send_message(struct ucx_link *link, const void *header, size_t header_bytes,
+                         struct ucx_transfer *transfer)
+{
+    send_as(link, MESSAGE_ID, header, header_bytes, transfer);
+}
+
+/* Over TCP the request for a second payload may reach the sender just before the acknowledgement of
+ * the first. If we die then, a UCX that was built with assertions, as Debian's is, aborts the
+ * sender. */
+static void fetch_what_waits(struct ucx_link *link)
+{
+    while (link->waiting && link->failure == UCS_OK &&
+           !(link->fetches_singly && link->fetching && !link->fetching->done)) {
+        struct ucx_transfer *transfer = link->fetching = link->waiting;
+        ucp_request_param_t parameters = parameters_of(transfer);
+        parameters.cb.recv_am = on_fetched;
+        link->waiting = transfer->next;
+        follow(link, transfer,
+               ucp_am_recv_data_nbx(link->worker, transfer->offer, transfer->address,
+                                    transfer->bytes, &parameters));
+    }
+    if (link->fetching && link->fetching->done)
+        link->fetching = NULL;
+}
+
+static ucs_status_t on_handshake(void *link, const void *header, size_t header_bytes, void *data,
+                                 size_t bytes, const ucp_am_recv_param_t *message)
+{
+    (void)header, (void)header_bytes, (void)data, (void)bytes, (void)message;
+    ((struct ucx_link *)link)->greeted = true;
+    return UCS_OK;
 }
 
 static ucs_status_t on_message(void *context, const void *header, size_t header_bytes, void *data,
@@ -120,10 +160,12 @@ static ucs_status_t on_message(void *context, const void *header, size_t header_
         transfer->done = true;
         return UCS_OK;
     }
-    ucp_request_param_t parameters = parameters_of(transfer);
-    parameters.cb.recv_am = on_fetched;
-    follow(link, transfer,
-           ucp_am_recv_data_nbx(link->worker, data, transfer->address, bytes, &parameters));
+    struct ucx_transfer **last = &link->waiting;
+    while (*last)
+        last = &(*last)->next;
+    *last = transfer;
+    transfer->offer = data;
+    transfer->next = NULL;
     return UCS_INPROGRESS;
 }
 
@@ -145,21 +187,27 @@ static gfy_status open_context(struct ucx_link *link, const struct ucx_settings 
     return GFY_OK;
 }
 
+static ucs_status_t handle(struct ucx_link *link, unsigned id, ucp_am_recv_callback_t callback)
+{
+    ucp_am_handler_param_t handler = {
+        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
+                      UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS,
+        .id = id,
+        .flags = UCP_AM_FLAG_WHOLE_MSG,
+        .cb = callback,
+        .arg = link};
+    return ucp_worker_set_am_recv_handler(link->worker, &handler);
+}
+
 static gfy_status open_worker(struct ucx_link *link)
 {
     ucp_worker_params_t parameters = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE |
                                                     UCP_WORKER_PARAM_FIELD_CLIENT_ID,
                                       .thread_mode = UCS_THREAD_MODE_SERIALIZED,
                                       .client_id = link->token};
-    ucp_am_handler_param_t handler = {
-        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
-                      UCP_AM_HANDLER_PARAM_FIELD_ARG | UCP_AM_HANDLER_PARAM_FIELD_FLAGS,
-        .id = MESSAGE_ID,
-        .flags = UCP_AM_FLAG_WHOLE_MSG,
-        .cb = on_message,
-        .arg = link};
     TRY_UCX(ucp_worker_create(link->context, &parameters, &link->worker), "make a worker");
-    TRY_UCX(ucp_worker_set_am_recv_handler(link->worker, &handler), "take messages");
+    TRY_UCX(handle(link, MESSAGE_ID, on_message), "take messages");
+    TRY_UCX(handle(link, HANDSHAKE_ID, on_handshake), "take messages");
     return guest_check(ucp_worker_get_efd(link->worker, &link->description.descriptor),
                        "wait for messages");
 }
@@ -216,19 +264,16 @@ static void name_transports(struct ucx_link *link)
 }
 
 /* Only an endpoint made by way of a listener both survives its peer's death and lets TCP write
- * straight into a slot. A flush ends once it has its final transports. */
+ * straight into a slot. */
 static ucs_status_t make_endpoint(struct ucx_link *link, ucp_ep_params_t parameters)
 {
     parameters.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     parameters.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     parameters.err_handler = (ucp_err_handler_t){on_failed, link};
     ucs_status_t status = ucp_ep_create(link->worker, &parameters, &link->endpoint);
-    if (status != UCS_OK)
-        return status;
-    ucp_request_param_t flush = parameters_of(&link->handshake);
-    flush.cb.send = on_sent;
-    follow(link, &link->handshake, ucp_ep_flush_nbx(link->endpoint, &flush));
-    return UCS_OK;
+    if (status == UCS_OK)
+        send_as(link, HANDSHAKE_ID, NULL, 0, &link->handshake);
+    return status;
 }
 
 static void on_caller(ucp_conn_request_h request, void *context)
@@ -332,15 +377,18 @@ static void finish_connecting(struct ucx_link *link)
 {
     if (link->endpoint)
         stop_listening(link);
-    if (link->handshake.done && link->failure == UCS_OK) {
+    if (link->greeted && link->endpoint && link->failure == UCS_OK) {
         name_transports(link);
         link->description.connected = true;
+        link->fetches_singly = strcmp(link->description.transports, "tcp") == 0;
     }
 }
 
 static gfy_status progress(struct ucx_link *link, bool *worked)
 {
     *worked = ucp_worker_progress(link->worker) != 0;
+    *worked |= link->waiting && !link->fetching;
+    fetch_what_waits(link);
     if (link->description.connected)
         return guest_check(link->failure, "keep the connection");
     finish_connecting(link);

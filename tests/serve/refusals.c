@@ -90,13 +90,20 @@ static void only_the_same_key_gets_frames(void)
     rig_close(&rig);
 }
 
+static void promise_at_most(const struct rig *rig, size_t bytes)
+{
+    os_mutex_lock(&rig->server->lock);
+    rig->feed->info.slot_bytes = bytes;
+    os_mutex_unlock(&rig->server->lock);
+}
+
 static void a_frame_longer_than_agreed_is_not_delivered(void)
 {
     for (size_t bytes = SMALL; bytes <= LARGE; bytes += LARGE - SMALL) {
         struct rig rig = rig_open(bytes, (gfy_server_options){.pace = GFY_PACE_DROP});
-        rig.feed->info.slot_bytes--;
+        promise_at_most(&rig, bytes - 1);
         gfy_capture *receiver = rig_receiver(&rig, 0);
-        rig.feed->info.slot_bytes++;
+        promise_at_most(&rig, bytes);
         rig_send(&rig, 0);
         CHECK_ERROR(fixture_try_next(receiver, FOREVER), GFY_ERROR_IO, "were agreed");
         CHECK_EQUAL(fixture_count(receiver).missed, 1);

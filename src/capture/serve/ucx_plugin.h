@@ -28,6 +28,10 @@ struct ucx_transfer {
     /* The receiver fetches the payload, and does so straight into its place. */
     bool rendezvous;
     bool done; /* never set if the transfer fails, which fails the link */
+
+    /* The plug-in's own. */
+    void *offer;
+    struct ucx_transfer *next;
 };
 
 struct ucx_handler {
