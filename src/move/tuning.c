@@ -40,9 +40,10 @@
 #define MIN_STREAMED_FILL_BYTES (32 * KIB)
 /* A call to the file system takes about as long as copying this much from its cache. */
 #define FILE_CALL_COST_BYTES (16 * KIB)
-/* A disk needs large requests, and a fragment of this size still stays in a core's cache. */
+/* A disk needs large requests. With larger ones, 15 workers leave the GPU too little of the ring.
+ */
 #define MIN_FILE_FRAGMENT_COST (256 * KIB)
-#define MAX_FILE_FRAGMENT_COST MIB
+#define MAX_FILE_FRAGMENT_COST (512 * KIB)
 /* About the size of a core's own cache. A smaller result may be there, or be read from there. */
 #define CORE_CACHE_BYTES (2 * MIB)
 /* The copy engine spends a fixed time on each row, which for narrower ones starves the link. */
