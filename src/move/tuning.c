@@ -35,8 +35,8 @@
 /* Unless move_prefers_cache, one core streams a fifth to a half faster than it stores through its
  * cache. More than these are held back by the memory that they share. */
 #define MAX_STREAMING_WORKERS 7
-/* The link reads what is still in one core's own cache slowly, so one or two stream anyway. */
-#define MAX_ALWAYS_STREAMING_WORKERS 2
+/* With so few, storing through the cache gained a tenth on one Xeon and lost as much on another. */
+#define MAX_ALWAYS_STREAMING_WORKERS 4
 #define MIN_STREAMED_FILL_BYTES (32 * KIB)
 /* A call to the file system takes about as long as copying this much from its cache. */
 #define FILE_CALL_COST_BYTES (16 * KIB)
