@@ -18,7 +18,8 @@ struct linear_job {
     struct job job;
     struct gpu_context *context;
     struct box dst, src;
-    struct store *store; /* of either box, or NULL */
+    struct store *store;          /* of either box, or NULL */
+    _Atomic bool looks_untouched; /* a hint that the workers leave each other, about `dst` */
 };
 
 struct range {
@@ -49,26 +50,29 @@ static void move_part(const struct job *job, const struct step *step, const stru
         store->load(store, dst->host, position, dst->width, room);
 }
 
-static void prefault_block(const struct box *dst, size_t block)
+static void prefault_block(struct linear_job *linear, size_t block)
 {
-    size_t before = (uintptr_t)dst->host % OS_HUGE_PAGE_BYTES;
+    size_t before = (uintptr_t)linear->dst.host % OS_HUGE_PAGE_BYTES;
     size_t start = size_max(block * OS_HUGE_PAGE_BYTES, before) - before;
-    size_t end = size_min((block + 1) * OS_HUGE_PAGE_BYTES - before, dst->width);
-    if (start < end)
-        os_pages_prefault(dst->host + start, end - start);
+    size_t end = size_min((block + 1) * OS_HUGE_PAGE_BYTES - before, linear->dst.width);
+    if (start < end && os_pages_prefault(linear->dst.host + start, end - start))
+        linear->looks_untouched = true;
 }
 
 /* Stripes that fault in untouched pages meet in one page table, or each zero the same huge page. So
  * each block of that size is faulted in beforehand by one worker: the first blocks by the job's
- * first stripes, and the rest as the copy comes near. */
-static void prefault(const struct job *job, const struct step *step, const struct box *dst)
+ * first stripes, and if any of those needed it, the rest as the copy comes near. */
+static void prefault(const struct step *step)
 {
+    struct job *job = step->run->job;
+    struct linear_job *linear = (struct linear_job *)job;
     size_t stripe = (size_t)step->fragment * job->stripes + step->stripe;
     size_t offset = step->fragment * job->fragment_bytes;
     if (stripe < PREFAULT_LEAD)
-        prefault_block(dst, stripe);
-    if (!step->stripe && offset % OS_HUGE_PAGE_BYTES < job->fragment_bytes)
-        prefault_block(dst, offset / OS_HUGE_PAGE_BYTES + PREFAULT_LEAD);
+        prefault_block(linear, stripe);
+    if (linear->looks_untouched && !step->stripe &&
+        offset % OS_HUGE_PAGE_BYTES < job->fragment_bytes)
+        prefault_block(linear, offset / OS_HUGE_PAGE_BYTES + PREFAULT_LEAD);
 }
 
 /* The CPU's half of a fragment. The slot stands in for an end that is on the GPU. */
@@ -81,7 +85,7 @@ static void move_fragment(const struct job *job, const struct step *step)
         fills_slot ? tuning_fill_style(step->run) : tuning_store_style(job->bytes);
     struct range range = range_of(job, step->fragment, 1);
     if (linear->dst.host && box_is_span(&linear->dst) && job->bytes >= MIN_PREFAULTED_BYTES)
-        prefault(job, step, &linear->dst);
+        prefault(step);
     for (size_t done = 0; done < range.bytes;) {
         size_t offset = range.offset + done;
         struct box part =
@@ -185,7 +189,7 @@ static gfy_status submit(struct submission *submission, const struct box *dst,
                                   submission->context,
                                   *dst,
                                   *src,
-                                  store_retain(dst->store ? dst->store : src->store)};
+                                  .store = store_retain(dst->store ? dst->store : src->store)};
     gfy_status status = plan(linear, submission);
     if (status == GFY_OK)
         return submit_job(submission, &linear->job);

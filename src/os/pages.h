@@ -23,8 +23,9 @@ void os_pages_unmap(void *address, size_t bytes);
 /* Faults in every page of a range from os_pages_map. The contents stay zero. */
 void os_pages_touch(void *address, size_t bytes);
 /* If a range of writable memory looks untouched, faults its whole pages in with one call, and
- * leaves its contents alone. Only a hint: it does nothing on Windows, or before Linux 5.14. */
-void os_pages_prefault(void *address, size_t bytes);
+ * leaves its contents alone. Returns whether it did, which is never on Windows, or before
+ * Linux 5.14. */
+bool os_pages_prefault(void *address, size_t bytes);
 
 /* What kind of memory is mapped at a range of this process's addresses. */
 

@@ -70,15 +70,15 @@ void os_pages_unmap(void *address, size_t bytes)
         munmap(address, bytes);
 }
 
-void os_pages_prefault(void *address, size_t bytes)
+bool os_pages_prefault(void *address, size_t bytes)
 {
     size_t page = os_page_bytes();
     size_t head = (0 - (uintptr_t)address) % page;
     if (bytes < head + page)
-        return;
+        return false;
     char *start = (char *)address + head;
     size_t whole = (bytes - head) / page * page;
     unsigned char resident;
-    if (mincore(start + whole - page, page, &resident) == 0 && !(resident & 1))
-        madvise(start, whole, ADVICE_POPULATE_WRITE);
+    return mincore(start + whole - page, page, &resident) == 0 && !(resident & 1) &&
+           madvise(start, whole, ADVICE_POPULATE_WRITE) == 0;
 }

@@ -42,7 +42,8 @@ void os_pages_unmap(void *address, size_t bytes)
         VirtualFree(region.AllocationBase, 0, MEM_RELEASE);
 }
 
-void os_pages_prefault(void *address, size_t bytes)
+bool os_pages_prefault(void *address, size_t bytes)
 {
     (void)address, (void)bytes;
+    return false;
 }
