@@ -10,8 +10,11 @@
 
 #include <stdlib.h>
 
-/* A kernel reaches this much in a slot sooner than the copy engine could pass it on. */
-#define MAX_UNCOPIED_BYTES (16 * KIB)
+/* A kernel reaches a small job's slots sooner than the copy engine could pass them on. Narrow
+ * elements make its accesses too short for the link, unless they are very few. */
+#define MAX_UNCOPIED_BYTES (4 * MIB)
+#define MAX_UNCOPIED_NARROW_BYTES (16 * KIB)
+#define MIN_WIDE_ELEMENT_BYTES 4
 /* A smaller part of a file is not worth direct I/O. */
 #define MIN_DIRECT_BYTES (64 * KIB)
 /* A conversion prefetches only within its band, so these are wider than a plain copy's. */
@@ -23,6 +26,7 @@
 struct tensor_job {
     struct job job;
     struct tensor_list list;
+    bool uses_scratch;
     size_t alignment; /* that a slot's header has room to give a part of the file */
 };
 
@@ -166,11 +170,12 @@ static gfy_status queue_copies(struct submission *submission, enum way way,
 
 /* A kernel's scattered accesses would waste the link, so the copy engine takes the bytes across, to
  * or from the lane's scratch memory. With none, the kernel reaches into the slots. */
-static gfy_status queue_kernels(const struct tensor_list *list, struct submission *submission,
+static gfy_status queue_kernels(const struct tensor_job *job, struct submission *submission,
                                 struct walk walk, struct slot slot)
 {
     size_t bytes = walk.end - walk.start;
-    CUdeviceptr scratch = bytes > MAX_UNCOPIED_BYTES ? submission_scratch(submission) : 0;
+    const struct tensor_list *list = &job->list;
+    CUdeviceptr scratch = job->uses_scratch ? submission_scratch(submission) : 0;
     struct box on_gpu = box_span((struct slot){.device = scratch}, bytes);
     if (scratch && list->way == WAY_UP)
         TRY(dma_copy(submission, on_gpu, box_span(slot, bytes)));
@@ -192,7 +197,7 @@ static gfy_status queue_fragments(const struct job *job, struct submission *subm
     size_t bytes = size_min(count * job->fragment_bytes, job->bytes - start);
     for (size_t done = 0; list->by_kernel && done < bytes; done += LANE_MAX_SCRATCH_BYTES)
         TRY(queue_kernels(
-            list, submission,
+            (const struct tensor_job *)job, submission,
             walk_from(list, start + done, size_min(bytes - done, LANE_MAX_SCRATCH_BYTES)),
             slot_after(slot, done)));
     struct walk walk = walk_from(list, start, bytes);
@@ -243,6 +248,14 @@ static void plan_for_memory(struct tensor_job *job, const struct submission *sub
         tuning_stripes(&job->job, submission);
 }
 
+static bool wants_scratch(const struct tensor_list *list)
+{
+    bool narrow = false;
+    for (size_t i = 0; i < list->count; i++)
+        narrow |= list->items[i].wire.bytes < MIN_WIDE_ELEMENT_BYTES;
+    return list->bytes > (narrow ? MAX_UNCOPIED_NARROW_BYTES : MAX_UNCOPIED_BYTES);
+}
+
 /* The pump knows only boxes. */
 static void offer_to_pump(struct tensor_job *job)
 {
@@ -262,6 +275,7 @@ static gfy_status plan(struct tensor_job *job, struct submission *submission)
     TRY(submission_make_room(submission, job->list.bytes));
     job->job.type = way_is_on_host(way) ? &on_host : way == WAY_UP ? &upload : &download;
     job->job.bytes = job->list.bytes;
+    job->uses_scratch = wants_scratch(&job->list);
     tuning_workers(&job->job, job->list.cost, way == WAY_DOWN);
     if (job->list.store)
         plan_for_file(job, submission);

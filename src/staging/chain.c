@@ -12,7 +12,8 @@
 #define MIN_CHUNK_BYTES (256 * KIB)
 /* Behind other work, the time in the call matters more than a prompt start. */
 #define MIN_LATE_CHUNK_BYTES MIB
-/* A kernel is slower to start than a copy, and a brief job is best left to a single one. */
+/* A kernel is slower to start than a copy, and a brief job is best left to a single one. Only a
+ * tensor's gains from two. */
 #define MIN_KERNEL_CHUNK_BYTES MIB
 #define KERNEL_PAUSE_BYTES (2 * MIB)
 /* While the GPU moves one chunk, the workers need room for others. Chunks are powers of two, so
@@ -143,10 +144,12 @@ static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
     size_t min_bytes = launch->on_idle_stream ? MIN_CHUNK_BYTES : MIN_LATE_CHUNK_BYTES;
     size_t left = job->fragments - first;
     size_t least = size_max(min_bytes / job->fragment_bytes, 1);
+    bool is_worth_halving = job->pump_kind == PUMP_NOTHING && job->bytes >= 2 * MIN_CHUNK_BYTES;
     if (job->route.by_kernel)
-        least = job->brief ? job->fragments
-                           : size_clamp(MIN_KERNEL_CHUNK_BYTES / job->fragment_bytes, 1,
-                                        size_divide_up(job->fragments, 2));
+        least = job->brief && !is_worth_halving
+                    ? job->fragments
+                    : size_clamp(MIN_KERNEL_CHUNK_BYTES / job->fragment_bytes, 1,
+                                 size_divide_up(job->fragments, 2));
     size_t affordable = overflow_min_chunk_bytes(launch) / job->fragment_bytes;
     if (run->window < job->fragments) {
         least = size_clamp(run->window / CHUNKS_IN_RING, 1, least);

@@ -94,7 +94,7 @@ static void scratch_memory_does_not_grow_with_the_tensor(void)
     struct ends ends = ends_open(rig_with_options(false, 0), shape_elements(large) * 4);
     size_t before = gpu_counts().device_bytes;
     sample_copy(ends.rig, sample_dense(&ends.device, 0, TYPE(INT, 32), large),
-                sample_transposed(&ends.host, TYPE(INT, 32), large));
+                sample_transposed(&ends.host, TYPE(INT, 16), large));
     CHECK_AT_LEAST(gpu_counts().device_bytes - before, 1);
     CHECK_AT_MOST(gpu_counts().device_bytes - before, MIB / 4);
     ends_close(&ends);
@@ -112,7 +112,7 @@ static void a_full_gpu_converts_without_scratch_memory(void)
     size_t before = gpu_counts().device_bytes;
     struct sample device = sample_dense(&ends.device, 0, TYPE(INT, 32), matrix);
     sample_copy(ends.rig, device, sample_transposed(&ends.host, TYPE(UINT, 8), matrix));
-    sample_copy(ends.rig, sample_transposed(&ends.host, TYPE(INT, 32), matrix), device);
+    sample_copy(ends.rig, sample_transposed(&ends.host, TYPE(INT, 16), matrix), device);
     CHECK_EQUAL(gpu_counts().device_bytes, before);
     while (count)
         CU(cuMemFree, hoard[--count]);

@@ -2,7 +2,7 @@
 #include "support/sweep/sweep.h"
 #include "tensor/sample.h"
 
-static const struct shape matrix = {2, {64, 96}};
+static const struct shape matrix = {2, {64, 160}};
 
 struct setting {
     bool no_kernels;
@@ -28,7 +28,7 @@ static void scenario(void *argument)
     struct sample stored =
         sample_dense(&(struct mirror){.model = sheet.model}, 0, TYPE(INT, 8), matrix);
     mirror_scramble(&setting->host);
-    copy_until_it_works(rig, device, sample_transposed(&setting->host, TYPE(INT, 32), matrix));
+    copy_until_it_works(rig, device, sample_transposed(&setting->host, TYPE(INT, 16), matrix));
     copy_until_it_works(rig, other, device);
     gfy_stored_tensor tensor = {tensor_of(&other), stored.type, 0};
     if (!SWEPT(gfy_write_tensors(sheet.file, &tensor, 1, GFY_CONVERT, rig.stream)))
