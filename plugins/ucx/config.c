@@ -43,10 +43,10 @@ static void choose_devices(ucp_config_t *config, const struct ucx_settings *sett
 
 /* Newer releases of UCX want a transport's prefix on a setting, and older ones want none. Each
  * passes over the form that it does not know. */
-static void turn_on(ucp_config_t *config, const char *name)
+static void set(ucp_config_t *config, const char *name, const char *value)
 {
-    ucp_config_modify(config, name, "y");
-    ucp_config_modify(config, strchr(name, '_') + 1, "y");
+    ucp_config_modify(config, name, value);
+    ucp_config_modify(config, strchr(name, '_') + 1, value);
 }
 
 void config_apply(ucp_config_t *config, const struct ucx_settings *settings)
@@ -57,12 +57,14 @@ void config_apply(ucp_config_t *config, const struct ucx_settings *settings)
         ucp_config_modify(config, "TLS", "^sm");
     if (!extend(config, "UCX_NET_DEVICES", settings->interface))
         choose_devices(config, settings);
-    turn_on(config, "TCP_BRIDGE_ENABLE");
+    /* UCX overruns a buffer if its TCP takes an address of the other family. */
+    set(config, "TCP_AF_PRIO", settings->ipv6 ? "inet6" : "inet");
+    set(config, "TCP_BRIDGE_ENABLE", "y");
     /* Otherwise an endpoint that survives its peer's death cannot use shared memory. */
-    turn_on(config, "MM_ERROR_HANDLING");
+    set(config, "MM_ERROR_HANDLING", "y");
     /* Nor could it fetch with one copy, since a sender cannot take its memory back from a fetch
      * that comes late. The library's protocol makes such a fetch harmless. */
-    turn_on(config, "CMA_MEMORY_INVALIDATE");
+    set(config, "CMA_MEMORY_INVALIDATE", "y");
     /* Otherwise a firewall holds the thread in connect() for minutes. */
-    turn_on(config, "TCP_CONN_NB");
+    set(config, "TCP_CONN_NB", "y");
 }

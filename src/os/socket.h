@@ -23,6 +23,7 @@ size_t os_endpoint_find(const char *host, uint16_t port, struct os_endpoint *fou
 struct os_endpoint_text os_endpoint_describe(const struct os_endpoint *endpoint);
 uint16_t os_endpoint_port(const struct os_endpoint *endpoint);
 void os_endpoint_set_port(struct os_endpoint *endpoint, uint16_t port);
+bool os_endpoint_is_ipv6(const struct os_endpoint *endpoint);
 bool os_endpoint_is_loopback(const struct os_endpoint *endpoint);
 /* Equality that ignores the ports. */
 bool os_endpoint_same_host(const struct os_endpoint *a, const struct os_endpoint *b);

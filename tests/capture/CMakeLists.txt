@@ -35,7 +35,8 @@ gpuferry_add_command_test(capture_png NEEDS python3 COMMAND
     ${check_command} ${CMAKE_CURRENT_SOURCE_DIR}/check_png.py)
 
 if(TARGET gpuferry_aravis)
-    gpuferry_add_test(capture_aravis SOURCES posix/aravis.c posix/aravis_packets.c place_host.c
+    gpuferry_add_test(capture_aravis SOURCES posix/aravis.c posix/aravis_packets.c posix/network.c
+                                             place_host.c
                       LIBRARIES capture_fixture PkgConfig::aravis)
     add_dependencies(test_capture_aravis gpuferry_aravis)
 else()

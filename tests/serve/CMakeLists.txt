@@ -11,7 +11,8 @@ if(NOT TARGET gpuferry_ucx)
 endif()
 
 gpuferry_add_test(serve SOURCES main.c rig.c frames.c pace.c refusals.c guest.c gpu.c
-                                ../capture/place_cuda.c LIBRARIES capture_fixture)
+                                ../capture/place_cuda.c ../capture/posix/network.c
+                  LIBRARIES capture_fixture)
 add_dependencies(test_serve gpuferry_ucx)
 target_link_options(test_serve PRIVATE LINKER:--wrap=ucx_load)
 

@@ -43,6 +43,11 @@ class Sharing(Case):
             self.assertEqual(self.checked(f"r{i}"), list(range(20)))
         self.assertEqual(server.report()["server"]["deliveries"], 32 * 20)
 
+    def test_any_name_of_loopback_serves(self):
+        for host in ("localhost", "127.0.1.1", "[::1]"):
+            server = self.serve("pattern,fps=0,frames=2", at=f"{host}:0")
+            self.assertEqual(self.start(server.source, "--host").report()["frames"], 2)
+
     def test_with_no_host_nothing_listens_beyond_loopback(self):
         server = self.serve(CAMERA, UCX_TLS="tcp")
         self.receive(server, "got")

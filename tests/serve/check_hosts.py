@@ -40,6 +40,8 @@ class Hosts(Case):
         ip("link add name eth0 type veth peer name stub", there)
         ip(f"address add 198.51.100.{number}/32 dev eth0", there)
         ip(f"address add 192.0.2.{number}/24 dev eth1", there)
+        ip(f"address add 203.0.113.{number}/24 dev eth1", there)
+        ip(f"address add 2001:db8::{number}/64 dev eth1 nodad", there)
         for name in ("lo", "eth0", "stub", "eth1"):
             ip(f"link set {name} up", there)
         return there
@@ -64,6 +66,14 @@ class Hosts(Case):
         # Another host's monotonic clock says nothing here.
         self.assertEqual({row["clock"] for row in self.rows("r1")}, {"device"})
         self.assertEqual(server.report()["server"]["deliveries"], 90)
+
+    def test_ipv6_serves_and_an_interfaces_second_address_is_refused(self):
+        server = self.serve("pattern,fps=0,frames=2", at="[::]:7000", before=self.hosts[0])
+        refused = self.start("ucx:203.0.113.1:7000", "--host", before=self.hosts[1])
+        self.assertRegex(refused.failure(), "UCX cannot reach the other end")
+        receiver = self.start("ucx:[2001:db8::1]:7000", "--host", before=self.hosts[1])
+        self.assertEqual(receiver.report()["frames"], 2)
+        self.assertEqual(server.report()["server"]["refused"], 1)
 
     def test_a_cut_link_ends_that_receiver_alone(self):
         options = ("--receivers", 2, "--silence", "1500ms")

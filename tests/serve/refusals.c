@@ -113,6 +113,37 @@ static void a_frame_longer_than_agreed_is_not_delivered(void)
     }
 }
 
+static const struct ucx_plugin *real_ucx;
+static _Atomic bool withheld;
+
+static void send_but_confirm_nothing(struct ucx_link *link, const void *header, size_t header_bytes,
+                                     struct ucx_transfer *transfer)
+{
+    struct message message;
+    CHECK_OK(protocol_decode(header, header_bytes, &message));
+    if (message.type == MESSAGE_CONFIRM && message.frames)
+        withheld = true;
+    else
+        real_ucx->send(link, header, header_bytes, transfer);
+}
+
+/* The server may have given up on the receiver, and reused the slot in mid-fetch. */
+static void a_fetched_frame_that_is_not_confirmed_is_not_delivered(void)
+{
+    struct rig rig = rig_open(LARGE, (gfy_server_options){.pace = GFY_PACE_DROP});
+    struct ucx_plugin forgetful = *(real_ucx = rig.server->ucx);
+    forgetful.send = send_but_confirm_nothing;
+    os_mutex_lock(&rig.server->lock);
+    rig.server->ucx = &forgetful;
+    os_mutex_unlock(&rig.server->lock);
+    gfy_capture *receiver = rig_receiver(&rig, 0);
+    rig_send(&rig, 0);
+    AWAIT(withheld);
+    CHECK_STATUS(fixture_try_next(receiver, 100), GFY_ERROR_TIMEOUT);
+    CHECK_OK(gfy_capture_close(receiver));
+    CHECK_EQUAL(rig_close(&rig).lost, 1);
+}
+
 static struct ucx_transfer *ignore(void *context, const void *header, size_t header_bytes,
                                    size_t bytes, bool rendezvous)
 {
@@ -181,6 +212,7 @@ const struct test_case refusal_cases[] = {
     TEST_WITH(a_key_is_the_same_however_it_was_saved, .isolated = true),
     TEST(only_the_same_key_gets_frames),
     TEST(a_frame_longer_than_agreed_is_not_delivered),
+    TEST(a_fetched_frame_that_is_not_confirmed_is_not_delivered),
     TEST(a_receiver_that_claims_the_impossible_is_dropped),
     TEST(a_receiver_that_hangs_in_mid_frame_holds_half_the_ring_at_most),
     TEST_END,

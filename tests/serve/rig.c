@@ -1,25 +1,17 @@
 /* Opens, feeds and drains servers and receivers for the tests. */
 #include "serve/rig.h"
 
-#include <net/if.h>
-#include <sched.h>
+#include "capture/posix/network.h"
+
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #define PATIENT_MS 60000
 
 void rig_leave_the_network(void)
 {
     static bool left;
-    if (left)
-        return;
-    if (unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0)
-        test_skip("this process may not make a network namespace");
-    int control = socket(AF_INET, SOCK_DGRAM, 0);
-    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    CHECK(control >= 0 && ioctl(control, SIOCSIFFLAGS, &loopback) == 0);
-    close(control);
+    if (!left)
+        leave_the_network();
     left = true;
 }
 

@@ -15,7 +15,7 @@ struct rig {
     char source[128];
 };
 
-/* Call it before any thread starts, so that none can reach the machine's own network. */
+/* leave_the_network, once for the process. */
 void rig_leave_the_network(void);
 
 /* A time-out of 0 is a long one here, since a busy machine may hold a thread up. */

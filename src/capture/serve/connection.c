@@ -40,6 +40,15 @@ void connection_open(struct connection *connection, const struct ucx_plugin *ucx
     max_spinners = os_cpus_usable(-1) / 2;
 }
 
+/* UCX knows no loopback address but 127.0.0.1, though a host's own name may stand for 127.0.1.1. */
+static struct os_endpoint for_ucx(struct os_endpoint endpoint, uint16_t port)
+{
+    if (os_endpoint_is_loopback(&endpoint))
+        os_endpoint_find("127.0.0.1", port, &endpoint, 1, &(const char *){NULL});
+    os_endpoint_set_port(&endpoint, port);
+    return endpoint;
+}
+
 /* UCX's TCP keeps to the interface that the greeting came through. On loopback it then opens no
  * port that another machine could reach. UCX would also choose shared memory between two users, who
  * cannot open it, and between two containers, which cannot wake each other. */
@@ -47,11 +56,12 @@ static gfy_status open_link(struct connection *connection, struct ucx_handler ha
                             const struct message *offer)
 {
     char interface[32];
-    struct os_endpoint local = os_socket_local(connection->socket);
+    struct os_endpoint local = for_ucx(os_socket_local(connection->socket), 0);
     if (!os_endpoint_interface(&local, interface, sizeof interface))
         return error_set(GFY_ERROR_IO, "cannot find the network interface of %s",
                          os_endpoint_describe(&local).text);
     struct ucx_settings settings = {.interface = interface,
+                                    .ipv6 = os_endpoint_is_ipv6(&local),
                                     .rdma = !os_endpoint_is_loopback(&local),
                                     .shared_memory =
                                         connection->on_this_host && offer->user == os_user(),
@@ -69,12 +79,11 @@ static gfy_status open_link(struct connection *connection, struct ucx_handler ha
 gfy_status connection_offer_link(struct connection *connection, struct ucx_handler handler,
                                  struct message *offer)
 {
-    struct os_endpoint endpoint = os_socket_local(connection->socket);
+    struct os_endpoint endpoint = for_ucx(os_socket_local(connection->socket), 0);
     if (!os_random(&offer->token, sizeof offer->token))
         return error_set(GFY_ERROR_IO, "the system gives no random numbers");
     offer->user = os_user();
     TRY(open_link(connection, handler, offer));
-    os_endpoint_set_port(&endpoint, 0);
     TRY(ucx_check(connection->ucx->listen(connection->link, &endpoint)));
     offer->port = os_endpoint_port(&endpoint);
     return GFY_OK;
@@ -83,9 +92,9 @@ gfy_status connection_offer_link(struct connection *connection, struct ucx_handl
 gfy_status connection_take_link(struct connection *connection, struct ucx_handler handler,
                                 const struct message *offer)
 {
-    struct os_endpoint endpoint = os_socket_remote(connection->socket);
+    struct os_endpoint endpoint =
+        for_ucx(os_socket_remote(connection->socket), (uint16_t)offer->port);
     TRY(open_link(connection, handler, offer));
-    os_endpoint_set_port(&endpoint, (uint16_t)offer->port);
     return ucx_check(connection->ucx->connect(connection->link, &endpoint));
 }
 

@@ -12,6 +12,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define LINK_ADVICE                                                                                \
+    "UCX needs a firewall to let all ports pass, and over TCP uses only the first address of "     \
+    "each interface"
+
 struct arrival {
     struct frame_slot *slot;
     bool announced;
@@ -287,8 +291,7 @@ static gfy_status check_deadline(uint64_t deadline_ns)
 {
     if (os_clock_ns() < deadline_ns)
         return GFY_OK;
-    return error_set(GFY_ERROR_IO, "it answers, but nothing comes through UCX, which uses further "
-                                   "ports. A firewall between the two must let all ports pass");
+    return error_set(GFY_ERROR_IO, "it answers, but nothing comes through UCX. " LINK_ADVICE);
 }
 
 static gfy_status await_link(struct connection *connection, const struct ucx_description *link)
@@ -298,7 +301,9 @@ static gfy_status await_link(struct connection *connection, const struct ucx_des
         TRY(check_deadline(deadline_ns));
         gfy_status status = connection_turn(connection, OS_FOREVER, &end);
         if (status == GFY_END)
-            return error_set(GFY_ERROR_IO, "%s", end.failed ? end.text : "it has closed");
+            status = error_set(GFY_ERROR_IO, "%s", end.failed ? end.text : "it has closed");
+        if (status != GFY_OK && connection->link_failed)
+            return error_set(status, "%s. " LINK_ADVICE, gfy_last_error());
         TRY(status);
     }
     return GFY_OK;

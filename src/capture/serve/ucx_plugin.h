@@ -46,6 +46,7 @@ struct ucx_settings {
      * UCX_NET_DEVICES names others. */
     const char *interface;
     bool rdma;
+    bool ipv6;
     bool shared_memory; /* unless UCX_TLS says otherwise */
     uint64_t token;     /* An end that listens takes only a peer that has the same. */
     struct ucx_handler handler;

@@ -93,6 +93,12 @@ void os_endpoint_set_port(struct os_endpoint *endpoint, uint16_t port)
     *endpoint = address.endpoint;
 }
 
+bool os_endpoint_is_ipv6(const struct os_endpoint *endpoint)
+{
+    union address address = {*endpoint};
+    return address.any.sa_family == AF_INET6;
+}
+
 bool os_endpoint_is_loopback(const struct os_endpoint *endpoint)
 {
     union address address = {*endpoint};
@@ -118,8 +124,7 @@ static bool has_address(const struct ifaddrs *entry, const struct os_endpoint *e
     if (!address || (address->sa_family != AF_INET && address->sa_family != AF_INET6))
         return false;
     struct os_endpoint own = endpoint_of(address);
-    return os_endpoint_same_host(&own, endpoint) ||
-           (os_endpoint_is_loopback(&own) && os_endpoint_is_loopback(endpoint));
+    return os_endpoint_same_host(&own, endpoint);
 }
 
 bool os_endpoint_interface(const struct os_endpoint *endpoint, char *name, size_t name_bytes)

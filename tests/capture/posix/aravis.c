@@ -1,24 +1,12 @@
 /* The source "aravis" against Aravis's own fake camera, on the loopback of a private network. */
 #include "capture/posix/gige.h"
 
-#include <net/if.h>
-#include <sched.h>
-#include <sys/ioctl.h>
+#include "capture/posix/network.h"
+
 #include <unistd.h>
 
 #define CAMERA_AT "aravis:127.0.0.1"
 #define CAMERA CAMERA_AT ",width=200,height=100,fps=200"
-
-/* Before any thread starts, so that none can reach the machine's own network. */
-static void leave_the_network(void)
-{
-    if (unshare(CLONE_NEWNET) != 0 && unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0)
-        test_skip("this process may not make a network namespace");
-    int control = socket(AF_INET, SOCK_DGRAM, 0);
-    struct ifreq loopback = {.ifr_name = "lo", .ifr_flags = IFF_UP};
-    CHECK(control >= 0 && ioctl(control, SIOCSIFFLAGS, &loopback) == 0);
-    close(control);
-}
 
 ArvGvFakeCamera *gige_plug_in(void)
 {
