@@ -3,6 +3,9 @@
 
 #include "os/clock.h"
 
+/* A wait is for one capture at a time, and looks at the others this often. */
+#define GLANCE_NS (20 * OS_MILLISECOND)
+
 /* The oldest frame of each capture, taken out of its ring but not delivered yet. */
 struct candidates {
     gfy_capture *const *captures;
@@ -22,6 +25,25 @@ static void put_back(struct candidates *set)
     }
 }
 
+/* Also returns when any other of the captures ends, fails or is cancelled. */
+static gfy_status await_frame(const struct candidates *set, size_t index, uint64_t deadline_ns)
+{
+    for (uint64_t glance_ns = 0;; glance_ns = os_clock_ns() + GLANCE_NS) {
+        bool is_last = glance_ns >= deadline_ns;
+        gfy_status status =
+            capture_take(set->captures[index], is_last ? deadline_ns : glance_ns, NULL, NULL);
+        if (status != GFY_ERROR_TIMEOUT)
+            return status;
+        for (size_t i = 0; i < set->count; i++) {
+            status = capture_take(set->captures[i], 0, NULL, NULL);
+            if (status != GFY_OK && status != GFY_ERROR_TIMEOUT)
+                return status;
+        }
+        if (is_last)
+            return GFY_ERROR_TIMEOUT;
+    }
+}
+
 /* Holds no frame while it waits, so that newer ones can replace it. `late` is the one awaited. */
 static gfy_status gather(struct candidates *set, uint64_t deadline_ns, size_t *late)
 {
@@ -32,7 +54,7 @@ static gfy_status gather(struct candidates *set, uint64_t deadline_ns, size_t *l
             continue;
         }
         put_back(set);
-        TRY(capture_take(set->captures[i], deadline_ns, NULL, NULL));
+        TRY(await_frame(set, i, deadline_ns));
         i = 0;
     }
     return GFY_OK;

@@ -181,6 +181,29 @@ static void frames_that_never_match_end_in_a_time_out(void)
     close_all(pair, 2);
 }
 
+static void cancel_soon(void *capture)
+{
+    os_clock_sleep_ns(10 * OS_MILLISECOND);
+    CHECK_OK(gfy_capture_cancel(capture));
+}
+
+static void a_silent_camera_hides_no_other_s_failure_or_cancellation(void)
+{
+    gfy_capture *trio[3];
+    const gfy_frame *frames[2];
+    gfy_stream streams[] = {place_stream(), place_stream()};
+    for (size_t i = 0; i < 3; i++)
+        trio[i] = open_stopped("fed,bytes=64");
+    CHECK_OK(gfy_feed_end(trio[2], "unplugged"));
+    CHECK_ERROR(gfy_capture_next_set(trio + 1, 2, frames, GFY_MATCH_SEQUENCE, 0, 5000, streams),
+                GFY_ERROR_IO, "unplugged");
+    os_thread *thread = os_thread_start("canceller", cancel_soon, trio[1]);
+    CHECK_STATUS(gfy_capture_next_set(trio, 2, frames, GFY_MATCH_SEQUENCE, 0, FOREVER, streams),
+                 GFY_ERROR_CANCELLED);
+    os_thread_join(thread);
+    close_all(trio, 3);
+}
+
 static void wrong_lists_and_requests_are_refused(void)
 {
     gfy_capture *capture = open_stopped("pattern");
@@ -264,6 +287,7 @@ const struct test_case control_cases[] = {
     TEST(sets_by_number_pass_over_what_one_camera_lost),
     TEST(sets_by_timestamp_keep_within_the_tolerance),
     TEST(frames_that_never_match_end_in_a_time_out),
+    TEST(a_silent_camera_hides_no_other_s_failure_or_cancellation),
     TEST_WITH(wrong_lists_and_requests_are_refused, .once = true),
     TEST_WITH(the_counts_of_an_older_program_are_not_overrun, .once = true),
     TEST_WITH(numbers_rise_across_restarts_and_outages, .once = true),
