@@ -69,6 +69,24 @@ class Png(unittest.TestCase):
             self.replay(RED, "0,0,3,good,RGB3,1,1", options=("--force", "--convert", to))
             self.assertEqual(read_png(self.png), [[pixel]])
 
+    def test_the_last_pixel_of_an_odd_width_takes_its_neighbours_chroma(self):
+        y, u, v = RED_YUV
+        pair = self.picture("YUYV", 2, 1, [y, u, 200, v])[0]
+        expected = [[pair[0], pair[0], pair[1]]] * 2
+        self.assertEqual(self.picture("YUYV", 3, 2, [y, u, y, v, 200, 0] * 2), expected)
+        self.assertEqual(self.picture("UYVY", 3, 2, [u, y, v, y, 0, 200] * 2), expected)
+        self.assertEqual(self.picture("YUYV", 1, 1, [235, 0]), [[(255, 255, 255)]])
+        odd = ("capture", "pattern,width=3,format=YUYV,frames=1", "--host")
+        self.assertEqual(run(*odd).returncode, 0)
+        self.assertIn("cannot be 3", run(*odd, "--convert=rgb8").stderr)
+
+    def test_the_file_that_the_frames_come_from_is_kept(self):
+        self.png.write_text("precious")
+        result = run(
+            "capture", f"raw:{self.png},2x2,gray", "--host", "--force", f"--png={self.png}"
+        )
+        self.assertEqual((result.returncode, self.png.read_bytes()), (1, b"precious"))
+
     def test_a_red_half_and_a_blue_half_stay_so(self):
         (ry, ru, rv), (by, bu, bv) = RED_YUV, BLUE_YUV
         luma = [ry, ry, by, by] * 2

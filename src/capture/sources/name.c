@@ -78,10 +78,11 @@ static bool is_rate_unit(const char *text)
 
 static gfy_status refuse_option(const char *key)
 {
-    return error_set(GFY_ERROR_ARGUMENT,
-                     "the source's option '%s' is not of the form key=value. Write a comma that "
-                     "belongs to a name twice",
-                     key);
+    return error_set(
+        GFY_ERROR_ARGUMENT,
+        "the source's option '%s' is not of the form key=value, nor a size, a rate or a "
+        "known format. Write a comma that belongs to a name twice",
+        key);
 }
 
 static gfy_status add_bare_value(struct source_name *name, char *text)

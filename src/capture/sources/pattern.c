@@ -54,7 +54,8 @@ static gfy_status settle_shape(gfy_image *image, size_t *bytes)
     image->width = image->width ? image->width : 640;
     image->height = image->height ? image->height : 480;
     image->format = image->format ? image->format : GFY_FOURCC('G', 'R', 'E', 'Y');
-    TRY(format_settle(image, bytes));
+    image->format = format_prefer_v4l2(image->format);
+    *bytes = format_lay_out(image, 0);
     if (*bytes)
         return GFY_OK;
     return error_set(GFY_ERROR_UNSUPPORTED,
@@ -70,6 +71,7 @@ static gfy_status draw_card(gfy_capture *capture)
     if (!format || format->family == FORMAT_FLOAT)
         return error_set(GFY_ERROR_ARGUMENT,
                          "a picture needs a width, a height and a camera's format");
+    TRY(format_check_size(&capture->info.image));
     pattern->card = malloc(capture->info.slot_bytes);
     if (!pattern->card)
         return error_no_memory("a picture");

@@ -221,7 +221,7 @@ static void what_cannot_be_converted_is_refused_by_name(void)
     check_refused("pattern,bytes=100", converting("gray8"), GFY_ERROR_ARGUMENT, "no width");
     check_refused("fed,bytes=99,width=4,height=4,format=MJPG", converting("rgb8"),
                   GFY_ERROR_UNSUPPORTED, "MJPG");
-    check_refused("pattern,width=5,format=YUYV", converting(NULL), GFY_ERROR_ARGUMENT,
+    check_refused("pattern,width=5,format=YUYV,show=picture", converting(NULL), GFY_ERROR_ARGUMENT,
                   "cannot be 5");
     check_refused("fed,width=5,height=4,format=UYVY", converting("rgb8"), GFY_ERROR_ARGUMENT,
                   "pairs");

@@ -46,17 +46,15 @@ gfy_status output_open(struct output *output, const char *path, bool overwrite)
     return GFY_OK;
 }
 
-gfy_status output_check_source(const struct output *output, gfy_capture *capture)
+gfy_status output_check_source(const char *path, gfy_capture *capture)
 {
     os_file *file;
-    if (!output->has_old_contents || !capture->kind->reads ||
-        os_file_open(output->path, OS_FILE_READ | OS_FILE_CACHED, &file) != 0)
+    if (!capture->kind->reads || os_file_open(path, OS_FILE_READ | OS_FILE_CACHED, &file) != 0)
         return GFY_OK;
     bool is_source = capture->kind->reads(capture, file);
     os_file_close(file);
     if (is_source)
-        return error_set(GFY_ERROR_IO, "cannot write over %s, which the frames come from",
-                         output->path);
+        return error_set(GFY_ERROR_IO, "cannot write over %s, which the frames come from", path);
     return GFY_OK;
 }
 

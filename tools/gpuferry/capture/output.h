@@ -20,7 +20,7 @@ struct output {
  * there from now on goes to standard error. Waits for a FIFO's reader. */
 gfy_status output_open(struct output *output, const char *path, bool overwrite);
 /* Refuses the file that the capture reads. */
-gfy_status output_check_source(const struct output *output, gfy_capture *capture);
+gfy_status output_check_source(const char *path, gfy_capture *capture);
 /* Empties the file. */
 gfy_status output_begin(struct output *output);
 /* Writes a frame without its padding. `bytes` are the frame's, in host memory. */

@@ -5,6 +5,7 @@
 #include "capture/pixels.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 gfy_status picture_check_format(uint32_t format)
 {
@@ -26,7 +27,7 @@ static void stretch(uint16_t *samples, size_t count, unsigned bits)
         samples[i] = (uint16_t)(size_min(samples[i], most) * UINT16_MAX / most);
 }
 
-gfy_status picture_convert(const struct picture_source *source, struct picture *picture)
+static gfy_status convert(const struct picture_source *source, struct picture *picture)
 {
     static const uint32_t formats_of_kinds[] = {[PICTURE_GREY] = GFY_FOURCC('G', 'R', 'E', 'Y'),
                                                 [PICTURE_DEEP_GREY] =
@@ -49,4 +50,47 @@ gfy_status picture_convert(const struct picture_source *source, struct picture *
     if (picture->kind == PICTURE_DEEP_GREY)
         stretch(picture->pixels, task.dst_bytes / 2, format->bits);
     return GFY_OK;
+}
+
+/* Copies rows of YUYV or its kin that end in half a pair, and gives that the chroma of the last
+ * whole one. */
+static void complete_pairs(const gfy_image *image, const uint8_t *src, uint8_t *dst)
+{
+    const char *order = format_find(image->format)->order;
+    size_t row_bytes = 2 * (size_t)image->width;
+    for (size_t y = 0; y < image->height; y++, dst += row_bytes + 2) {
+        memcpy(dst, src + image->planes[0].offset + y * image->planes[0].pitch, row_bytes);
+        uint8_t *pair = dst + row_bytes - 2;
+        for (int i = 0; i < 4; i++)
+            if (order[i] != 'Y' || i >= 2)
+                pair[i] = image->width > 1 ? pair[i - 4] : 128;
+    }
+}
+
+static gfy_status convert_odd_width(const struct picture_source *source, struct picture *picture)
+{
+    const gfy_image *image = &source->frame->image;
+    gfy_frame wide = {.image = {image->format, image->width + 1, image->height}};
+    wide.bytes = format_lay_out(&wide.image, 0);
+    uint8_t *bytes = malloc(wide.bytes);
+    if (!bytes)
+        return error_no_memory("a picture");
+    complete_pairs(image, source->bytes, bytes);
+    gfy_status status = convert(&(struct picture_source){&wide, bytes, source->yuv}, picture);
+    free(bytes);
+    TRY(status);
+    uint8_t *pixels = picture->pixels;
+    size_t row_bytes = 3 * (size_t)image->width;
+    for (size_t y = 1; y < image->height; y++)
+        memmove(pixels + y * row_bytes, pixels + y * (row_bytes + 3), row_bytes);
+    return GFY_OK;
+}
+
+gfy_status picture_convert(const struct picture_source *source, struct picture *picture)
+{
+    const gfy_frame *frame = source->frame;
+    if (format_check_size(&frame->image) != GFY_OK &&
+        format_planes_hold(&frame->image, frame->bytes))
+        return convert_odd_width(source, picture);
+    return convert(source, picture);
 }

@@ -104,7 +104,10 @@ gfy_status take_open(struct take *take)
     TRY(open_source(take));
     if (request->png_path)
         TRY(picture_check_format(take->info->image.format));
-    TRY(output_check_source(&take->output, take->capture));
+    if (request->png_path)
+        TRY(output_check_source(request->png_path, take->capture));
+    if (take->output.has_old_contents)
+        TRY(output_check_source(take->output.path, take->capture));
     TRY(serve_open(&take->serving, &request->serve, take->capture));
     if (request->record_name)
         TRY(gfy_recorder_open(take->capture, request->record_name,
