@@ -360,7 +360,7 @@ class Capture(Controlled, Feeding):
 
 
 def capture(
-    source: str,
+    source: str | os.PathLike[str],
     *,
     device: object = None,
     stream: object = None,
@@ -386,6 +386,8 @@ def capture(
     are (sample - mean) * scale. `yuv` overrules the source's encoding, as in 'bt709-full'.
     """
     check_timeout(timeout)
+    if isinstance(source, os.PathLike):
+        source = os.fsdecode(source).replace(",", ",,")
     if slots is not None and slots < 2:
         raise ValueError(f"slots is {slots}, but a ring needs at least 2")
     conversion = describe_conversion(convert, yuv, mean, scale)

@@ -1,6 +1,7 @@
 /* Opens captures and takes their frames. A frame's handle keeps its capture open. */
 #include "native.h"
 
+#include "capture/sources/source.h"
 #include "cuda/green.h"
 #include "staging/submission.h"
 
@@ -18,7 +19,7 @@ static gfy_status close_capture(const struct section *Py_UNUSED(section),
     return gfy_capture_close(capture->pointer);
 }
 
-static PyObject *capture_open(PyObject *Py_UNUSED(module), PyObject *arguments)
+static PyObject *capture_create(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     const char *source;
     struct resource resource = {.release = close_capture};
@@ -79,14 +80,20 @@ static PyObject *capture_count(PyObject *Py_UNUSED(module), PyObject *handle)
                          counts.unmatched, counts.reopened);
 }
 
+/* An array that shares a frame keeps the capture open. A GenICam camera need not wait for that,
+ * since the slots are ours. */
 static PyObject *capture_cancel(PyObject *Py_UNUSED(module), PyObject *handle)
 {
-    struct resource *capture;
-    if (!handle_convert(handle, &capture))
+    struct resource *held;
+    if (!handle_convert(handle, &held))
         return NULL;
+    gfy_capture *capture = held->pointer;
     struct section section;
     section_enter_host(&section);
-    return section_finish(&section, gfy_capture_cancel(capture->pointer));
+    gfy_status status = gfy_capture_cancel(capture);
+    if (status == GFY_OK && (capture->kind == &gentl_source || capture->kind == &aravis_source))
+        capture_halt(capture);
+    return section_finish(&section, status);
 }
 
 static gfy_status release_frame(const struct section *Py_UNUSED(section),
@@ -261,7 +268,7 @@ static PyObject *capture_next_set(PyObject *Py_UNUSED(module), PyObject *argumen
 
 int capture_add(PyObject *module)
 {
-    static PyMethodDef functions[] = {{"open_capture", capture_open, METH_VARARGS, NULL},
+    static PyMethodDef functions[] = {{"open_capture", capture_create, METH_VARARGS, NULL},
                                       {"describe_capture", capture_describe, METH_O, NULL},
                                       {"count_frames", capture_count, METH_O, NULL},
                                       {"cancel_capture", capture_cancel, METH_O, NULL},

@@ -100,19 +100,17 @@ static bool is_drained(void *ring)
 
 void capture_halt(gfy_capture *capture)
 {
-    if (capture->halted)
-        return;
-    capture->halted = true;
     ring_cancel(&capture->ring);
-    /* During the exit, other threads may still be controlling it. */
+    /* During the exit, other threads may still be controlling it, or halting it. */
     os_mutex_lock(&capture->thread_lock);
     if (capture->thread)
         os_thread_join(capture->thread);
     capture->thread = NULL;
     os_mutex_lock(&capture->device_lock);
     capture->away = true;
-    if (capture->source && capture->kind->stop)
+    if (!capture->halted && capture->source && capture->kind->stop)
         capture->kind->stop(capture);
+    capture->halted = true;
     os_mutex_unlock(&capture->device_lock);
     os_mutex_unlock(&capture->thread_lock);
 }

@@ -61,6 +61,16 @@ def test_cameras_are_listed_from_a_file_or_the_variable():
     assert listed == f"{list(found)} {list(found)}"
 
 
+@needs_aravis
+def test_a_closed_camera_opens_again_while_an_array_shares_its_frame():
+    with gpuferry.capture(VIKY, device="cpu", timeout=20) as frames:
+        shared = np.asarray(next(frames))
+    before = shared.copy()
+    with gpuferry.capture(FAST, device="cpu", timeout=20) as frames:
+        assert next(frames).status == "good"
+    assert before.any() and (shared == before).all()
+
+
 def test_the_application_drives_the_camera_with_a_node_map_of_its_own():
     with gpuferry.capture(f"{VIKY},port=own,bytes=10M", stopped=True, timeout=20) as frames:
         nodes, _port = attach_node_map(frames)
