@@ -93,7 +93,7 @@ static GBytes *read_local(ArvDevice *device, const char *place, GError **error)
     g_auto(GStrv) fields = g_strsplit(place, ";", 3);
     guint64 bytes = g_strv_length(fields) == 3 ? g_ascii_strtoull(fields[2], NULL, 16) : 0;
     if (!bytes || bytes > MAX_DESCRIPTION_BYTES)
-        return fail(error, "its length is missing or impossible");
+        return fail(error, "its length is missing, or over 64 MiB");
     /* GigE Vision and CoaXPress read whole words, but other producers stop at the very end. */
     guint32 padded_bytes = ((guint32)bytes + 3) / 4 * 4;
     guint64 address = g_ascii_strtoull(fields[1], NULL, 16);

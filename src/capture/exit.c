@@ -42,13 +42,13 @@ static void on_exit_begun(void)
         os_word_wait(&all_halted, false, deadline_ns - now_ns);
 }
 
-/* Registers the exit handler again whenever the list was empty, since the driver may have been
- * reloaded. Handlers run in reverse order, so only a new one is sure to run before the driver's. */
+/* Registers the exit handler again for each capture, since its driver or producer may have been
+ * loaded just now. Handlers run in reverse order, so only a new one is sure to run before theirs.
+ */
 void exit_watch(gfy_capture *capture)
 {
     os_mutex_lock(&lock);
-    if (!watched)
-        os_process_before_exit(on_exit_begun);
+    os_process_before_exit(on_exit_begun);
     capture->next_watched = watched;
     watched = capture;
     watching_process = capture->process_id;

@@ -88,7 +88,8 @@ gfy_status pixels_describe(const gfy_image *image, uint32_t format, gfy_image *c
     *bytes = format_lay_out(converted, 0);
     if (!*bytes || (uint64_t)image->width * image->height > MAX_PIXELS)
         return error_set(GFY_ERROR_UNSUPPORTED,
-                         "an image of %" PRIu32 "x%" PRIu32 " is too large to convert",
+                         "an image of %" PRIu32 "x%" PRIu32
+                         " is too large to convert: the limit is 2^32 pixels",
                          image->width, image->height);
     return GFY_OK;
 }

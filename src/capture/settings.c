@@ -12,6 +12,7 @@ struct setting {
     struct setting *next; /* set later */
     size_t key_bytes;     /* all but the last string */
     size_t bytes;
+    bool refused;   /* as it was last restored */
     char strings[]; /* names and values in turn: the selectors', and then the feature's own */
 };
 
@@ -21,12 +22,18 @@ static bool is_selector(const char *name)
     return ending && !ending[strlen("Selector")];
 }
 
+/* As opposed to a feature under selectors, whose strings also begin with one. */
+static bool sets_selector(const struct setting *setting)
+{
+    return setting->key_bytes == strlen(setting->strings) + 1 && is_selector(setting->strings);
+}
+
 /* Joins the selectors' strings into `strings`, unless that is NULL, and returns their bytes. */
 static size_t join_selectors(const struct setting *settings, char *strings)
 {
     size_t bytes = 0;
     for (const struct setting *each = settings; each; each = each->next) {
-        if (each->key_bytes != strlen(each->strings) + 1 || !is_selector(each->strings))
+        if (!sets_selector(each))
             continue;
         if (strings)
             memcpy(strings + bytes, each->strings, each->bytes);
@@ -71,14 +78,22 @@ static gfy_status restore(gfy_capture *capture, const struct setting *setting)
     return GFY_OK;
 }
 
-/* Twice, since a value may be allowed only after a later one, as an offset is after a width. One
- * that is still refused has been overruled by a later one, as an exposure is by ExposureAuto. */
+/* A refused value gets a second try, since it may be allowed only after a later one, as an offset
+ * is after a width. If it is still refused, a later one has overruled it, as ExposureAuto does an
+ * exposure. The others are not repeated: one that was set before any selector would reach another
+ * register now. */
 gfy_status features_restore(gfy_capture *capture)
 {
-    for (int round = 0; round < 2; round++)
-        for (const struct setting *each = capture->settings; each; each = each->next)
-            if (restore(capture, each) == GFY_ERROR_IO)
-                return GFY_ERROR_IO;
+    for (int round = 0; round < 2; round++) {
+        for (struct setting *each = capture->settings; each; each = each->next) {
+            if (round && !each->refused && !sets_selector(each))
+                continue;
+            gfy_status status = restore(capture, each);
+            if (status == GFY_ERROR_IO)
+                return status;
+            each->refused = status != GFY_OK;
+        }
+    }
     return GFY_OK;
 }
 

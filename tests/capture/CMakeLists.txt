@@ -19,6 +19,9 @@ if(WIN32)
 endif()
 
 target_link_options(test_capture_pipes PRIVATE LINKER:--wrap=read)
+gpuferry_add_test(capture_sweeps SOURCES sweeps.c gentl/load.c gentl/rig.c place_cuda.c
+                  LIBRARIES capture_fixture test_sweep)
+add_dependencies(test_capture_sweeps test_cti)
 gpuferry_add_test(capture_log SOURCES posix/log.c place_cuda.c LIBRARIES capture_fixture)
 
 gpuferry_add_command_test(capture_nvml_declarations COMMAND

@@ -1,5 +1,6 @@
 /* Capture takes what docs/limits.md allows, and refuses one more by name. */
 #include "capture/fuzz.h"
+#include "capture/pixels.h"
 #include "gpuferry.h"
 #include "support/harness.h"
 
@@ -54,6 +55,37 @@ static void an_image_has_up_to_2_to_the_20_pixels_a_side(void)
                 "between 1 and 1048576");
     CHECK_ERROR(try_source("fed,format=GREY,width=1,height=1048577", 2), GFY_ERROR_ARGUMENT,
                 "between 1 and 1048576");
+}
+
+static void an_image_that_is_converted_has_up_to_2_to_the_32_pixels(void)
+{
+    gfy_image image = {.format = GFY_FOURCC('G', 'R', 'E', 'Y'), .width = 65536, .height = 65536};
+    size_t bytes;
+    CHECK_OK(pixels_describe(&image, image.format, &(gfy_image){0}, &bytes));
+    gfy_capture_options options = {.size = sizeof options, .convert = "gray8"};
+    gfy_capture *capture;
+    CHECK_ERROR(gfy_capture_open_host("fed,memory=own,65536x65537,GREY", &options, &capture),
+                GFY_ERROR_UNSUPPORTED, "2^32 pixels");
+}
+
+static void up_to_64_captures_start_together_and_make_a_set(void)
+{
+    gfy_capture_options options = {.size = sizeof options, .slots = 2, .stopped = 1};
+    gfy_capture *captures[65];
+    const gfy_frame *frames[65];
+    for (size_t i = 0; i < 65; i++)
+        CHECK_OK(gfy_capture_open_host("pattern,bytes=8,fps=0", &options, &captures[i]));
+    CHECK_ERROR(gfy_capture_start(captures, 65), GFY_ERROR_ARGUMENT, "1 to 64");
+    CHECK_OK(gfy_capture_start(captures, 64));
+    CHECK_ERROR(gfy_capture_next_set(captures, 65, frames, GFY_MATCH_SEQUENCE, 0, -1, NULL),
+                GFY_ERROR_ARGUMENT, "1 to 64");
+    CHECK_OK(gfy_capture_next_set(captures, 64, frames, GFY_MATCH_SEQUENCE, 0, -1, NULL));
+    for (size_t i = 0; i < 64; i++) {
+        CHECK_EQUAL(frames[i]->sequence, 0);
+        CHECK_OK(gfy_capture_release(captures[i], frames[i], NULL));
+    }
+    for (size_t i = 0; i < 65; i++)
+        CHECK_OK(gfy_capture_close(captures[i]));
 }
 
 static void a_sources_name_has_up_to_8191_bytes_and_128_options(void)
@@ -122,6 +154,8 @@ static void up_to_100_rows_may_stand_above_the_header(void)
 static const struct test_case cases[] = {
     TEST(a_ring_has_up_to_1024_slots),
     TEST(an_image_has_up_to_2_to_the_20_pixels_a_side),
+    TEST(an_image_that_is_converted_has_up_to_2_to_the_32_pixels),
+    TEST(up_to_64_captures_start_together_and_make_a_set),
     TEST(a_sources_name_has_up_to_8191_bytes_and_128_options),
     TEST(a_recordings_name_has_up_to_4091_bytes),
     TEST(an_indexs_row_has_up_to_16_kibibytes),

@@ -1,6 +1,7 @@
 /* Runs jobs on a thread of their own, and gives up on one that hangs. */
 #include "capture/sources/driver_thread.h"
 
+#include "base/number.h"
 #include "os/clock.h"
 
 #include <stddef.h>
@@ -55,10 +56,13 @@ static void watch(struct driver_thread *driver, const struct driver_job *job)
     uint64_t watched = 0;
     uint64_t waited_ns = 0;
     while (driver->state == DRIVER_BUSY) {
+        uint64_t began_ns = os_clock_ns();
         os_word_wait(&driver->state, DRIVER_BUSY, TICK_NS);
+        uint64_t tick_ns =
+            size_min(os_clock_ns() - began_ns, TICK_NS); /* A signal cuts it short. */
         uint64_t calls = driver->calls;
         bool counts = (!job->is_urgent || job->is_urgent(job->argument)) && calls % 2;
-        waited_ns = counts && calls == watched ? waited_ns + TICK_NS : 0;
+        waited_ns = counts && calls == watched ? waited_ns + tick_ns : 0;
         watched = calls;
         if (waited_ns > job->timeout_ns &&
             atomic_compare_exchange_strong(&driver->calls, &calls, GIVEN_UP)) {
@@ -69,12 +73,16 @@ static void watch(struct driver_thread *driver, const struct driver_job *job)
     }
 }
 
-static gfy_status run(struct driver_thread *driver, const struct driver_job *job)
+gfy_status driver_thread_open(struct driver_thread *driver)
 {
     if (!driver->thread)
         driver->thread = os_thread_start("gpuferry-driver", serve, driver);
-    if (!driver->thread)
-        return error_no_memory("a driver's thread");
+    return driver->thread ? GFY_OK : error_no_memory("a driver's thread");
+}
+
+static gfy_status run(struct driver_thread *driver, const struct driver_job *job)
+{
+    TRY(driver_thread_open(driver));
     if (!driver->hung_in) {
         driver->job = *job;
         set_state(driver, DRIVER_BUSY);

@@ -33,6 +33,8 @@ struct driver_thread {
     const char *_Atomic hung_in; /* NULL, or the call that was given up on */
 };
 
+/* Starts the thread, which the first job otherwise does. */
+gfy_status driver_thread_open(struct driver_thread *driver);
 /* Returns the job's result and message. After a hang, this and all later jobs give GFY_ERROR_IO. */
 gfy_status driver_thread_run(struct driver_thread *driver, struct driver_job job);
 /* Ends the thread. After a hang it does nothing, and `driver` must not be freed. */

@@ -9,7 +9,7 @@ foreach(name test lacking)
 endforeach()
 target_compile_definitions(lacking_cti PRIVATE DSQueueBuffer=Misspelt)
 
-gpuferry_add_test(gentl SOURCES rig.c frames.c faults.c ../place_cuda.c LIBRARIES capture_fixture)
+gpuferry_add_test(gentl SOURCES load.c rig.c frames.c faults.c ../place_cuda.c LIBRARIES capture_fixture)
 add_dependencies(test_gentl test_cti lacking_cti)
 
 set(viky ${CMAKE_CURRENT_SOURCE_DIR}/with-viky)
@@ -23,7 +23,7 @@ if(TARGET gpuferry_aravis)
     configure_file(camera.xml ${folder}/camera.xml COPYONLY)
     execute_process(COMMAND ${CMAKE_COMMAND} -E tar cf camera.zip --format=zip camera.xml
                     WORKING_DIRECTORY ${folder})
-    gpuferry_add_test(gentl_features SOURCES rig.c features.c ../place_cuda.c LIBRARIES capture_fixture)
+    gpuferry_add_test(gentl_features SOURCES load.c rig.c features.c ../place_cuda.c LIBRARIES capture_fixture)
     add_dependencies(test_gentl_features test_cti gpuferry_aravis)
     set_tests_properties(gentl_features PROPERTIES LABELS rig)
 elseif(NOT WIN32)

@@ -82,6 +82,17 @@ static void a_wrong_or_busy_camera_and_wrong_options_are_refused(void)
     CHECK_ERROR(rig_try_open(OWN, NULL, &other), GFY_ERROR_IO, "finds no camera");
 }
 
+static void a_producer_has_up_to_64_interfaces(void)
+{
+    gfy_capture *capture;
+    rig_load();
+    plan->empty_interfaces = 63;
+    rig_close(rig_open(OWN));
+    plan->empty_interfaces = 64;
+    CHECK_ERROR(rig_try_open(OWN, NULL, &capture), GFY_ERROR_UNSUPPORTED, "over 64 interfaces");
+    CHECK_EQUAL(plan->open, 0);
+}
+
 static void a_call_that_fails_is_named_and_leaves_nothing_open(void)
 {
     static const char *const calls[] = {"GCInitLib",
@@ -174,9 +185,19 @@ static void fail_if_open(void)
         _Exit(1);
 }
 
-/* Exit handlers run in reverse order, so this one stands for the producer's destructors. */
+/* Exit handlers run in reverse order, so this one stands for the producer's destructors. Another
+ * producer is in use before this one is loaded. */
 static void a_capture_left_open_leaves_its_producer_before_the_exit(void)
 {
+    size_t bytes;
+    void *file = rig_read("test.cti", &bytes);
+    scratch_write("earlier.cti", file, bytes);
+    free(file);
+    char source[600];
+    gfy_capture *earlier;
+    gfy_capture_options options = {.size = sizeof options, .stopped = true};
+    snprintf(source, sizeof source, "gentl:%s," OWN, scratch_path("earlier.cti").text);
+    CHECK_OK(place_open(source, &options, &earlier));
     rig_load();
     atexit(fail_if_open);
     rig_pass(rig_open(OWN), 0, 0);
@@ -202,6 +223,7 @@ static const struct test_case cases[] = {
     GENTL_TEST(a_file_that_is_no_fit_producer_is_refused_by_name),
     GENTL_TEST(a_broken_producer_hides_no_other_in_its_folder),
     GENTL_TEST(a_wrong_or_busy_camera_and_wrong_options_are_refused),
+    GENTL_TEST(a_producer_has_up_to_64_interfaces),
     GENTL_TEST(a_call_that_fails_is_named_and_leaves_nothing_open),
     GENTL_TEST(if_one_camera_will_not_start_none_runs),
     GENTL_TEST(a_stream_that_fails_or_falls_silent_ends_the_capture),

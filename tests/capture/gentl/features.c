@@ -103,10 +103,48 @@ static void a_camera_that_returns_gets_its_settings_and_its_gap_is_counted(void)
     rig_close(capture);
 }
 
+static void a_feature_is_not_restored_under_a_selector_that_came_later(void)
+{
+    gfy_capture_options options = {.size = sizeof options, .reopen = true};
+    gfy_capture *capture;
+    store("camera.xml");
+    CHECK_OK(rig_try_open("", &options, &capture));
+    CHECK_OK(gfy_feature_set(capture, "Gain", "3"));
+    CHECK_OK(gfy_feature_set(capture, "GainSelector", "Blue"));
+    plan->unplugged = true;
+    AWAIT(!plan->queued);
+    plan->registers[REGISTER_RED_GAIN] = 0;
+    plan->unplugged = false;
+    AWAIT(fixture_count(capture).reopened == 1);
+    CHECK_EQUAL(plan->registers[REGISTER_RED_GAIN], 3);
+    CHECK_EQUAL(plan->registers[REGISTER_BLUE_GAIN], 0);
+    rig_close(capture);
+}
+
+static void a_value_has_up_to_255_bytes_and_a_description_64_mebibytes(void)
+{
+    char value[257];
+    store("camera.xml");
+    gfy_capture *capture = rig_open("");
+    snprintf(value, sizeof value, "%0255d", 5);
+    CHECK_OK(gfy_feature_set(capture, "Gain", value));
+    snprintf(value, sizeof value, "%0256d", 6);
+    CHECK_ERROR(gfy_feature_set(capture, "Gain", value), GFY_ERROR_UNSUPPORTED, "at most 255");
+    CHECK_EQUAL(plan->registers[REGISTER_RED_GAIN], 5);
+    rig_close(capture);
+    /* This one gets as far as the camera, which has no description of that length. */
+    plan->url = "local:a.xml;10000;4000000";
+    CHECK_ERROR(rig_try_open("", NULL, &capture), GFY_ERROR_IO, "GCReadPort failed");
+    plan->url = "local:a.xml;10000;4000001";
+    CHECK_ERROR(rig_try_open("", NULL, &capture), GFY_ERROR_IO, "over 64 MiB");
+}
+
 static const struct test_case cases[] = {
     GENTL_TEST(a_zipped_description_gives_features_while_frames_run),
     GENTL_TEST(a_description_is_read_from_a_file_or_refused),
     GENTL_TEST(a_camera_that_returns_gets_its_settings_and_its_gap_is_counted),
+    GENTL_TEST(a_feature_is_not_restored_under_a_selector_that_came_later),
+    GENTL_TEST(a_value_has_up_to_255_bytes_and_a_description_64_mebibytes),
     TEST_END,
 };
 TEST_MAIN(cases)

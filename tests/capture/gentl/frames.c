@@ -125,6 +125,20 @@ static void losses_are_told_apart_and_ids_go_on_past_16_bits(void)
     rig_close(capture);
 }
 
+static void a_gap_after_the_slots_ran_out_is_an_overrun_though_the_producer_counts_none(void)
+{
+    gfy_capture *capture = rig_open(OWN);
+    size_t slots = fixture_describe(capture)->slots;
+    plan->due = (unsigned)slots;
+    AWAIT(fixture_count(capture).waiting == slots);
+    for (uint64_t id = 0; id < slots; id++)
+        fixture_consume(capture, id);
+    rig_pass(capture, slots + 5, slots + 5);
+    gfy_capture_counts counts = fixture_count(capture);
+    CHECK(counts.overrun == 5 && counts.missed == 0);
+    rig_close(capture);
+}
+
 static void a_restart_keeps_held_frames_and_rising_numbers(void)
 {
     gfy_capture *capture;
@@ -212,6 +226,7 @@ const struct test_case frame_cases[] = {
     GENTL_TEST(each_part_is_a_plane_within_the_slot),
     GENTL_TEST(an_impossible_answer_makes_a_damaged_frame),
     GENTL_TEST(losses_are_told_apart_and_ids_go_on_past_16_bits),
+    GENTL_TEST(a_gap_after_the_slots_ran_out_is_an_overrun_though_the_producer_counts_none),
     GENTL_TEST(a_restart_keeps_held_frames_and_rising_numbers),
     TEST_WITH(gpu_memory_is_used_if_accepted_and_written, .isolated = true, .posix_only = true),
     TEST_WITH(a_producer_that_takes_any_address_gets_gpu_memory_only_on_trust, .isolated = true,

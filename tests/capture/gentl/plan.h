@@ -37,6 +37,7 @@ struct plan {
     struct plan_answer answers[12];
     size_t answer_count;
     uint32_t parts;
+    uint32_t empty_interfaces; /* before the camera's */
     bool returns_a_stranger;
     const char *url;
     const void *description;

@@ -24,6 +24,7 @@ static struct buffer {
     uint64_t id;
 } buffers[MAX_BUFFERS], *queue[MAX_BUFFERS];
 static unsigned queue_start;
+static uint32_t last_interface; /* that was asked for its id */
 
 struct plan *gpuferry_test_plan(void)
 {
@@ -81,17 +82,23 @@ int32_t GCUnregisterEvent(void *module, int32_t kind) { BEGIN; return count_open
 
 int32_t TLUpdateInterfaceList(void *system, uint8_t *changed, uint64_t timeout_ms) { BEGIN; return 0; }
 int32_t IFUpdateDeviceList(void *card, uint8_t *changed, uint64_t timeout_ms) { BEGIN; return 0; }
-int32_t TLGetNumInterfaces(void *system, uint32_t *count) { *count = 1; return 0; }
-int32_t IFGetNumDevices(void *card, uint32_t *count) { *count = !plan.unplugged; return 0; }
+int32_t TLGetNumInterfaces(void *system, uint32_t *count) { *count = plan.empty_interfaces + 1; return 0; }
+int32_t IFGetNumDevices(void *card, uint32_t *count) { *count = !plan.unplugged && last_interface == plan.empty_interfaces; return 0; }
 int32_t DevGetPort(void *device, void **port) { BEGIN; *port = &camera_port; return 0; }
 int32_t DSGetNumBufferParts(void *stream, void *buffer, uint32_t *count) { *count = plan.parts; return 0; }
 
 int32_t GCGetLastError(int32_t *code, char *text, size_t *bytes) { return give_text("as planned", text, bytes); }
-int32_t TLGetInterfaceID(void *system, uint32_t index, char *id, size_t *bytes) { return give_text("card", id, bytes); }
 int32_t IFGetDeviceID(void *card, uint32_t index, char *id, size_t *bytes) { return give_text("one,only", id, bytes); }
 int32_t DevGetDataStreamID(void *device, uint32_t index, char *id, size_t *bytes) { return give_text("stream", id, bytes); }
 int32_t DevGetInfo(void *device, GENTL_QUERY) { return give_number(1000, answer, bytes); }
 /* clang-format on */
+
+int32_t TLGetInterfaceID(void *system, uint32_t index, char *id, size_t *bytes)
+{
+    last_interface = index;
+    *bytes = (size_t)snprintf(id, *bytes, "card%u", (unsigned)index) + 1;
+    return GC_ERR_SUCCESS;
+}
 
 int32_t IFGetDeviceInfo(void *card, const char *id, GENTL_QUERY)
 {

@@ -1,21 +1,15 @@
-/* Loads the tests' producer, and opens captures on it. Each case needs a process of its own. */
+/* Opens captures on the tests' producer. Each case needs a process of its own. */
 #ifndef CAPTURE_GENTL_RIG_H
 #define CAPTURE_GENTL_RIG_H
 
-#include "capture/gentl/plan.h"
+#include "capture/gentl/load.h"
 #include "capture/place_cuda.h"
 #include "capture/sources/gentl/api.h"
 
 #define GENTL_TEST(function) TEST_WITH(function, .isolated = true)
 
-extern struct plan *plan;
-
-/* A file that is built beside the test. */
-struct path rig_path(const char *name);
 /* The caller frees it. */
 void *rig_read(const char *name, size_t *bytes);
-/* Gives the plan its defaults, if this is the first call. */
-void rig_load(void);
 gfy_status rig_try_open(const char *options, const gfy_capture_options *more,
                         gfy_capture **capture);
 gfy_capture *rig_open(const char *options);

@@ -41,10 +41,9 @@ static uint64_t number_frame(gfy_capture *capture, struct subject about)
     struct gentl *gentl = about.gentl;
     uint64_t id = ask_or(about, BUFFER_INFO_FRAMEID, UINT64_MAX);
     bool has_id = id != UINT64_MAX;
+    /* A producer may have a count of underruns and yet leave it at 0, as EMVA's does. */
     if (!gentl->has_ids)
-        ring_set_numbering(&capture->ring, !has_id                   ? NUMBERING_UNKNOWN
-                                           : gentl->counts_underruns ? NUMBERING_CONSECUTIVE
-                                                                     : NUMBERING_QUEUED);
+        ring_set_numbering(&capture->ring, has_id ? NUMBERING_QUEUED : NUMBERING_UNKNOWN);
     gentl->has_ids |= has_id;
     /* A camera that has ids may lose one with a frame's first packet. */
     if (!has_id)

@@ -80,7 +80,7 @@ static gfy_status provide(gfy_capture *capture, gfy_capture_route route,
                           const struct gentl_needs *needs)
 {
     TRY(source_provide(capture, route, needs->slots, needs->frame_bytes));
-    capture->ring.numbering = NUMBERING_CONSECUTIVE; /* until the first frame says otherwise */
+    capture->ring.numbering = NUMBERING_QUEUED; /* until the first frame says otherwise */
     for (size_t i = 0; i < needs->slots; i++)
         if ((uintptr_t)gentl_address(&capture->ring.slots[i]) % needs->alignment)
             return error_set(GFY_ERROR_UNSUPPORTED,
@@ -132,6 +132,7 @@ static gfy_status open_gentl(gfy_capture *capture, struct source_name *name)
     struct choices choices = {0};
     struct gentl_needs needs;
     TRY(read_options(capture, &choices));
+    TRY(driver_thread_open(&gentl->control.thread)); /* without which no camera could be closed */
     TRY(connect_camera(capture));
     TRY(settle_needs(capture, choices.bytes, &needs));
     capture->info.image = gentl->description.image;
