@@ -10,6 +10,10 @@ struct chore {
     void (*take_turn)(struct rig rig, const CUcontext contexts[2]);
 };
 
+/* cameras.c */
+void convert_frames(struct rig rig, const CUcontext contexts[2]);
+void match_gentl_frames(struct rig rig, const CUcontext contexts[2]);
+
 extern const struct chore chores[];
 extern const size_t chore_count;
 
