@@ -140,11 +140,14 @@ def check(place: _Place, /) -> None:
     """Raise the stream's failure so far, without clearing it."""
 
 def record(place: _Place, /) -> Handle: ...
+def record_blocking(place: _Place, /) -> Handle:
+    """A thread that waits for this event sleeps."""
+
 def seal(entry: object, place: _Place, /) -> None:
     """Record `entry.event`. Failing that, wait for the stream and set `entry.finished`."""
 
 def precede(event: Handle, place: _Place, /) -> None:
-    """Make the stream wait for the event."""
+    """Make the stream wait for the event. If the stream is capturing, the caller waits."""
 
 def is_done(event: Handle, wait: bool, /) -> bool: ...
 def copy_if_simple(dst: View, src: View, convert: bool, /) -> bool:

@@ -102,17 +102,18 @@ static gfy_status destroy_event(const struct section *section, const struct reso
     return CUDA_CALL(section->cuda, cuEventDestroy, event->pointer);
 }
 
-static gfy_status record(const struct section *section, CUstream stream, CUevent *event)
+static gfy_status record(const struct section *section, CUstream stream, unsigned flags,
+                         CUevent *event)
 {
     TRY(stream_refuse_capture(section, stream));
-    TRY(CUDA_CALL(section->cuda, cuEventCreate, event, CU_EVENT_DISABLE_TIMING));
+    TRY(CUDA_CALL(section->cuda, cuEventCreate, event, CU_EVENT_DISABLE_TIMING | flags));
     gfy_status status = CUDA_CALL(section->cuda, cuEventRecord, *event, stream);
     if (status != GFY_OK)
         section->cuda->cuEventDestroy(*event);
     return status;
 }
 
-static PyObject *event_record(PyObject *Py_UNUSED(module), PyObject *argument)
+static PyObject *record_at(PyObject *argument, unsigned flags)
 {
     struct place place;
     if (!place_convert(argument, &place))
@@ -121,13 +122,23 @@ static PyObject *event_record(PyObject *Py_UNUSED(module), PyObject *argument)
     CUevent event = NULL;
     gfy_status status = section_enter(&section, place);
     if (status == GFY_OK)
-        status = record(&section, place.stream, &event);
+        status = record(&section, place.stream, flags, &event);
     if (!section_leave(&section, status))
         return NULL;
     /* The stream may be destroyed before the event is. */
     return handle_create(
         (struct resource){.pointer = event, .release = destroy_event, .place.gpu = place.gpu},
         NULL);
+}
+
+static PyObject *event_record(PyObject *Py_UNUSED(module), PyObject *place)
+{
+    return record_at(place, 0);
+}
+
+static PyObject *event_record_blocking(PyObject *Py_UNUSED(module), PyObject *place)
+{
+    return record_at(place, CU_EVENT_BLOCKING_SYNC);
 }
 
 /* One call does it all, so that Ctrl-C cannot leave a queued transfer without its event. */
@@ -152,6 +163,17 @@ static PyObject *event_seal(PyObject *module, PyObject *arguments)
     return failed || raised[0] ? NULL : Py_NewRef(Py_None);
 }
 
+/* To wait for an event from outside its graph would invalidate a capture. A consumer that shares an
+ * array in the middle of one is handed finished data instead. */
+static gfy_status precede(const struct section *section, CUevent event, CUstream stream)
+{
+    CUstreamCaptureStatus capture;
+    TRY(CUDA_CALL(section->cuda, cuStreamIsCapturing, stream, &capture));
+    if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
+        return CUDA_CALL(section->cuda, cuEventSynchronize, event);
+    return CUDA_CALL(section->cuda, cuStreamWaitEvent, stream, event, 0);
+}
+
 static PyObject *event_precede(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
     struct resource *event;
@@ -161,7 +183,7 @@ static PyObject *event_precede(PyObject *Py_UNUSED(module), PyObject *arguments)
     struct section section;
     gfy_status status = section_enter(&section, place);
     if (status == GFY_OK)
-        status = CUDA_CALL(section.cuda, cuStreamWaitEvent, place.stream, event->pointer, 0);
+        status = precede(&section, event->pointer, place.stream);
     return section_finish(&section, status);
 }
 
@@ -195,6 +217,7 @@ int stream_add(PyObject *module)
                                       {"wait", stream_wait, METH_O, NULL},
                                       {"check", stream_check, METH_O, NULL},
                                       {"record", event_record, METH_O, NULL},
+                                      {"record_blocking", event_record_blocking, METH_O, NULL},
                                       {"precede", event_precede, METH_VARARGS, NULL},
                                       {"is_done", event_is_done, METH_VARARGS, NULL},
                                       {0}};

@@ -270,3 +270,18 @@ def test_plain_calls_outlive_the_green_context_that_the_first_was_made_in():
         print(bytes(support.fetch(device)).decode())
     """
     assert output_of(code) == "kept"
+
+
+def test_sharing_an_array_in_a_graph_capture_waits_and_leaves_the_capture_intact(stream, gate):
+    capturing, graph = Stream(), ctypes.c_uint64()
+    gate.hold(stream)
+    device = gpuferry.to_device(bytes(BYTES), stream=stream)
+    call("cuStreamBeginCapture_v2", int(capturing), 0)
+    gate.open_soon()
+    try:
+        device.__dlpack__(stream=int(capturing))
+    finally:
+        call("cuStreamEndCapture", int(capturing), ctypes.byref(graph))
+    assert stream.is_idle()
+    call("cuGraphDestroy", graph)
+    capturing.destroy()
