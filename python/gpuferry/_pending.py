@@ -52,6 +52,8 @@ _failures: dict[int, Exception] = {}
 _lock = threading.RLock()  # a finalizer may come back here
 _watcher = threading.Lock()  # held by the thread for its life
 _exiting = False
+# A parent's transfers. Their arrays' and streams' producers might call CUDA as they are dropped.
+_inherited: list[deque[Entry]] = []
 
 
 def follow(stream: Stream, entry: Entry, queue: Callable[[Place], object]) -> None:
@@ -231,6 +233,7 @@ def _finish_child() -> None:
 def _forget_parent() -> None:
     global _lock, _watcher
     _lock, _watcher = threading.RLock(), threading.Lock()
+    _inherited.extend(queues.values())
     queues.clear()
     _failures.clear()
 

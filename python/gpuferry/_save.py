@@ -55,8 +55,13 @@ class _Saving(Future[None]):
         return error
 
     def result(self, timeout: float | None = None) -> None:
-        self.exception(timeout)
-        super().result()
+        try:
+            self.exception(timeout)
+            super().result()
+        finally:
+            del (
+                self
+            )  # or the exception and this frame would hold each other, and the callers' arrays
 
 
 class _Writer(NamedTuple):
@@ -143,7 +148,7 @@ def _write_snapshot(replacement: Replacement, snapshot: memoryview) -> None:
 def _start_writer(target: Path, replacement: Replacement, snapshot: memoryview) -> _Saving:
     """Saves reach the disk in the order of their calls. The thread holds up the process's exit."""
     future, writer = _Saving(), _Writer(target, snapshot.nbytes, threading.Event())
-    earlier = _writers[-1:]
+    earlier = _writers.copy()
 
     def write() -> None:
         _writers.append(writer)
@@ -157,6 +162,7 @@ def _start_writer(target: Path, replacement: Replacement, snapshot: memoryview) 
                 _writers.remove(writer)
                 writer.finished.set()
         except Exception as error:
+            error.__context__ = None  # whose traceback leads back to the future
             future.fail(target, error.with_traceback(None))
         else:
             future.set_result(None)

@@ -107,5 +107,8 @@ def wait(stream: object) -> None:
         _native.wait(resolved.place)
     finally:
         failure = _pending.take_failure(resolved)
-        if failure:
-            raise failure
+        try:
+            if failure:
+                raise failure
+        finally:
+            del failure  # or it and this frame would hold each other, and the callers' arrays

@@ -7,20 +7,23 @@ for batch in gpuferry.torch.prefetch(loader, "cuda"):
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
+import gc
 import operator
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
 
-from . import _copy, _dtypes, _load, _memory, _prefetch, _tree
-from ._native import View
+from . import _copy, _dtypes, _load, _memory, _native, _prefetch, _tree
+from ._native import Handle, View
 from ._opaque import opaque
 from ._save import PathLike
-from ._streams import HOST
+from ._streams import HOST, handle_of
 from ._views import views_of
 
 __all__ = ["load", "prefetch", "to"]
@@ -228,6 +231,17 @@ def _side_stream(device: torch.device) -> torch.cuda.Stream:
     return torch.cuda.Stream(device)
 
 
+def _spare_inherited_batches() -> None:
+    """PyTorch aborts a forked child that frees a tensor which has had record_stream. So the child's
+    collector is kept from the parent's garbage, in which the loop's body may have left a batch."""
+    if _side_stream.cache_info().currsize:
+        gc.freeze()
+        atexit.register(gc.unfreeze)  # the interpreter's exit needs it to flush files
+
+
+os.register_at_fork(after_in_child=_spare_inherited_batches)
+
+
 class _Fetched(NamedTuple):
     batch: Any
     made: list[torch.Tensor]  # complete, and allocated in the side stream
@@ -246,22 +260,22 @@ class _Loop:
         self._grad_enabled = torch.is_grad_enabled()
         self._batches = _prefetch.start(loader)
 
-    def ticket(self) -> torch.cuda.Event | None:
+    def ticket(self) -> Handle | None:
         """The steps queued so far. A consumer that never waits for the GPU would otherwise have
-        the thread fill its memory with batches."""
+        the thread fill its memory with batches. Unlike PyTorch's events, ours may be dropped in a
+        forked child."""
         if self._home is None:
             return None
-        event = torch.cuda.Event(blocking=True)
-        event.record(torch.cuda.current_stream(self._device))
-        return event
+        stream = torch.cuda.current_stream(self._device)
+        return _native.record_blocking((handle_of(stream.cuda_stream), self._device.index))
 
-    def fetch(self, ticket: torch.cuda.Event | None) -> _Fetched:
+    def fetch(self, ticket: Handle | None) -> _Fetched:
         torch.set_grad_enabled(self._grad_enabled)
         if self._home is not None:
             torch.cuda.set_stream(self._home)  # and with it the device
         tensors, rebuild = _tree.flatten(next(self._batches), torch.Tensor)
         if ticket is not None:
-            ticket.synchronize()
+            _native.is_done(ticket, True)
         dtypes = _types_in_tree(tensors, self._dtype)
         moved, made = _move(tensors, dtypes, self._device, side=self._side)
         return _Fetched(rebuild(moved), made, len(made) < len(moved))

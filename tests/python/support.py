@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import gc
 import os
 import subprocess
 import sys
@@ -196,6 +197,19 @@ def eventually(condition):
 def settle():
     """Wait until the package has let go of finished transfers, whose frees would wait at a gate."""
     eventually(lambda: not gpuferry._pending.queues)
+
+
+def garbage_of(action):
+    """The types of what `action` leaves in reference cycles."""
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        action()
+        gc.collect()
+        return {type(each).__name__ for each in gc.garbage}
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
 
 
 def run_python(code, *arguments, **variables):

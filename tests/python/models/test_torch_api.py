@@ -1,7 +1,9 @@
 """gpuferry.torch. PyTorch cannot use the emulated GPU, so there the CPU stands in for it."""
 
+import contextlib
 import copy
 import gc
+import operator
 import threading
 import warnings
 import weakref
@@ -13,7 +15,7 @@ import pytest
 import torch
 from gpuferry import _prefetch
 from gpuferry.torch import load, prefetch, to
-from support import PATIENCE_SECONDS, REAL, ROOT, eventually, output_of
+from support import PATIENCE_SECONDS, REAL, ROOT, eventually, garbage_of, output_of
 from torch import nn
 from torch.utils.data import DataLoader
 
@@ -197,7 +199,7 @@ def test_prefetch_passes_other_things_and_survives_a_reused_buffer():
     with torch.no_grad():
         items = list(prefetch(loader(), DEVICE))
     assert items[:3] == [None, 3, []] and not any(item["grad"] for item in items[3:])
-    assert [item["x"].mean().item() for item in items[3:]] == [0, 1, 2, 3, 4]
+    assert [set(item["x"].tolist()) for item in items[3:]] == [{n} for n in range(5)]
     assert list(prefetch([], DEVICE)) == []
     with pytest.raises(ValueError, match="at least 1"):
         prefetch([], DEVICE, ahead=0)
@@ -257,6 +259,80 @@ def test_a_stuck_loader_holds_up_only_its_own_next_loop(monkeypatch):
     assert prefetching() and list(prefetch([3], DEVICE)) == [3]
     threading.Timer(0.05, released.set).start()
     assert list(prefetch(loader, DEVICE)) == [1, 2]
+
+
+def test_nothing_is_left_for_the_collector(tmp_path):
+    def failing():
+        yield torch.ones(1)
+        raise OSError("bad sample")
+
+    def work():
+        model = to(nn.Linear(3, 3), DEVICE, torch.float64)
+        gpuferry.save(tmp_path / "model", model.state_dict(), wait=False).result()
+        load(tmp_path / "model", into=model)
+        list(prefetch([{"x": torch.ones(1)}] * 3, DEVICE))
+        next(iter(prefetch([torch.ones(1)] * 9, DEVICE)))
+        with contextlib.suppress(OSError):
+            list(prefetch(failing(), DEVICE))
+
+    work()  # PyTorch's lazy imports leave some
+    assert not garbage_of(work)
+
+
+def test_a_loop_that_is_still_open_leaves_the_loader_before_the_next_begins():
+    inside, released = threading.Event(), threading.Event()
+
+    class Loader:
+        """Like a DataLoader with persistent workers, it has one iterator."""
+
+        def __iter__(self):
+            self.numbers = iter(range(5))
+            return self
+
+        def __next__(self):
+            if operator.length_hint(self.numbers) == 4 and not inside.is_set():
+                inside.set()
+                released.wait(PATIENCE_SECONDS)
+            return next(self.numbers)
+
+    fetched = prefetch(Loader(), DEVICE)
+    peeking = iter(fetched)
+    assert next(peeking) == 0 and inside.wait(PATIENCE_SECONDS)
+    threading.Timer(0.05, released.set).start()
+    second = iter(fetched)
+    assert released.is_set() and list(second) == [0, 1, 2, 3, 4]
+
+
+def test_a_forked_child_frees_nothing_of_the_parents_loops():
+    """PyTorch would abort it. Without a GPU, stand-ins take the place of PyTorch's streams."""
+    code = """
+        import gc, os, sys, weakref
+        import torch
+        from contextlib import nullcontext
+        from types import SimpleNamespace
+        from support import REAL
+        if not REAL:
+            torch.cuda.current_stream = torch.cuda.Stream = lambda _: SimpleNamespace(cuda_stream=0)
+            torch.cuda.set_stream = torch.cuda.stream = nullcontext
+        make = (lambda: torch.ones(9)) if REAL else set
+        gc.disable()
+        for batch in gpuferry.torch.prefetch((make() for _ in range(9)), "cuda:0"):
+            garbage = [batch]
+            garbage.append(garbage)
+        alive = weakref.ref(batch)
+        del batch, garbage
+        loop = iter(gpuferry.torch.prefetch([make() for _ in range(9)], "cuda:0"))
+        next(loop)
+        if not os.fork():
+            gc.collect()
+            try:
+                next(loop)
+            except RuntimeError as error:
+                print(alive() is not None, "forked" in str(error), flush=True)
+            os._exit(0)
+        print(os.wait()[1], len(list(loop)))
+    """
+    assert output_of(code).split() == ["True", "True", "0", "8"]
 
 
 def test_compile_sees_our_calls_as_opaque(tmp_path):
