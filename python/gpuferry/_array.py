@@ -161,7 +161,7 @@ class Array(_native.Exporter):
 
     @opaque
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (_DL_CPU, 0) if self._view.gpu == HOST else (_DL_CUDA, self._view.gpu)
+        return _dl_device(self._view)
 
     @opaque
     def __dlpack__(
@@ -178,9 +178,8 @@ class Array(_native.Exporter):
         if not dtype or (copy is False and not whole_steps):
             raise BufferError(f"DLPack cannot describe {self.dtype} with strides {self.strides}")
         versioned = max_version is not None and max_version[0] >= 1
-        own_device = self.__dlpack_device__()
-        device = own_device if dl_device is None else tuple(dl_device)
-        if copy or not whole_steps or device != own_device:
+        if copy or not whole_steps or (dl_device and tuple(dl_device) != _dl_device(view)):
+            device = tuple(dl_device or _dl_device(view))
             if copy is False or device[0] not in (_DL_CPU, _DL_CUDA):
                 raise BufferError(f"an array on {self.device} cannot be shared with {device}")
             gpu = HOST if device[0] == _DL_CPU else _streams.gpu_of(device[1])
@@ -199,6 +198,10 @@ class Array(_native.Exporter):
         if stream not in (None, -1) and streams_gpu != HOST:
             _native.is_done(_native.record((_streams.handle_of(stream), streams_gpu)), True)
         return duplicate(self, gpu, None)._view
+
+
+def _dl_device(view: View) -> tuple[int, int]:
+    return (_DL_CPU, 0) if view.gpu == HOST else (_DL_CUDA, view.gpu)
 
 
 def _interface(view: View) -> dict[str, Any]:

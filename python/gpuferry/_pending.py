@@ -104,11 +104,13 @@ def _meet(ours: object, theirs: object) -> bool:
 
 
 def _clash(ours: Sequence[Use], theirs: Sequence[Use]) -> bool:
-    return any(
-        start < other_end and other_start < end and (written or also) and _meet(place, other)
-        for place, start, end, written in ours
-        for other, other_start, other_end, also in theirs
-    )
+    """By plain loops, since a consumer of a tree asks for each of its arrays."""
+    for place, start, end, written in ours:
+        for other, other_start, other_end, also in theirs:
+            near = start < other_end and other_start < end
+            if near and (written or also) and _meet(place, other):
+                return True
+    return False
 
 
 def events_before(uses: Sequence[Use], own_stream: int | None = None) -> Iterator[Handle]:

@@ -13,6 +13,8 @@ HOST = -1  # as the GPU of an array
 CURRENT = -1  # as the GPU of a stream
 LEGACY = 1  # CU_STREAM_LEGACY. The array protocols forbid its other name, 0
 PER_THREAD = 2
+# No object lies in the first page, and the driver would crash on such a handle.
+_LOWEST_HANDLE = 4096
 
 Place = tuple[int, int]
 
@@ -27,9 +29,10 @@ class Stream(NamedTuple):
 
 def handle_of(stream: Any) -> int:
     """The CUstream of any framework's stream."""
-    if type(stream) is int:  # as DLPack gives it, for each array of a tree
-        handle: Any = stream
-    elif hasattr(stream, "__cuda_stream__"):
+    # As DLPack gives it, for each array of a tree.
+    if type(stream) is int and (stream == LEGACY or _LOWEST_HANDLE <= stream < 1 << 64):
+        return stream
+    if hasattr(stream, "__cuda_stream__"):
         answer = stream.__cuda_stream__
         version, handle = answer() if callable(answer) else answer
         if version != 0:
@@ -44,8 +47,7 @@ def handle_of(stream: Any) -> int:
     if isinstance(handle, bool) or not hasattr(handle, "__index__"):
         raise TypeError(f"stream must be a CUDA stream or its handle, not {type(stream).__name__}")
     number = operator.index(handle)
-    # No object lies in the first page, and the driver would crash on such a handle.
-    if not (0 <= number <= 2 or 4096 <= number < 1 << 64):
+    if not (0 <= number <= 2 or _LOWEST_HANDLE <= number < 1 << 64):
         raise ValueError(f"{number} is not a stream's handle. The default streams are 0, 1 and 2")
     return number or LEGACY
 
