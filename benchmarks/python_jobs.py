@@ -136,6 +136,9 @@ def tree_into_jax(shrink: int) -> Iterator[Row]:
         check(all(map(np.array_equal, ours(used), tree)))
         seconds = timed(partial(ours, used), 5)
         yield Row(f"256 arrays of 1 MiB into JAX{name}", True, size, seconds, theirs, None, target)
+    there = move(tree)
+    seconds = timed(lambda: jax.block_until_ready(list(map(jax.numpy.from_dlpack, there))), 5)
+    yield Row("  of that, JAX's from_dlpack alone", True, size, seconds, theirs)
 
 
 def cases(shrink: int) -> Iterator[Iterator[Row]]:

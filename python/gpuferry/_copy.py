@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections import UserDict
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -21,6 +22,10 @@ Namer = Callable[[int], str]
 Tree = dict[Any, Any] | list[Any] | tuple[Any, ...] | UserDict[Any, Any]
 
 _MAX_SHORT_BYTES = 4 << 20  # past this, ordering a second stream is a small part of the time
+# The link idles briefly between two transfers, so a tree is cut into few parts, and only large ones.
+_MAX_PARTS = 4
+_MIN_PART_ARRAYS = 16
+_MIN_PART_BYTES = 16 << 20
 
 
 def copy_views(
@@ -164,6 +169,16 @@ def _is_short(src: View) -> bool:
     return src.gpu != HOST and src.nbytes <= _MAX_SHORT_BYTES
 
 
+def _parts_of(srcs: Sequence[View], gpu: int, stream: object) -> list[slice]:
+    """JAX runs a host function for each array that it takes, once that array has arrived, and those
+    take longer than an upload of 1 MiB. If the tree arrives in parts, they overlap the rest."""
+    count = min(len(srcs) // _MIN_PART_ARRAYS, _MAX_PARTS)
+    if count < 2 or stream is None or gpu == HOST or "jax" not in sys.modules:
+        return [slice(None)]
+    count = max(min(count, sum(view.nbytes for view in srcs) // _MIN_PART_BYTES), 1)
+    return [slice(len(srcs) * n // count, len(srcs) * (n + 1) // count) for n in range(count)]
+
+
 def duplicate_all(
     arrays: Sequence[object],
     gpu: int,
@@ -180,8 +195,9 @@ def duplicate_all(
     lone = len(srcs) == 1 and _is_short(srcs[0]) and not _transfer.needs_uses(stream)
     if lone and _memory.with_room(_native.copy_if_simple, dsts[0], srcs[0], True):
         return [_array.wrap(dsts[0])]
-    if any(view.nbytes for view in srcs):
-        copy_views(dsts, srcs, stream, dsts_are_new=True)
+    for part in _parts_of(srcs, gpu, stream):
+        if any(view.nbytes for view in srcs[part]):
+            copy_views(dsts[part], srcs[part], stream, dsts_are_new=True)
     return list(map(_array.wrap, dsts))
 
 

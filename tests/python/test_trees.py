@@ -1,5 +1,6 @@
 """Dicts, lists and tuples of arrays."""
 
+import sys
 from collections import OrderedDict, UserDict, defaultdict, namedtuple
 
 import gpuferry
@@ -96,3 +97,23 @@ def test_pairs_may_interleave_or_repeat_but_not_overlap():
         with pytest.raises(ValueError, match=r"\[0\] and \[1\] overlap"):
             gpuferry.copy(dsts, srcs)
     assert np.array_equal(fused, np.tile(part, 3))
+
+
+@pytest.mark.parametrize(("with_jax", "parts"), [(False, [67]), (True, [16, 17, 17, 17])])
+def test_for_jax_a_large_tree_on_a_stream_arrives_in_parts(monkeypatch, stream, with_jax, parts):
+    counts, copy_tensors = [], gpuferry._native.copy_tensors
+
+    def counting(place, dsts, srcs):
+        counts.append(len(dsts))
+        copy_tensors(place, dsts, srcs)
+
+    tree = [np.full(1 << 20, n, np.uint8) for n in range(67)]
+    with monkeypatch.context() as patch:
+        patch.setattr(gpuferry._native, "copy_tensors", counting)
+        if with_jax:
+            patch.setitem(sys.modules, "jax", None)
+        moved = gpuferry.to_device(tree, stream=stream)
+        gpuferry.to_device([each[:9] for each in tree], stream=stream)
+        gpuferry.to_device(tree)
+    assert counts == [*parts, 67, 67]
+    assert all(map(np.array_equal, gpuferry.to_host(moved), tree))
