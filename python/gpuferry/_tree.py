@@ -18,6 +18,7 @@ from ._views import TREES, is_array, is_array_type
 
 # Builds one node, taking the new arrays that it needs.
 Builder = Callable[[Iterator[Any]], Any]
+Kind = type | tuple[type, ...] | None
 
 _DICTS = (dict, UserDict)
 _PLAIN_LEAVES = frozenset([bool, int, float, str, type(None)])
@@ -27,9 +28,7 @@ def is_tree(thing: object) -> bool:
     return isinstance(thing, TREES)
 
 
-def flatten(
-    tree: object, kind: type | None = None
-) -> tuple[list[Any], Callable[[Iterable[Any]], Any]]:
+def flatten(tree: object, kind: Kind = None) -> tuple[list[Any], Callable[[Iterable[Any]], Any]]:
     """The tree's arrays in order, or with `kind` its instances of that; and a function that builds
     the tree with others in their places. The tree may be one array, and may hold none."""
     arrays: list[Any] = []
@@ -37,17 +36,17 @@ def flatten(
     return arrays, lambda others: build(iter(others)) if build else tree
 
 
-def _all_wanted(kinds: set[type], kind: type | None) -> bool:
+def _all_wanted(kinds: set[type], kind: Kind) -> bool:
     return all(issubclass(each, kind) if kind else is_array_type(each) for each in kinds)
 
 
-def _walk(node: Any, kind: type | None, arrays: list[Any]) -> Builder | None:
+def _walk(node: Any, kind: Kind, arrays: list[Any]) -> Builder | None:
     """None for a node with no array in it, which passes through as it is."""
-    if not isinstance(node, TREES):
-        if not (isinstance(node, kind) if kind else is_array(node)):
-            return None
+    if isinstance(node, kind) if kind else not isinstance(node, TREES) and is_array(node):
         arrays.append(node)
         return next
+    if not isinstance(node, TREES):
+        return None
     children = list(node.values() if isinstance(node, _DICTS) else node)
     kinds = set(map(type, children))
     if kinds <= _PLAIN_LEAVES:

@@ -18,6 +18,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
+from torch.nn.utils.rnn import PackedSequence
 
 from . import _copy, _dtypes, _load, _memory, _native, _prefetch, _tree
 from ._native import Handle, View
@@ -110,6 +111,25 @@ def _move(
     return moved, made
 
 
+def _flatten(tree: object) -> tuple[list[torch.Tensor], Callable[[Iterable[Any]], Any]]:
+    """As _tree.flatten, but a PackedSequence's batch_sizes must stay on the host."""
+    leaves, rebuild = _tree.flatten(tree, (torch.Tensor, PackedSequence))
+    sizes = {
+        n: each.batch_sizes for n, each in enumerate(leaves) if isinstance(each, PackedSequence)
+    }
+    if not sizes:
+        return leaves, rebuild
+
+    def with_sizes(some: list[Any], chosen: Mapping[int, Any]) -> list[Any]:
+        return [
+            each._replace(batch_sizes=chosen[n]) if n in chosen else each
+            for n, each in enumerate(some)
+        ]
+
+    tensors, regroup = _tree.flatten(with_sizes(leaves, dict.fromkeys(sizes)), torch.Tensor)
+    return tensors, lambda moved: rebuild(with_sizes(regroup(moved), sizes))
+
+
 def _types_in_tree(tensors: list[torch.Tensor], dtype: torch.dtype | None) -> list[torch.dtype]:
     return [dtype if dtype and each.is_floating_point() else each.dtype for each in tensors]
 
@@ -169,7 +189,7 @@ def to(
     if isinstance(tree_or_module, torch.nn.Module):
         _move_module(tree_or_module, target, dtype, non_blocking)
         return tree_or_module
-    tensors, rebuild = _tree.flatten(tree_or_module, torch.Tensor)
+    tensors, rebuild = _flatten(tree_or_module)
     if not tensors:
         raise TypeError(f"a tensor is needed, but the {type(tree_or_module).__name__} holds none")
     alone = isinstance(tree_or_module, torch.Tensor)
@@ -258,6 +278,7 @@ class _Loop:
         self._home = torch.cuda.current_stream(device) if device.type == "cuda" else None
         self._side = None if self._home is None else _side_stream(device)
         self._grad_enabled = torch.is_grad_enabled()
+        self._inferring = torch.is_inference_mode_enabled()
         self._batches = _prefetch.start(loader)
 
     def ticket(self) -> Handle | None:
@@ -270,10 +291,13 @@ class _Loop:
         return _native.record_blocking((handle_of(stream.cuda_stream), self._device.index))
 
     def fetch(self, ticket: Handle | None) -> _Fetched:
-        torch.set_grad_enabled(self._grad_enabled)
+        with torch.inference_mode(self._inferring), torch.set_grad_enabled(self._grad_enabled):
+            return self._upload_next(ticket)
+
+    def _upload_next(self, ticket: Handle | None) -> _Fetched:
         if self._home is not None:
             torch.cuda.set_stream(self._home)  # and with it the device
-        tensors, rebuild = _tree.flatten(next(self._batches), torch.Tensor)
+        tensors, rebuild = _flatten(next(self._batches))
         if ticket is not None:
             _native.is_done(ticket, True)
         dtypes = _types_in_tree(tensors, self._dtype)

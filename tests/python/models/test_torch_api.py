@@ -86,6 +86,15 @@ def test_a_tree_is_one_batch_and_keeps_its_shape(batches):
         to([1, 2], DEVICE)
 
 
+def test_a_packed_sequence_keeps_its_batch_sizes_on_the_host(batches):
+    packed = nn.utils.rnn.pack_sequence([torch.ones(2, 4), torch.ones(3, 4)], enforce_sorted=False)
+    [fetched] = prefetch([{"x": packed, "y": torch.ones(1)}], DEVICE, dtype=torch.half)
+    for moved in (to(packed, DEVICE, torch.half), fetched["x"]):
+        assert type(moved) is type(packed) and moved.batch_sizes is packed.batch_sizes
+        assert_same(tuple(moved), tuple(packed.to(DEVICE, torch.half)))
+    assert batches == [4, 3]
+
+
 def test_what_we_cannot_move_goes_by_pytorch(batches):
     numbers, weight = torch.randn(4, dtype=torch.complex64), nn.Parameter(torch.ones(2))
     moved = to([numbers.conj(), numbers.conj().imag, torch.eye(2).to_sparse(), weight], DEVICE)
@@ -189,14 +198,15 @@ def test_prefetch_keeps_a_loaders_length_and_order_in_every_epoch(workers):
         assert not prefetching()
 
 
-def test_prefetch_passes_other_things_and_survives_a_reused_buffer():
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_prefetch_passes_other_things_and_survives_a_reused_buffer(mode):
     def loader():
-        buffer = torch.zeros(1000)
         yield from (None, 3, [])
         for n in range(5):
             yield UserDict(x=buffer.fill_(n), grad=torch.is_grad_enabled())
 
-    with torch.no_grad():
+    with mode():
+        buffer = torch.zeros(1000)
         items = list(prefetch(loader(), DEVICE))
     assert items[:3] == [None, 3, []] and not any(item["grad"] for item in items[3:])
     assert [set(item["x"].tolist()) for item in items[3:]] == [{n} for n in range(5)]
