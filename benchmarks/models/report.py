@@ -9,13 +9,15 @@ from collections.abc import Iterator
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, targets: bool) -> None:
         self.passed = True
+        self._targets = targets
 
     def row(
         self, case: str, figure: str, ratio: float, of: str, target: float | None = None
     ) -> None:
         """The ratio is one of speeds, so more is better."""
+        target = target if self._targets else None
         missed = target is not None and ratio < target
         self.passed &= not missed
         verdict = "" if target is None else f", target {target:.2f}" + "  MISSED" * missed
