@@ -24,8 +24,14 @@ gpuferry_add_command_test(python_gentl COMMAND ${run} "numpy genicam" test_gentl
 gpuferry_add_command_test(python_declarations COMMAND ${run} "numpy tvm_ffi" test_declarations.py)
 gpuferry_add_command_test(python_wheel EMULATED_ONLY
                           COMMAND ${run} "numpy pip scikit_build_core" test_wheel.py)
-gpuferry_add_command_test(python_frameworks REAL_ONLY COMMAND ${run} "numpy torch" frameworks)
-set_tests_properties(python python_gentl python_torch_tensors python_declarations python_wheel python_frameworks
+# Each takes seconds to import, so they are tests of their own, which can run side by side.
+foreach(name cupy jax torch torch_streams)
+    string(REGEX REPLACE "_.*" "" framework ${name})
+    gpuferry_add_command_test(python_frameworks_${name} REAL_ONLY
+                              COMMAND ${run} "numpy ${framework}" frameworks/test_${name}.py)
+    set_tests_properties(python_frameworks_${name} PROPERTIES LABELS rig)
+endforeach()
+set_tests_properties(python python_gentl python_torch_tensors python_declarations python_wheel
                      PROPERTIES LABELS rig)
 
 gpuferry_add_command_test(python_models COMMAND ${run} "numpy torch" models/test_torch_api.py)

@@ -44,11 +44,9 @@ def test_a_transposed_array_is_taken():
 
 
 def test_a_plain_call_follows_pending_work():
-    count = jax.jit(lambda x: jax.lax.fori_loop(0, 3000, lambda _, y: jnp.roll(y, 1) + 1, x))
-    for start in range(3):
-        assert (
-            fetch(count(jax.device_put(np.full(1 << 22, start, np.int32)))) == start + 3000
-        ).all()
+    count = jax.jit(lambda x: jax.lax.fori_loop(0, 300, lambda _, y: jnp.roll(y, 1) + 1, x))
+    for start in range(2):
+        assert (fetch(count(jnp.full(1 << 25, start, jnp.int32))) == start + 300).all()
 
 
 def test_it_waits_for_a_transfer_on_a_stream(stream, gate):

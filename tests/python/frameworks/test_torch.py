@@ -137,10 +137,13 @@ def test_a_dropped_result_outlasts_the_kernels_that_read_it():
 
 
 def test_memory_in_the_cache_of_pytorch_is_claimed():
+    """By a request that cannot be met, since filling the GPU would fail the tests beside this."""
     torch.cuda.empty_cache()
-    free = torch.cuda.mem_get_info()[0]
-    torch.empty(free * 3 // 4, dtype=torch.uint8, device="cuda")
-    assert gpuferry.empty(free // 2).nbytes
+    before = torch.cuda.memory_reserved()
+    torch.empty(64 * COUNT, device="cuda")
+    with pytest.raises(MemoryError):
+        gpuferry.empty(2 * torch.cuda.mem_get_info()[1])
+    assert torch.cuda.memory_reserved() <= before
 
 
 def test_torch_sees_a_pin():
