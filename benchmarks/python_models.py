@@ -1,7 +1,7 @@
 """Times load, save and prefetch beside the best by hand and other loaders, and checks every result.
 
 python benchmarks/python_models.py [--only load,save,prefetch,dataloader] [--folder DIR] [--scale 1]
-                                  [--targets]
+                                   [--targets]
 
 It needs PyTorch, a GPU, and room for a 4.3 GB file in the folder. Each case has a process of its
 own. A loader that is not installed is left out. The exit status is 1 if a case fails.

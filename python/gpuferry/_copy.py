@@ -22,7 +22,7 @@ Namer = Callable[[int], str]
 Tree = dict[Any, Any] | list[Any] | tuple[Any, ...] | UserDict[Any, Any]
 
 _MAX_SHORT_BYTES = 4 << 20  # past this, ordering a second stream is a small part of the time
-# The link idles briefly between two transfers, so a tree is cut into few parts, and only large ones.
+# The link idles briefly between two transfers, so the parts of a tree are few and large.
 _MAX_PARTS = 4
 _MIN_PART_ARRAYS = 16
 _MIN_PART_BYTES = 16 << 20
