@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -13,6 +15,8 @@ from ._opaque import opaque
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
+
+_TORCH_POOL_STREAMS = 32  # for each GPU and priority
 
 
 def allocate(
@@ -34,7 +38,15 @@ def _torch_cuda() -> Any:
     return cuda if cuda and cuda.is_initialized() else None
 
 
-def _capture_streams() -> list[int]:
+@functools.cache
+def _torch_streams(gpu: int) -> set[int]:
+    """PyTorch deals its streams in turn from a pool that it never destroys. So one whole round
+    finds them all, and leaves the turn where it was."""
+    make = sys.modules["torch.cuda"].Stream
+    return {make(gpu).cuda_stream for _ in range(_TORCH_POOL_STREAMS)}
+
+
+def _capture_streams(gpu: int) -> list[int]:
     """Where the frameworks would capture a graph. The driver cannot list the captures under way."""
     streams = []
     if cuda := _torch_cuda():
@@ -42,6 +54,8 @@ def _capture_streams() -> list[int]:
         streams += [
             each.cuda_stream for each in (cuda.current_stream(), shared) if each is not None
         ]
+        if threading.active_count() > 1:  # torch.compile captures on a stream of its own
+            streams += _torch_streams(gpu)
     if cuda := sys.modules.get("cupy.cuda"):
         streams.append(cuda.get_current_stream().ptr)
     return streams

@@ -92,7 +92,7 @@ def allocate(
     dtypes: list[DType] | None,
     order: str,
     gpu: int,
-    capture_streams: Callable[[], list[int]],
+    capture_streams: Callable[[int], list[int]],
     /,
 ) -> list[View]: ...
 def trim() -> int: ...

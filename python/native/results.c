@@ -20,7 +20,7 @@
 /* On an idle GPU a new fence passes within microseconds. It is given about as long as allocating
  * would take: this much, and a nanosecond a KiB. */
 #define FENCE_PATIENCE_NS (100 * OS_MICROSECOND)
-#define MAX_FRAMEWORK_STREAMS 4
+#define MAX_FRAMEWORK_STREAMS 40
 
 /* Packs the strides: in C's order, in Fortran's, or ('K') in that of the model's own strides. */
 static void lay_out(struct view *view, const struct view *model, int order)
@@ -190,10 +190,10 @@ static bool wants_fence(const struct memory_pool *pool, size_t bytes)
            (bytes >= MIN_FENCED_BYTES || pool->waiting.count >= MIN_FENCED_BLOCKS);
 }
 
-/* `capture_streams` gives a list of the handles on which a framework may be capturing a graph. */
+/* `capture_streams(gpu)` lists the handles on which a framework may be capturing a graph. */
 static bool record_fence(struct memory_pool *pool, PyObject *capture_streams)
 {
-    PyObject *handles = PyObject_CallNoArgs(capture_streams);
+    PyObject *handles = PyObject_CallFunction(capture_streams, "i", pool->gpu);
     if (!handles)
         return false;
     CUstream streams[MAX_FRAMEWORK_STREAMS];

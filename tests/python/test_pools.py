@@ -1,8 +1,11 @@
 """The memory of results: when it is used again, its bounds, and giving it back."""
 
 import ctypes
+import itertools
 import resource
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import gpuferry
 import numpy as np
@@ -119,6 +122,31 @@ def test_a_graph_capture_survives_results_that_are_dropped_and_made(blocking):
     call("cuStreamEndCapture", stream, ctypes.byref(graph))
     call("cuGraphDestroy", graph)
     call("cuStreamDestroy_v2", stream)
+
+
+@emulated_only
+def test_so_does_one_that_another_thread_makes_on_any_of_pytorchs_streams(monkeypatch):
+    streams, graph = [Stream() for _ in range(32)], ctypes.c_uint64()
+    dealt = itertools.cycle(SimpleNamespace(cuda_stream=int(each)) for each in streams)
+    cuda = SimpleNamespace(
+        is_initialized=lambda: True,
+        graph=None,
+        current_stream=lambda: SimpleNamespace(cuda_stream=0),
+        Stream=lambda gpu: next(dealt),
+    )
+    monkeypatch.setitem(sys.modules, "torch.cuda", cuda)
+    address = address_of(gpuferry.empty(BYTES))
+    call("cuStreamBeginCapture_v2", int(streams[-1]), 1)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            made = pool.submit(gpuferry.empty, BYTES).result()
+    finally:
+        gpuferry._memory._torch_streams.cache_clear()
+        call("cuStreamEndCapture", int(streams[-1]), ctypes.byref(graph))
+    call("cuGraphDestroy", graph)
+    assert next(dealt).cuda_stream == int(streams[0]) and where(made) != address
+    for each in streams:
+        each.destroy()
 
 
 @emulated_only

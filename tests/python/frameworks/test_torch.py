@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import gpuferry
 import numpy as np
@@ -121,6 +122,18 @@ def test_results_are_made_and_dropped_inside_a_graph_capture():
         tensor.fill_(5)
         del lent
         made = gpuferry.empty(4 * COUNT)
+    graph.replay()
+    assert tensor.tolist() == [5] * 4 and made.nbytes
+
+
+def test_another_thread_makes_results_during_a_capture_on_a_stream_of_its_own():
+    tensor, graph = torch.zeros(4, device="cuda"), torch.cuda.CUDAGraph()
+    lent = torch.from_dlpack(gpuferry.empty(4 * COUNT))
+    with torch.cuda.graph(graph, stream=torch.cuda.Stream(), capture_error_mode="thread_local"):
+        tensor.fill_(5)
+        del lent
+        with ThreadPoolExecutor(1) as pool:
+            made = pool.submit(gpuferry.empty, 4 * COUNT).result()
     graph.replay()
     assert tensor.tolist() == [5] * 4 and made.nbytes
 
