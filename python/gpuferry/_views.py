@@ -65,6 +65,8 @@ def _choose(kind: type) -> Importer:
         importer = _from_ours
     elif _is_a(kind, "numpy", "ndarray"):
         importer = _from_masked if _is_a(kind, "numpy.ma", "MaskedArray") else _from_numpy
+    elif _is_a(kind, "numpy", "generic"):
+        pass  # in newer versions a scalar has __dlpack__, even one that is a string
     elif _is_a(kind, "torch", "Tensor"):
         importer = _torch_importer(kind)
     elif _is_a(kind, "cupy", "ndarray"):
