@@ -75,6 +75,13 @@ class _Writer(NamedTuple):
 _writers: list[_Writer] = []  # oldest first. Each takes itself out
 os.register_at_fork(after_in_child=_writers.clear)
 
+# Ctrl-C inside main_thread().is_alive() would leave Python sure that the main thread has ended.
+_exiting = threading.Event()
+try:
+    threading._register_atexit(_exiting.set)  # type: ignore[attr-defined]
+except RuntimeError:  # imported by an exit handler
+    _exiting.set()
+
 
 def _resolve(path: Path) -> Path:
     """A link at the end is replaced, not followed: in a model cache it leads to a shared file."""
@@ -168,7 +175,7 @@ def _start_writer(target: Path, replacement: Replacement, snapshot: memoryview) 
             future.set_result(None)
 
     started = threading.Event()
-    if threading.main_thread().is_alive():
+    if not _exiting.is_set():
         threading.Thread(target=write, name="gpuferry.save", daemon=False).start()
         started.wait()
     else:  # the process is exiting, and may wait for no new thread
