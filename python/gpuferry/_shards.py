@@ -8,7 +8,7 @@ import re
 import stat
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
@@ -36,12 +36,18 @@ class Shard(NamedTuple):
     is_npy: bool = False
 
 
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"cannot load {str(path)!r}: {error}") from None
+class _Blaming:
+    """Names the file in a ValueError. From a generator, that would leave a reference cycle."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, ValueError):
+            raise ValueError(f"cannot load {str(self._path)!r}: {error}") from None
 
 
 def _open(path: Path, files: ExitStack) -> tuple[IO[bytes], int, bytes]:
@@ -76,7 +82,7 @@ def _read_safetensors(file: IO[bytes], size: int, head: bytes) -> list[Stored]:
 
 def _open_shard(path: Path, files: ExitStack) -> Shard:
     file, size, head = _open(path, files)
-    with _blaming(path):
+    with _Blaming(path):
         return Shard(file, _read_safetensors(file, size, head))
 
 
@@ -103,11 +109,11 @@ def _open_indexed(
         if names is None or name in names:
             listed[place].add(name)
     for place, wanted in sorted(listed.items()):
-        with _blaming(index):
+        with _Blaming(index):
             if not (index.parent / place).is_file():
                 raise ValueError(f"its shard {place!r} is missing. Is a download unfinished?")
         file, tensors, _ = _open_shard(index.parent / place, files)
-        with _blaming(index):
+        with _Blaming(index):
             if missing := wanted.difference(tensor.name for tensor in tensors):
                 raise ValueError(f"it puts {min(missing)!r} in {place!r}, which has no such tensor")
         yield Shard(file, [tensor for tensor in tensors if tensor.name in wanted])
@@ -139,13 +145,13 @@ def _choose_in(folder: Path) -> list[str]:
 
 
 def _open_folder(folder: Path, names: Collection[str] | None, files: ExitStack) -> list[Shard]:
-    with _blaming(folder):
+    with _Blaming(folder):
         chosen = _choose_in(folder)
     if len(chosen) == 1:
         return _open_file(folder / chosen[0], names, files)
     shards = [_open_shard(folder / name, files) for name in chosen]
     homes: dict[str, str] = {}
-    with _blaming(folder):
+    with _Blaming(folder):
         for name, shard in zip(chosen, shards, strict=True):
             for tensor in shard.tensors:
                 if (home := homes.setdefault(tensor.name, name)) != name:
@@ -155,7 +161,7 @@ def _open_folder(folder: Path, names: Collection[str] | None, files: ExitStack) 
 
 def _open_file(path: Path, names: Collection[str] | None, files: ExitStack) -> list[Shard]:
     file, size, head = _open(path, files)
-    with _blaming(path):
+    with _Blaming(path):
         if head.startswith(_npy.MAGIC):
             return [Shard(file, [_npy.read_header(file, size)], is_npy=True)]
         text = head.decode(json.detect_encoding(head), errors="ignore")

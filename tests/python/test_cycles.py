@@ -34,6 +34,7 @@ def test_transfers_leave_none(tmp_path):
         fails(KeyError, gpuferry.load, tmp_path / "model", names=["b"])
         fails(ValueError, gpuferry.load, __file__)
         fails(ValueError, gpuferry.copy, tree, {"a": [np.ones(1, "float32")], "b": 1})
+        fails(OSError, gpuferry.read, __file__, tree["a"][0], offset=1 << 30)
         fails(MemoryError, gpuferry.empty, 1 << 50)
         settle()
 
