@@ -37,8 +37,14 @@ def synchronize() -> None:
 
 def timed(action: Callable[[], object], repeats: int, warmups: int = 1) -> float:
     """The median time of `action` and of the work that it leaves on the GPU."""
+
+    def finished() -> object:
+        result = action()
+        synchronize()
+        return result
+
     synchronize()
-    return median_seconds(lambda: (action(), synchronize()), repeats, warmups)
+    return median_seconds(finished, repeats, warmups)
 
 
 def check(same: object) -> None:
