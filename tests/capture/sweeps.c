@@ -6,12 +6,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Enough for several threads to share the reading of a file. */
 #define RAW_FRAME_BYTES (128 * KIB)
+#define ZEROS "raw:/dev/zero,bytes=8"
 
 struct run {
-    const char *source; /* whose first frame is the pattern's */
+    const char *source; /* whose first frame is the pattern's, unless it is ZEROS */
     const char *convert;
     gfy_engine *engine;
     CUstream stream;
@@ -57,7 +59,7 @@ static void scenario(void *argument)
         CHECK_EQUAL(run->frames[0]->status, GFY_FRAME_GOOD);
         gpu_check(run->frames[0]->address, run->frames[0]->bytes, 0, run->stream);
         CU(cuStreamSynchronize, run->stream);
-        CHECK_EQUAL(gpu_mismatches(), 0);
+        CHECK_EQUAL(gpu_mismatches() != 0, strcmp(run->source, ZEROS) == 0);
         SWEPT(release_all(run));
     }
     CHECK_OK(release_all(run));
@@ -75,7 +77,7 @@ static void sweep_both_kinds(const char *source, const char *convert)
     CHECK_AT_LEAST(sweep(SWEEP_DRIVER_CALLS, source, scenario, &run), 1);
 }
 
-static void anything_may_fail_as_a_file_is_read(void)
+static void anything_may_fail_as_a_file_or_a_device_is_read(void)
 {
     char source[600];
     void *frame = malloc(RAW_FRAME_BYTES);
@@ -86,6 +88,7 @@ static void anything_may_fail_as_a_file_is_read(void)
     snprintf(source, sizeof source, "raw:%s,bytes=%zu", scratch_path("frame").text,
              (size_t)RAW_FRAME_BYTES);
     sweep_both_kinds(source, NULL);
+    sweep_both_kinds(ZEROS, NULL);
 }
 
 /* Grey stays as it is, so the converted frame is the pattern too. */
@@ -120,7 +123,7 @@ static void anything_may_fail_as_a_producer_is_offered_gpu_memory(void)
 }
 
 static const struct test_case cases[] = {
-    TEST_WITH(anything_may_fail_as_a_file_is_read, .emulated_only = true),
+    TEST_WITH(anything_may_fail_as_a_file_or_a_device_is_read, .emulated_only = true),
     TEST_WITH(anything_may_fail_as_gentl_s_frames_are_converted, .emulated_only = true),
     TEST_WITH(anything_may_fail_as_a_producer_is_offered_gpu_memory, .emulated_only = true),
     TEST_END,
