@@ -5,6 +5,7 @@
 #   GPUFERRY_TEST_STRICT=1   fail any test that is skipped, except for want of a real GPU
 #   GPUFERRY_TEST_MACHINE=M  put these keys of GPUFERRY_EMULATED before each case's own
 #   GPUFERRY_TEST_SEED=N     draw other random numbers
+#   GPUFERRY_TEST_LAUNCHER=P start each case's process through that program, such as QEMU
 #   GPUFERRY_TEST_SECONDS=N  keep the stress test going for that long
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c support/${platform}/*.c)

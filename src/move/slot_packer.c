@@ -3,13 +3,11 @@
 
 /* The GPU reads host memory in aligned lines of this size. */
 #define LINK_LINE_BYTES 128
-/* Aligning an item in a slot of fewer units would waste more than it gains. */
-#define MIN_UNITS_IN_SLOT 8
 
 static bool wants_alignment(const struct slot_packer *packer, const struct list_item *item)
 {
     return packer->alignment && item->bytes >= SLOT_MIN_ALIGNED_BYTES &&
-           packer->slot_bytes >= MIN_UNITS_IN_SLOT * packer->alignment;
+           packer->slot_bytes >= SLOT_MIN_UNITS * packer->alignment;
 }
 
 /* Places as much of the segment in the slot as fits there, and in `room`. */

@@ -12,6 +12,8 @@
 #define SLOT_ON_GPU_FRACTION 8
 /* Aligning a smaller item would waste more than it gains. */
 #define SLOT_MIN_ALIGNED_BYTES (128 * KIB)
+/* Aligning an item in a slot of fewer units would waste more than it gains. */
+#define SLOT_MIN_UNITS 8
 
 struct list_cursor {
     size_t item;

@@ -2,6 +2,7 @@
 #include "move/tuning.h"
 
 #include "base/number.h"
+#include "move/slot_packer.h"
 
 /* Starting a row takes about as long as copying this much more of it. */
 #define ROW_COST_BYTES 32
@@ -110,8 +111,10 @@ void tuning_file(struct job *job, const struct submission *submission, const str
                  size_t ranges)
 {
     size_t cost = job->bytes + (ranges - 1) * FILE_CALL_COST_BYTES;
-    size_t fragment_cost =
-        size_clamp(cost / AIM_OF_FRAGMENTS, MIN_FILE_FRAGMENT_COST, MAX_FILE_FRAGMENT_COST);
+    /* With pages of 64 KiB, a smaller slot would have no room to align pieces for direct I/O. */
+    size_t least = size_clamp(SLOT_MIN_UNITS * store->alignment, MIN_FILE_FRAGMENT_COST,
+                              MAX_FILE_FRAGMENT_COST);
+    size_t fragment_cost = size_clamp(cost / AIM_OF_FRAGMENTS, least, MAX_FILE_FRAGMENT_COST);
     size_t bytes = size_max(fragment_cost / (cost / job->bytes), MIN_FRAGMENT_BYTES);
     job->fragment_bytes = size_min(size_floor_power_of_two(bytes), submission->max_fragment_bytes);
     job->serial = store->in_order;

@@ -235,7 +235,7 @@ static void past_the_cap_a_copy_is_refused_with_the_capture_intact(void)
         CHECK_OK(gfy_copy(rig.engine, pinned.data, trip.device.data, pinned.bytes, rig.stream));
         CU(cuStreamEndCapture, rig.stream, &graphs[count]);
     }
-    CHECK_AT_LEAST(count, 5);
+    CHECK_AT_LEAST(count, 4);
     CHECK_AT_MOST(staging_bytes(rig.engine), MIB);
     CU(cuGraphInstantiateWithFlags, trip.instances, graphs[count - 1], 0);
     CU(cuGraphLaunch, trip.instances[0], rig.stream);

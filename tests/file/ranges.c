@@ -144,6 +144,12 @@ static void memory_of_another_gpu_is_served(void)
     run_against_model(rig_open(), path_on_disk(), mirrors, COUNT_OF(mirrors), false);
 }
 
+/* A slot must hold several pages, of 64 KiB too. */
+static struct rig rig_for_direct_io(void)
+{
+    return rig_with(engine_open_with(size_max(ROOMY_STAGING_BYTES, 1024 * os_page_bytes()), 3));
+}
+
 /* Two ragged ends for each piece, on the largest pages. */
 #define CHECK_MOSTLY_DIRECT(bytes, pieces)                                                         \
     (CHECK_EQUAL(disk.direct_bytes + disk.buffered_bytes, bytes),                                  \
@@ -152,7 +158,7 @@ static void memory_of_another_gpu_is_served(void)
 static void large_uncached_writes_go_directly_but_for_their_ends(void)
 {
     sheet_require_direct();
-    struct rig rig = rig_open();
+    struct rig rig = rig_for_direct_io();
     const enum buffer_kind kinds[] = {BUFFER_DEVICE, BUFFER_PAGEABLE};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct mirror mirror = mirror_make(kinds[i], SHEET_BYTES);
@@ -172,7 +178,7 @@ static void large_uncached_writes_go_directly_but_for_their_ends(void)
 static void reads_go_directly_only_if_large_and_uncached(void)
 {
     sheet_require_direct();
-    struct rig rig = rig_open();
+    struct rig rig = rig_for_direct_io();
     struct sheet sheet = sheet_make(rig, path_on_disk(), SHEET_BYTES, GFY_FILE_READ);
     const enum buffer_kind kinds[] = {BUFFER_DEVICE, BUFFER_PAGEABLE};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -200,7 +206,7 @@ static void reads_go_directly_only_if_large_and_uncached(void)
 static void a_batch_of_large_pieces_is_written_directly(void)
 {
     sheet_require_direct();
-    struct rig rig = rig_with(engine_open_with(ROOMY_STAGING_BYTES, 3));
+    struct rig rig = rig_for_direct_io();
     struct mirror device = mirror_make(BUFFER_DEVICE, 3 * MIB);
     struct mirror host = mirror_make(BUFFER_PAGEABLE, 3 * MIB);
     struct sheet sheet = sheet_make(rig, path_on_disk(), 0, READ_WRITE);

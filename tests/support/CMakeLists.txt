@@ -12,3 +12,9 @@ target_link_libraries(test_sweep PUBLIC test_support)
 foreach(name malloc calloc realloc free os_pages_map os_pages_unmap os_thread_start)
     target_link_options(test_sweep INTERFACE LINKER:--wrap=${name})
 endforeach()
+
+# With this in LD_PRELOAD, a test meets pages of 64 KiB.
+if(NOT WIN32 AND NOT GPUFERRY_SANITIZE)
+    add_library(test_large_pages MODULE large_pages/pages.c)
+    target_link_libraries(test_large_pages PRIVATE gpuferry_private)
+endif()

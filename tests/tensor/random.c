@@ -210,7 +210,7 @@ static void files_need_no_kernels(void)
 static void a_file_that_is_not_cached_is_converted_by_direct_io(void)
 {
     sheet_require_direct();
-    struct rig rig = rig_with(engine_open_with(32 * MIB, 2));
+    struct rig rig = rig_with(engine_open_with(64 * MIB, 2));
     struct shape shape = {2, {600, 901}};
     size_t bytes = shape_elements(shape) * 8;
     struct mirror host = sample_mirror(BUFFER_PAGEABLE, bytes);

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+/* Of a line, before its name. */
+#define NUMBERS_BYTES 128
 #define QUERY_BYTES offsetof(struct mapping, name)
 #define QUERY_REQUEST _IOC(_IOC_READ | _IOC_WRITE, 'f', 17, QUERY_BYTES)
 
@@ -48,11 +50,13 @@ static bool parse_line(char *text, uintptr_t address, struct mapping *found)
 
 bool proc_maps_read(FILE *maps, uintptr_t address, struct mapping *found)
 {
-    char *line = NULL;
-    size_t capacity = 0;
+    char line[NUMBERS_BYTES + OS_PATH_BYTES];
     bool reached = false;
-    while (!reached && getline(&line, &capacity, maps) > 0)
+    while (!reached && fgets(line, sizeof line, maps)) {
+        /* Escapes can make a name longer than any path. */
+        for (int next = strchr(line, '\n') ? '\n' : 0; next != '\n' && next != EOF;)
+            next = getc(maps);
         reached = parse_line(line, address, found);
-    free(line);
+    }
     return reached;
 }

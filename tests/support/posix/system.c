@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 /* Holds the descriptor of the shared memory. */
+#define MAX_CHILD_WORDS 256
 #define SHARE_VARIABLE "GPUFERRY_TEST_SHARE"
 
 static _Noreturn void give_up(const char *what)
@@ -64,6 +65,12 @@ system_child system_child_start(char **arguments)
     snprintf(number, sizeof number, "%d", shared_file);
     setenv(SHARE_VARIABLE, number, 1);
     pid_t child = 0;
+    /* A program under QEMU cannot start another for its own processor but through QEMU. */
+    char *words[MAX_CHILD_WORDS] = {getenv("GPUFERRY_TEST_LAUNCHER")};
+    for (size_t i = 0; words[0] && arguments[i] && i + 2 < MAX_CHILD_WORDS; i++)
+        words[i + 1] = arguments[i];
+    if (words[0])
+        arguments = words;
     if (posix_spawnp(&child, arguments[0], NULL, NULL, arguments, environ) != 0)
         give_up(arguments[0]);
     return child;
