@@ -59,11 +59,15 @@ if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT WIN32)
     set(CPACK_PACKAGE_CONTACT "The gpuferry maintainers")
     set(CPACK_PACKAGE_DESCRIPTION
         "Copies any memory to and from NVIDIA GPUs in stream order, at the speed of pinned memory.
-This package holds the library, its headers, the command and the emulated GPU.")
+This package holds the library, its headers, the command, the plug-ins and the emulated GPU.")
     set(CPACK_STRIP_FILES ON)
     set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
     set(CPACK_DEBIAN_PACKAGE_SECTION libs)
-    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    # dpkg-shlibdeps would make everyone install the libraries of the plug-ins.
+    execute_process(COMMAND getconf GNU_LIBC_VERSION OUTPUT_VARIABLE libc ERROR_QUIET)
+    string(REGEX MATCH "[0-9.]+" libc "${libc}")
+    set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${libc})")
+    set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libaravis-0.8-0, libucx0, openssl")
     set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpng16-16, pci.ids") # for --png, and for the doctor
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
     set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")

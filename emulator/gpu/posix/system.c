@@ -6,7 +6,6 @@
 
 #include <fcntl.h>
 #include <link.h>
-#include <linux/udmabuf.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +13,14 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+/* The request of /dev/udmabuf in Linux 4.20, which RHEL 8's headers lack. */
+struct udmabuf_create {
+    uint32_t memfd, flags;
+    uint64_t offset, size;
+};
+#define UDMABUF_CREATE _IOW('u', 0x42, struct udmabuf_create)
+#define UDMABUF_FLAGS_CLOEXEC 1
 
 const bool system_has_rdma = true;
 
