@@ -18,8 +18,9 @@
 #define MAX_FRAGMENT_COST (256 * KIB)
 #define AIM_OF_FRAGMENTS 32
 #define MIN_FRAGMENT_BYTES (4 * KIB)
-/* A worker is woken only for at least this much. */
-#define WORKER_COST (128 * KIB)
+/* A worker is woken only for at least this much. Half of it gains a tenth while the workers are
+ * awake, but loses more when they sleep or must share their cores. */
+#define WORKER_COST (256 * KIB)
 /* Enough to fill one direction of a PCIe 5 link. More join a job that falls behind. */
 #define LINK_WORKERS 12
 /* Draining is quicker than filling, and a long job has time to call in more. */
