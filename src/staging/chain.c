@@ -16,6 +16,9 @@
  * tensor's gains from two. */
 #define MIN_KERNEL_CHUNK_BYTES MIB
 #define KERNEL_PAUSE_BYTES (2 * MIB)
+/* A mark after a kernel takes a third of a tiny job's time, so its kernel writes the mark itself.
+ */
+#define MAX_SELF_MARKING_FRAGMENTS 8
 /* While the GPU moves one chunk, the workers need room for others. Chunks are powers of two, so
  * this gives a quarter of the ring even where headers take a few of its slots. */
 #define CHUNKS_IN_RING 3
@@ -165,6 +168,16 @@ static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
     return (uint32_t)size_min(size_min(fragments, left), run->window - first % run->window);
 }
 
+static gfy_status queue_kernel(struct launch *launch, uint32_t count)
+{
+    const struct run *run = launch->run;
+    const struct job *job = run->job;
+    if (!job->brief || count != job->fragments || count > MAX_SELF_MARKING_FRAGMENTS ||
+        launch->lane->kind != LANE_PRIVATE)
+        return pump_launch_chunk(launch, count);
+    return pump_launch_marking(launch, job->type->drain ? count + 1 : run->end - run->base);
+}
+
 static gfy_status queue_chunk(struct launch *launch, uint32_t count)
 {
     const struct run *run = launch->run;
@@ -178,7 +191,7 @@ static gfy_status queue_chunk(struct launch *launch, uint32_t count)
         first == 0 && (launch->in_call || (!steps && is_needless)) ? 0 : new_mark(launch);
     TRY(queue_signals(launch, mark, steps_to_await(launch, steps), 0));
     if (job->route.by_kernel && job->pump_kind != PUMP_NOTHING)
-        TRY(pump_launch_chunk(launch, count));
+        TRY(queue_kernel(launch, count));
     else
         TRY(job->type->queue(job, launch->submission, first, count,
                              lane_slot(launch->lane, launch->run, first)));
@@ -202,6 +215,8 @@ static gfy_status queue_ending(struct launch *launch)
     const struct run *run = launch->run;
     uint32_t end = run->end - run->base;
     uint32_t steps = run_final_steps(run);
+    if (launch_is_whole(launch))
+        return GFY_OK;
     TRY(run_in_call(launch, steps));
     if (steps_to_await(launch, steps))
         return queue_signals(launch, new_mark(launch), steps, end);

@@ -57,6 +57,9 @@ gfy_status overflow_finish(struct launch *launch);
 gfy_status pump_launch(struct launch *launch);
 /* Queues a kernel that moves `count` fragments as a link of the chain, and waits for nothing. */
 gfy_status pump_launch_chunk(struct launch *launch, uint32_t count);
+/* The same for a whole job, with one block to a fragment. The kernel then sets the GPU's counter to
+ * `mark` past the run's base. */
+gfy_status pump_launch_marking(struct launch *launch, uint32_t mark);
 
 /* For drivers without stream waits: queues a host function that sets the GPU's counter to `mark`,
  * and waits for the workers' counter to reach `awaited` if that is not NULL. */

@@ -75,3 +75,17 @@ gfy_status pump_launch_chunk(struct launch *launch, uint32_t count)
     return launch_kernel(launch, launch->submission->context->move_slots,
                          size_min(blocks, (size_t)count * task.parts), BLOCK_THREADS, &task);
 }
+
+/* The pump's kernel, which has nothing to wait for if it has no lead and no final steps. */
+gfy_status pump_launch_marking(struct launch *launch, uint32_t mark)
+{
+    uint32_t fragments = launch->run->job->fragments;
+    struct pump_task task = {.slots = slots_up_to(launch, fragments),
+                             .counters = launch->lane->device_counters,
+                             .state = launch->lane->pump_state,
+                             .base = launch->run->base,
+                             .end = launch->run->base + mark};
+    TRY(launch_kernel(launch, launch->submission->context->pump, fragments, BLOCK_THREADS, &task));
+    launch->marked = mark;
+    return GFY_OK;
+}
