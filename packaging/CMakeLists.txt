@@ -69,7 +69,10 @@ This package holds the library, its headers, the command, the plug-ins and the e
     set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${libc})")
     set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libaravis-0.8-0, libucx0, openssl")
     set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libpng16-16, pci.ids") # for --png, and for the doctor
-    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+    # CPack's own way to make these warns of each plug-in, since those have no version.
+    file(CONFIGURE OUTPUT shlibs CONTENT "libgpuferry 0 gpuferry (>= ${PROJECT_VERSION})\n")
+    file(CONFIGURE OUTPUT triggers CONTENT "activate-noawait ldconfig\n")
+    set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_BINARY_DIR}/shlibs
+                                           ${CMAKE_CURRENT_BINARY_DIR}/triggers)
     include(CPack)
 endif()

@@ -21,5 +21,5 @@ set_tests_properties(install_and_move PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(install_exports install_headers install_pkg_config install_cmake
                      PROPERTIES FIXTURES_REQUIRED installed)
 
-add_install_test(deb dpkg-deb file)
+add_install_test(deb dpkg-deb)
 add_install_test(missing_tools make)

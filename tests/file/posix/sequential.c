@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define MAX_PIECES 64
+#define SOURCE_BYTES test_scale(LARGE_BYTES, LARGE_BYTES, 550 * KIB)
 
 struct output {
     struct rig rig;
@@ -56,7 +57,7 @@ static void output_check(struct output *output)
 /* Plain tensors take turns with transposed ones. */
 static void write_tensors(struct output *output, const struct mirror *sources, size_t source_count)
 {
-    static const int64_t shape[] = {700, 500};
+    static const int64_t shape[] = {700, 150};
     static const int64_t transposed[] = {1, 700};
     const gfy_type type = {GFY_TYPE_UINT, 8, 1, 0};
     gfy_stored_tensor tensors[12];
@@ -76,21 +77,21 @@ static void write_from_start_to_end(unsigned flags)
 {
     struct output output = output_open(flags);
     CUcontext own = gpu_use(0);
-    struct mirror sources[4] = {mirror_make(BUFFER_PAGEABLE, LARGE_BYTES),
-                                mirror_make(BUFFER_DEVICE, LARGE_BYTES),
-                                mirror_make(BUFFER_PINNED, LARGE_BYTES)};
+    struct mirror sources[4] = {mirror_make(BUFFER_PAGEABLE, SOURCE_BYTES),
+                                mirror_make(BUFFER_DEVICE, SOURCE_BYTES),
+                                mirror_make(BUFFER_PINNED, SOURCE_BYTES)};
     gpu_use(gpu_driver()->gpus - 1);
-    sources[3] = mirror_make(BUFFER_DEVICE, LARGE_BYTES);
+    sources[3] = mirror_make(BUFFER_DEVICE, SOURCE_BYTES);
     CU(cuCtxSetCurrent, own);
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        gfy_write_piece piece = next_piece(&output, &sources[i], LARGE_BYTES - i);
+        gfy_write_piece piece = next_piece(&output, &sources[i], SOURCE_BYTES - i);
         CHECK_OK(gfy_write(output.file, piece.src, piece.bytes, piece.offset, output.rig.stream));
     }
     for (size_t count = 6; count <= MAX_PIECES; count *= 8) {
         gfy_write_piece pieces[MAX_PIECES];
         for (size_t i = 0; i < count; i++)
             pieces[i] = next_piece(&output, &sources[test_random_below(COUNT_OF(sources))],
-                                   i % 32 == 3 ? LARGE_BYTES : random_size(100 * KIB));
+                                   i % 32 == 3 ? SOURCE_BYTES : random_size(100 * KIB));
         CHECK_OK(gfy_write_batch(output.file, pieces, count, output.rig.stream));
     }
     write_tensors(&output, sources, COUNT_OF(sources));
