@@ -150,7 +150,9 @@ static os_error wrap(int descriptor, const char *name, unsigned flags, os_file *
     file->inode = status.st_ino;
     file->regular = S_ISREG(status.st_mode);
     file->block_device = S_ISBLK(status.st_mode);
-    bool is_new = file->regular && flags & OS_FILE_WRITE && status.st_size == 0;
+    /* A file that is only written may be a new one too, whose header the caller has written. */
+    bool is_new =
+        file->regular && flags & OS_FILE_WRITE && (status.st_size == 0 || !(flags & OS_FILE_READ));
     uint32_t system = is_new ? file_system_of(file) : 0;
     /* FUSE's drivers for object stores take a new file from start to end, through one descriptor.
      * Mountpoint for S3 drops the whole upload at the first other write, so it cannot be tried. */

@@ -112,6 +112,23 @@ static void any_file_system_gets_a_new_cached_file_in_order(void)
     write_from_start_to_end(GFY_FILE_CACHED);
 }
 
+static void a_descriptor_may_be_adopted_after_its_header(void)
+{
+    disk.is_object_store = true;
+    struct output output = {.rig = rig_with(engine_open_with(ENGINE_STAGING_BYTES, 4)),
+                            .path = path_on_disk()};
+    struct mirror host = mirror_make(BUFFER_PAGEABLE, SOURCE_BYTES);
+    int descriptor = open(output.path.text, O_WRONLY | O_CREAT, 0600);
+    gfy_write_piece header = next_piece(&output, &host, 100);
+    CHECK_EQUAL(pwrite(descriptor, header.src, header.bytes, 0), header.bytes);
+    CHECK_OK(gfy_file_adopt(output.rig.engine, descriptor, GFY_FILE_WRITE, &output.file));
+    gfy_write_piece rest = next_piece(&output, &host, SOURCE_BYTES);
+    CHECK_OK(gfy_write(output.file, rest.src, rest.bytes, rest.offset, output.rig.stream));
+    output_check(&output);
+    close(descriptor);
+    mirror_free(&host);
+}
+
 static void a_write_that_leaves_a_gap_gets_the_object_stores_error(void)
 {
     disk.is_object_store = true;
@@ -128,6 +145,7 @@ static const struct test_case cases[] = {
     TEST_WITH(an_object_store_gets_a_new_file_in_order, .machine = "gpus=2"),
     TEST_WITH(an_object_store_gets_a_new_file_in_order, .machine = "stream-waits=no,kernels=no"),
     TEST(any_file_system_gets_a_new_cached_file_in_order),
+    TEST(a_descriptor_may_be_adopted_after_its_header),
     TEST(a_write_that_leaves_a_gap_gets_the_object_stores_error),
     TEST_END,
 };
