@@ -17,7 +17,8 @@ endif()
 
 add_library(gpuferry_ucx MODULE config.c guest.c link.c plain.c)
 target_include_directories(gpuferry_ucx SYSTEM PRIVATE ${UCX_INCLUDE_DIR})
-target_link_libraries(gpuferry_ucx PRIVATE gpuferry_private ${UCX_UCP_LIBRARY} ${UCX_UCS_LIBRARY})
+target_link_libraries(gpuferry_ucx PRIVATE gpuferry_private ${UCX_UCP_LIBRARY} ${UCX_UCS_LIBRARY}
+                      ${CMAKE_DL_LIBS})
 # UCX's headers are GNU C.
 set_target_properties(gpuferry_ucx PROPERTIES OUTPUT_NAME gpuferry-ucx C_EXTENSIONS ON
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpuferry)

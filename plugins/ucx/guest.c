@@ -1,17 +1,43 @@
-/* Keeps UCX from acting on the whole process on our account: its threads take no signals, and
- * it prints nothing. */
+/* Keeps UCX from acting on the whole process on our account: it installs no handlers or hooks, its
+ * threads take no signals, and it prints nothing. */
 #include "plugin.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <ucm/api/ucm.h>
+#include <ucs/config/global_opts.h>
 #include <ucs/debug/log_def.h>
 
 static _Atomic int open_links;
 static void (*write_log)(const char *message);
 static _Thread_local char last_error[256]; /* UCX says more in its log than in its statuses */
 static _Thread_local char problem[512];
+
+/* Left to itself, UCX takes five signals as it loads, and later patches mmap and its kin to keep
+ * its caches of registrations true. We register our memory once, and need no cache. Its variables
+ * turn both off, but setting them would race with the application's threads and reach its children.
+ *
+ * So we stand in for the function of libucm that libucs calls as it loads, after it has read its
+ * settings and before it acts on them. The plug-in comes before both in the loader's search only if
+ * it is what loads them, so a UCX that the application loaded first stays as it is. */
+GFY_VISIBLE void ucm_set_global_opts(const ucm_global_config_t *ucm_opts)
+{
+    void (*original)(const ucm_global_config_t *);
+    void *address = dlsym(RTLD_NEXT, __func__);
+    memcpy(&original, &address, sizeof original);
+    if (!getenv("UCX_HANDLE_ERRORS"))
+        ucs_global_opts_set_value("HANDLE_ERRORS", "none");
+    if (!getenv("UCX_DEBUG_SIGNO"))
+        ucs_global_opts_set_value("DEBUG_SIGNO", "0");
+    /* Changed in place, on the caller's stack, since the struct grows with each release. */
+    if (!getenv("UCX_MEM_EVENTS"))
+        ((ucm_global_config_t *)ucm_opts)->enable_events = 0;
+    original(ucm_opts);
+}
 
 void guest_begin(sigset_t *mask)
 {

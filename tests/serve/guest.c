@@ -18,6 +18,7 @@ static const char *const hooked[] = {"mmap", "munmap", "mremap", "madvise",
 struct state {
     void (*handlers[NSIG])(int);
     void *stack;
+    char **variables;
     char code[COUNT_OF(hooked)][16]; /* UCX writes a jump over the start of each */
 };
 
@@ -32,6 +33,7 @@ static void look(struct state *state)
     }
     CHECK(libc && sigaltstack(NULL, &stack) == 0);
     state->stack = stack.ss_flags & SS_DISABLE ? NULL : stack.ss_sp;
+    state->variables = environ;
     for (size_t i = 0; i < COUNT_OF(hooked); i++)
         memcpy(state->code[i], dlsym(libc, hooked[i]), sizeof state->code[i]);
 }
@@ -72,10 +74,21 @@ static void no_handler_or_hook_is_installed(void)
     rig_take(receiver);
     look(&after);
     CHECK_BYTES(&after, &before, sizeof before);
-    CHECK(!getenv("UCX_MEM_EVENTS"));
     CHECK_EQUAL(count_threads_that_take(SIGINT), takers);
     rig_close(&rig);
     rig_end(receiver);
+}
+
+/* This also shows that the case above would notice UCX's handlers. */
+static void ucxs_own_variables_still_count(void)
+{
+    static struct state before, after;
+    look(&before);
+    struct rig rig = rig_open(SMALL, (gfy_server_options){0});
+    look(&after);
+    CHECK(after.handlers[SIGUSR2] != before.handlers[SIGUSR2]);
+    CHECK(after.handlers[SIGSEGV] == before.handlers[SIGSEGV]);
+    rig_close(&rig);
 }
 
 static void an_idle_connection_sleeps(void)
@@ -134,6 +147,7 @@ static void a_forked_child_is_told_that_it_cannot_use_them(void)
 
 const struct test_case guest_cases[] = {
     TEST_WITH(no_handler_or_hook_is_installed, .isolated = true),
+    TEST_WITH(ucxs_own_variables_still_count, .environment = "UCX_DEBUG_SIGNO=SIGUSR2"),
     TEST_WITH(an_idle_connection_sleeps, .isolated = true),
     TEST(closing_leaves_no_descriptor_open),
     TEST(a_forked_child_is_told_that_it_cannot_use_them),

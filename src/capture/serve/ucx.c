@@ -36,14 +36,10 @@ static void log_message(const char *message)
     LOG(LOG_DEBUG, "UCX says: %s", message);
 }
 
-/* Left to itself, UCX takes five signals as it loads, and patches mmap and its kin to keep its
- * caches of registrations true. We register our memory once, and need no cache. */
 static gfy_status load_plugin(void)
 {
-    static const char *const settings[] = {"UCX_HANDLE_ERRORS=none", "UCX_DEBUG_SIGNO=0",
-                                           "UCX_MEM_EVENTS=no", NULL};
     char problem[ERROR_MESSAGE_BYTES / 2] = "it is of another version";
-    void *library = os_library_open_quietly(PLUGIN, settings, problem, sizeof problem);
+    void *library = os_library_open_quietly(PLUGIN, problem, sizeof problem);
     os_function entry = library ? os_library_find(library, UCX_PLUGIN_ENTRY_NAME) : NULL;
     if (!entry)
         return error_set(GFY_ERROR_UNSUPPORTED,

@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The plug-in's one export. Its number changes with anything in this file. */
+/* The plug-in's entry. Its number changes with anything in this file. */
 #define UCX_PLUGIN_ENTRY gpuferry_ucx_1
 #define UCX_PLUGIN_ENTRY_NAME "gpuferry_ucx_1"
 
