@@ -65,6 +65,10 @@ void config_apply(ucp_config_t *config, const struct ucx_settings *settings)
     /* Nor could it fetch with one copy, since a sender cannot take its memory back from a fetch
      * that comes late. The library's protocol makes such a fetch harmless. */
     set(config, "CMA_MEMORY_INVALIDATE", "y");
+    /* Left to choose, UCX has the receiver fetch. Told to put, a server that was stopped could
+     * write into the receiver's memory long after that has been freed. */
+    if (settings->shared_memory)
+        ucp_config_modify(config, "RNDV_SCHEME", "auto");
     /* Otherwise a firewall holds the thread in connect() for minutes. */
     set(config, "TCP_CONN_NB", "y");
 }

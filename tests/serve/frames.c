@@ -5,6 +5,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 static void frames_of_every_length_arrive_whole(const char *transport)
 {
@@ -34,6 +37,24 @@ static void frames_of_every_length_arrive_whole(const char *transport)
 static void frames_arrive_over_shared_memory(void)
 {
     frames_of_every_length_arrive_whole("(UCX: posix");
+}
+
+static _Atomic size_t longest_write;
+
+/* Stands in for the C library's, with which UCX writes into another process. */
+GFY_VISIBLE ssize_t process_vm_writev(pid_t pid, const struct iovec *lvec, unsigned long liovcnt,
+                                      const struct iovec *rvec, unsigned long riovcnt,
+                                      unsigned long flags)
+{
+    longest_write = size_max(longest_write, lvec->iov_len);
+    return syscall(SYS_process_vm_writev, pid, lvec, liovcnt, rvec, riovcnt, flags);
+}
+
+/* A server that was stopped would write there long after the receiver had freed its slots. */
+static void a_server_never_writes_into_a_receivers_memory(void)
+{
+    frames_of_every_length_arrive_whole("(UCX: ");
+    CHECK_AT_MOST(longest_write, PROTOCOL_MAX_EAGER_BYTES);
 }
 
 static void frames_arrive_over_tcp(void)
@@ -163,6 +184,8 @@ static void two_servers_and_a_relay_share_one_frame(void)
 
 const struct test_case frame_cases[] = {
     TEST_WITH(frames_arrive_over_shared_memory, .environment = "UCX_TLS=posix,cma"),
+    TEST_WITH(a_server_never_writes_into_a_receivers_memory,
+              .environment = "UCX_RNDV_SCHEME=put_zcopy"),
     TEST_WITH(frames_arrive_over_tcp, .environment = "UCX_TLS=tcp"),
     TEST(a_frame_keeps_all_that_its_source_said),
     TEST(the_sources_failure_follows_its_last_frame),
