@@ -67,6 +67,17 @@ static void a_key_is_the_same_however_it_was_saved(void)
     CHECK_EQUAL(rig_close(&rig).refused, 0);
 }
 
+/* openssl rand -base64 64 gives two lines. */
+static void a_keys_line_ends_do_not_count(void)
+{
+    scratch_write("unix", KEY "\n" KEY "\n", 2 * strlen(KEY) + 2);
+    scratch_write("windows", KEY "\r\n" KEY "\r\n", 2 * strlen(KEY) + 4);
+    struct path path = scratch_path("unix");
+    struct rig rig = rig_open(SMALL, (gfy_server_options){.key_file = path.text});
+    CHECK_OK(try_receiver(&rig, "windows"));
+    rig_close(&rig);
+}
+
 static void only_the_same_key_gets_frames(void)
 {
     static char huge[5000];
@@ -210,6 +221,7 @@ static void a_receiver_that_hangs_in_mid_frame_holds_half_the_ring_at_most(void)
 const struct test_case refusal_cases[] = {
     TEST(bad_arguments_are_refused),
     TEST_WITH(a_key_is_the_same_however_it_was_saved, .isolated = true),
+    TEST(a_keys_line_ends_do_not_count),
     TEST(only_the_same_key_gets_frames),
     TEST(a_frame_longer_than_agreed_is_not_delivered),
     TEST(a_fetched_frame_that_is_not_confirmed_is_not_delivered),

@@ -63,7 +63,7 @@ static bool is_blank(uint8_t byte)
     return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
 }
 
-/* Drops what editors and shells put round a key. */
+/* Drops what editors and shells put round a key, and makes each CR LF inside it a LF. */
 static gfy_status keep(const uint8_t *bytes, size_t count, const char *origin, struct key *key)
 {
     size_t first = count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
@@ -71,15 +71,21 @@ static gfy_status keep(const uint8_t *bytes, size_t count, const char *origin, s
         first++;
     while (count > first && is_blank(bytes[count - 1]))
         count--;
-    count -= first;
-    if (count < KEY_MIN_BYTES || count > KEY_MAX_BYTES)
+    size_t length = 0;
+    for (size_t i = first; i < count; i++) {
+        if (bytes[i] == '\r' && bytes[i + 1] == '\n')
+            continue;
+        if (length < KEY_MAX_BYTES)
+            key->bytes[length] = bytes[i];
+        length++;
+    }
+    if (length < KEY_MIN_BYTES || length > KEY_MAX_BYTES)
         return error_set(GFY_ERROR_ARGUMENT,
                          "the key in %s is too %s: a key has %d to %d bytes. Make one with: "
                          "openssl rand -hex 32",
-                         origin, count < KEY_MIN_BYTES ? "short" : "long", KEY_MIN_BYTES,
+                         origin, length < KEY_MIN_BYTES ? "short" : "long", KEY_MIN_BYTES,
                          KEY_MAX_BYTES);
-    memcpy(key->bytes, bytes + first, count);
-    key->count = count;
+    key->count = length;
     os_mutex_lock(&crypto_lock);
     gfy_status status = load_crypto();
     os_mutex_unlock(&crypto_lock);
@@ -91,6 +97,8 @@ static gfy_status read_file(const char *path, struct key *key)
 {
     uint8_t bytes[MAX_FILE_BYTES];
     FILE *file = fopen(path, "rbe");
+    if (file) /* so that stdio keeps no copy */
+        setbuf(file, NULL);
     size_t count = file ? fread(bytes, 1, sizeof bytes, file) : 0;
     gfy_status status;
     if (file && !ferror(file))
