@@ -179,6 +179,27 @@ class Strangers(Case):
             self.enterContext(listener.accept()[0]).sendall(answer)
             self.assertIn(words, receiver.failure())
 
+    def test_whoever_never_answers_is_given_up_on(self):
+        """All at once, since each takes 10 s."""
+        full, mute, greeter = (
+            self.enterContext(socket.create_server(("127.0.0.1", 0), backlog=backlog))
+            for backlog in (0, 8, 8)
+        )
+        self.enterContext(socket.create_connection(full.getsockname()))  # later calls are dropped
+        server = self.serve("pattern")
+        _, silent_caller = self.call(server, b"")
+        receivers = [
+            self.start(f"ucx::{listener.getsockname()[1]}", "--host")
+            for listener in (full, mute, greeter)
+        ]
+        offer = struct.pack("<32xIIQIIQQI16xI", 0, mute.getsockname()[1], 0, 0, 10**6, 8, 0, 0, 0)
+        self.enterContext(greeter.accept()[0]).sendall(message(2, bytes(36)) + message(4, offer))
+        self.assertRegex(receivers[0].failure(), "cannot reach .* timed out")
+        self.assertIn("did not answer the greeting within 10 s", receivers[1].failure())
+        self.assertIn("nothing comes through UCX", receivers[2].failure())
+        self.assertIn(b"did not answer the greeting", read_message(silent_caller)[1])
+        self.assertEqual(server.interrupt()["server"]["refused"], 1)
+
     def test_a_key_file_serves_both_ends(self):
         (self.folder / "a,key").write_text(KEY + "\n")
         server = self.serve("pattern,fps=0,frames=2", "--key-file", "a,key")
