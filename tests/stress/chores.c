@@ -214,16 +214,12 @@ static void allocate_and_free(struct rig rig, const CUcontext contexts[2])
     CHECK_OK(gfy_free(rig.engine, pinned));
 }
 
-const struct chore chores[] = {{"large copies", copy_much},
-                               {"two contexts", copy_between_contexts},
-                               {"arrays", copy_arrays},
-                               {"pins", copy_through_pins},
-                               {"files", copy_through_a_file},
-                               {"captures", capture_frames},
-                               {"conversions", convert_frames},
-                               {"GenTL", match_gentl_frames},
-                               {"graphs", replay_a_graph},
-                               {"modules", load_and_synchronize},
-                               {"allocations", allocate_and_free},
-                               {"tensors", convert_tensors}};
+const struct chore chores[] = {
+    {"large copies", copy_much},       {"two contexts", copy_between_contexts},
+    {"arrays", copy_arrays},           {"pins", copy_through_pins},
+    {"files", copy_through_a_file},    {"captures", capture_frames},
+    {"conversions", convert_frames},   {"GenTL", match_gentl_frames},
+    {"serving", serve_frames},         {"graphs", replay_a_graph},
+    {"modules", load_and_synchronize}, {"allocations", allocate_and_free},
+    {"tensors", convert_tensors}};
 const size_t chore_count = COUNT_OF(chores);

@@ -10,9 +10,15 @@ struct chore {
     void (*take_turn)(struct rig rig, const CUcontext contexts[2]);
 };
 
+/* Says that this thread's chore cannot be done on this machine. */
+void chore_leave_out(const char *why);
+
 /* cameras.c */
 void convert_frames(struct rig rig, const CUcontext contexts[2]);
 void match_gentl_frames(struct rig rig, const CUcontext contexts[2]);
+
+/* serving.c */
+void serve_frames(struct rig rig, const CUcontext contexts[2]);
 
 extern const struct chore chores[];
 extern const size_t chore_count;

@@ -35,12 +35,20 @@ struct hand {
     struct stress *stress;
     const struct chore *chore;
     uint64_t turns;
+    const char *left_out; /* why */
     os_thread *thread;
 };
 
+static _Thread_local struct hand *own_hand;
+
+void chore_leave_out(const char *why)
+{
+    own_hand->left_out = why;
+}
+
 static void do_chore(void *argument)
 {
-    struct hand *hand = argument;
+    struct hand *hand = own_hand = argument;
     struct stress *stress = hand->stress;
     CU(cuCtxSetCurrent, stress->contexts[0]);
     do {
@@ -50,7 +58,7 @@ static void do_chore(void *argument)
         hand->turns++;
         /* Each free stops the whole GPU, and the copies need some time between them. */
         os_clock_sleep_ns(test_random_below(100) * OS_MILLISECOND);
-    } while (!stress->round_over);
+    } while (!stress->round_over && !hand->left_out);
 }
 
 /* The harness limits the whole run, which may be long. This limits a round. */
@@ -102,7 +110,10 @@ static void report(const struct stress *stress, const struct hand *hands, size_t
 {
     printf("  %u rounds, %zu steps", (unsigned)stress->rounds, steps);
     for (size_t i = 0; i < chore_count; i++)
-        printf(", %s %llu", chores[i].name, (unsigned long long)hands[i].turns);
+        if (hands[i].left_out)
+            printf(", %s left out (%s)", chores[i].name, hands[i].left_out);
+        else
+            printf(", %s %llu", chores[i].name, (unsigned long long)hands[i].turns);
     printf("\n  MiB by route:");
     for (gfy_route route = 0; gfy_route_name(route); route++)
         printf(" %s %llu", gfy_route_name(route),
