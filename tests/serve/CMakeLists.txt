@@ -16,6 +16,12 @@ gpuferry_add_test(serve SOURCES main.c rig.c frames.c pace.c refusals.c guest.c 
 add_dependencies(test_serve gpuferry_ucx)
 target_link_options(test_serve PRIVATE LINKER:--wrap=ucx_load)
 
+gpuferry_add_test(serve_sweeps SOURCES sweeps.c rig.c ../capture/place_cuda.c
+                                       ../capture/posix/network.c
+                  LIBRARIES capture_fixture test_sweep)
+add_dependencies(test_serve_sweeps gpuferry_ucx)
+target_link_options(test_serve_sweeps PRIVATE LINKER:--wrap=ucx_load)
+
 set(own_network ${PROJECT_SOURCE_DIR}/tests/rigs/own-network)
 set(check ${CMAKE_COMMAND} -E env GPUFERRY=$<TARGET_FILE:gpuferry_command>
     PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/command)

@@ -320,7 +320,7 @@ static gfy_status join(gfy_capture *capture)
         TRY(check_deadline(deadline_ns));
         status = take_turn(capture, OS_FOREVER);
     }
-    if (!receiver->ended)
+    if (!receiver->ended || (!receiver->joined && status != GFY_END))
         return status;
     error_keep(&receiver->outcome, status);
     return GFY_OK;

@@ -47,6 +47,8 @@ static struct ucx_transfer *on_arrived(void *context, const void *header, size_t
     (void)payload_bytes, (void)rendezvous;
     struct sender *sender = context;
     struct message message;
+    if (sender->connection.failure.status != GFY_OK)
+        return NULL;
     gfy_status status = protocol_decode(header, header_bytes, &message);
     error_keep(&sender->connection.failure,
                status == GFY_OK ? take_credit(sender, &message) : status);
