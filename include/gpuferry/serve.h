@@ -9,7 +9,8 @@
  *     gfy_server_flush(server, -1);
  *     gfy_server_close(server, NULL);
  *
- * Frames are not encrypted. A time-out of 0 never waits, and a negative one waits without end.
+ * Frames are not encrypted. A time-out of 0 never waits, and a negative one waits without end,
+ * even after gfy_capture_cancel.
  */
 #ifndef GPUFERRY_SERVE_H
 #define GPUFERRY_SERVE_H
@@ -39,7 +40,7 @@ typedef struct {
      * names, or the text in GPUFERRY_KEY. Any address but loopback needs a key. */
     const char *key_file;
     /* Either end gives up on the other after so long a silence: 100 or more. Default: 5000 */
-    int timeout_ms;
+    int silence_ms;
 } gfy_server_options;
 
 /* clang-format off */
@@ -90,7 +91,7 @@ GFY_API gfy_status gfy_server_count(gfy_server *server, gfy_server_counts *count
 
 /* Sends what is queued, passes the end of the frames or the source's failure on to the receivers,
  * and frees the server. It gives up on queued frames at once if no receiver is left, and otherwise
- * once none has moved for `timeout_ms`. Under GFY_PACE_WAIT it then returns GFY_ERROR_IO, so flush
+ * once none has moved for `silence_ms`. Under GFY_PACE_WAIT it then returns GFY_ERROR_IO, so flush
  * first to wait longer. `counts` gets the final counts, unless it is NULL. A NULL server is a
  * success. */
 GFY_API gfy_status gfy_server_close(gfy_server *server, gfy_server_counts *counts);

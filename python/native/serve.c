@@ -14,7 +14,7 @@ static PyObject *server_open(PyObject *Py_UNUSED(module), PyObject *arguments)
     const char *address;
     gfy_server_options options = GFY_SERVER_OPTIONS_INIT;
     if (!PyArg_ParseTuple(arguments, "Osiiyi", &handle, &address, &options.share, &options.pace,
-                          &options.key_file, &options.timeout_ms) ||
+                          &options.key_file, &options.silence_ms) ||
         !handle_convert(handle, &capture))
         return NULL;
     if (!*options.key_file)

@@ -51,6 +51,9 @@ bool os_error_is_refusal(os_error error);
 /* Waits until a descriptor is readable, and returns a bit for each that is. -1 is passed over. */
 unsigned os_poll(const int *descriptors, size_t count, uint64_t timeout_ns);
 
+/* Whether the process may open so many more descriptors. */
+bool os_descriptors_are_free(size_t count);
+
 uint32_t os_user(void);
 /* Up to 256 bytes that nobody can predict. */
 bool os_random(void *bytes, size_t count);

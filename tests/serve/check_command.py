@@ -35,13 +35,20 @@ class Sharing(Case):
         served = server.report()
         self.assertEqual((served["to"], served["server"]["deliveries"]), ("host", 8))
 
-    def test_32_receivers_get_every_frame(self):
-        server = self.serve("pattern,bytes=40000,fps=0,frames=20", "--receivers", 32)
-        receivers = [self.receive(server, f"r{i}") for i in range(32)]
+    def test_the_most_receivers_get_every_frame_and_one_more_is_refused(self):
+        usual_limit = ("sh", "-c", 'ulimit -n 1024 && exec "$@"', "sh")
+        source = "pattern,bytes=40000,fps=0,frames=20"
+        server = self.serve(source, "--receivers", 64, before=usual_limit)
+        # Its pipe fills, so that the frames cannot end before the one too many has come.
+        slow = self.start(server.source, "--host", "--output", "-", "--slots", 2)
+        receivers = [self.receive(server, f"r{i}") for i in range(63)]
+        slow.stdout.read(1)
+        self.assertIn("at most 64 receivers", self.receive(server, "late").failure())
+        self.assertEqual(len(slow.stdout.read()), 20 * 40000 - 1)
         for i, receiver in enumerate(receivers):
             self.assertEqual(receiver.report()["lost"], 0)
             self.assertEqual(self.checked(f"r{i}"), list(range(20)))
-        self.assertEqual(server.report()["server"]["deliveries"], 32 * 20)
+        self.assertEqual(server.report()["server"]["deliveries"], 64 * 20)
 
     def test_any_name_of_loopback_serves(self):
         for host in ("localhost", "127.0.1.1", "[::1]"):

@@ -70,7 +70,7 @@ static void with_a_camera_a_slow_receiver_loses_only_its_own_frames(void)
 static void losses_are_told_though_no_frame_follows(void)
 {
     struct rig rig =
-        rig_open(SMALL, (gfy_server_options){.pace = GFY_PACE_DROP, .timeout_ms = 2500});
+        rig_open(SMALL, (gfy_server_options){.pace = GFY_PACE_DROP, .silence_ms = 2500});
     gfy_capture *receiver = rig_receiver(&rig, 2);
     for (uint64_t id = 0; id < 5; id++)
         rig_send(&rig, id);
@@ -144,7 +144,7 @@ static void closing_gives_up_on_frames_that_nobody_takes(void)
                 "still waited for a receiver: 1");
     CHECK_EQUAL(counts.lost, 1);
 
-    rig = rig_serve(rig.feed, (gfy_server_options){.timeout_ms = 1500});
+    rig = rig_serve(rig.feed, (gfy_server_options){.silence_ms = 1500});
     gfy_capture *receiver = rig_receiver(&rig, 2);
     CHECK_OK(gfy_server_await(rig.server, 1, 0));
     for (uint64_t id = 1; id < 6; id++)

@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define KEY "correct horse battery staple"
 
@@ -24,7 +25,7 @@ static void bad_arguments_are_refused(void)
 {
     struct rig rig = rig_open(SMALL, (gfy_server_options){0});
     gfy_server *server;
-    gfy_server_options options = {.size = sizeof options, .timeout_ms = 99};
+    gfy_server_options options = {.size = sizeof options, .silence_ms = 99};
     CHECK_ERROR(gfy_server_open(rig.feed, ":0", &options, &server), GFY_ERROR_ARGUMENT, "100 ms");
     options = (gfy_server_options){.size = sizeof options, .share = (gfy_share)2};
     CHECK_ERROR(gfy_server_open(rig.feed, ":0", &options, &server), GFY_ERROR_ARGUMENT, "unknown");
@@ -99,6 +100,32 @@ static void only_the_same_key_gets_frames(void)
     rig = rig_serve(rig.feed, (gfy_server_options){0});
     CHECK_ERROR(try_receiver(&rig, "key"), GFY_ERROR_IO, "it has no key");
     rig_close(&rig);
+}
+
+static void limit_descriptors(rlim_t count)
+{
+    struct rlimit limit;
+    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0);
+    limit.rlim_cur = count;
+    CHECK(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+}
+
+/* UCX would abort the process at some of these limits. */
+static void too_few_descriptors_are_named(void)
+{
+    struct rig rig = rig_open(SMALL, (gfy_server_options){0});
+    gfy_capture *first = rig_receiver(&rig, 0);
+    gfy_status status = GFY_ERROR_IO;
+    for (rlim_t count = OS_MAX_POLLED; status != GFY_OK; count++) {
+        limit_descriptors(count);
+        /* With fewer, the two ends might not even meet. */
+        if (os_descriptors_are_free(12) && (status = try_receiver(&rig, NULL)) != GFY_OK)
+            CHECK_CONTAINS(gfy_last_error(), "ulimit -n");
+    }
+    rig_send(&rig, 0);
+    rig_take(first);
+    rig_close(&rig);
+    rig_end(first);
 }
 
 static void promise_at_most(const struct rig *rig, size_t bytes)
@@ -223,6 +250,7 @@ const struct test_case refusal_cases[] = {
     TEST_WITH(a_key_is_the_same_however_it_was_saved, .isolated = true),
     TEST(a_keys_line_ends_do_not_count),
     TEST(only_the_same_key_gets_frames),
+    TEST_WITH(too_few_descriptors_are_named, .isolated = true),
     TEST(a_frame_longer_than_agreed_is_not_delivered),
     TEST(a_fetched_frame_that_is_not_confirmed_is_not_delivered),
     TEST(a_receiver_that_claims_the_impossible_is_dropped),

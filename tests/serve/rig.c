@@ -20,7 +20,7 @@ struct rig rig_serve(gfy_capture *capture, gfy_server_options options)
     struct rig rig = {.feed = capture, .bytes = fixture_describe(capture)->slot_bytes};
     const char *address;
     options.size = sizeof options;
-    options.timeout_ms = options.timeout_ms ? options.timeout_ms : PATIENT_MS;
+    options.silence_ms = options.silence_ms ? options.silence_ms : PATIENT_MS;
     CHECK_OK(gfy_server_open(capture, ":0", &options, &rig.server));
     CHECK_OK(gfy_server_address(rig.server, &address));
     snprintf(rig.source, sizeof rig.source, "ucx:%s", address);

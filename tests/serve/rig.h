@@ -18,7 +18,7 @@ struct rig {
 /* leave_the_network, once for the process. */
 void rig_leave_the_network(void);
 
-/* A time-out of 0 is a long one here, since a busy machine may hold a thread up. */
+/* A silence of 0 is a long one here, since a busy machine may hold a thread up. */
 struct rig rig_open(size_t bytes, gfy_server_options options);
 /* The same for any capture. */
 struct rig rig_serve(gfy_capture *capture, gfy_server_options options);

@@ -114,7 +114,7 @@ static void serve_and_receive(void *argument)
     current = argument;
     gfy_engine *engine = engine_open_with(MIB, 1);
     gfy_engine *destination = current->to_gpu ? engine : NULL;
-    gfy_server_options options = {sizeof options, .pace = GFY_PACE_DROP, .timeout_ms = PATIENT_MS};
+    gfy_server_options options = {sizeof options, .pace = GFY_PACE_DROP, .silence_ms = PATIENT_MS};
     struct rig rig = {0};
     gfy_capture *receiver;
     const char *address;

@@ -67,10 +67,7 @@ static gfy_status open_link(struct connection *connection, struct ucx_handler ha
                                         connection->on_this_host && offer->user == os_user(),
                                     .token = offer->token,
                                     .handler = handler};
-    TRY(ucx_enter());
-    gfy_status status = ucx_check(connection->ucx->open(&settings, &connection->link));
-    if (!connection->link)
-        ucx_leave();
+    gfy_status status = ucx_open(connection->ucx, &settings, &connection->link);
     connection->timeout_ns = offer->timeout_ms * OS_MILLISECOND;
     connection->heard_ns = connection->beat_ns = os_clock_ns();
     return status;
@@ -106,9 +103,8 @@ void connection_close(struct connection *connection)
     connection->socket = -1;
     if (!connection->link)
         return;
-    connection->ucx->close(connection->link);
+    ucx_close(connection->ucx, connection->link);
     connection->link = NULL;
-    ucx_leave();
 }
 
 static void flush(struct connection *connection)

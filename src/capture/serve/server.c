@@ -12,27 +12,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_TIMEOUT_MS 5000
+#define DEFAULT_SILENCE_MS 5000
 /* How often a wait for frames asks whether the GPU that they come back from still works. */
 #define GLANCE_NS (100 * OS_MILLISECOND)
 
 static gfy_status read_options(gfy_server *server, const gfy_server_options *given)
 {
     gfy_server_options options;
-    TRY(options_copy(&options, sizeof options, given, BYTES_THROUGH(gfy_server_options, timeout_ms),
+    TRY(options_copy(&options, sizeof options, given, BYTES_THROUGH(gfy_server_options, silence_ms),
                      "GFY_SERVER_OPTIONS_INIT"));
     if ((unsigned)options.share > GFY_SHARE_ONE || (unsigned)options.pace > GFY_PACE_DROP)
         return error_set(GFY_ERROR_ARGUMENT, "the server's share (%d) or pace (%d) is unknown",
                          (int)options.share, (int)options.pace);
-    if (!options.timeout_ms)
-        options.timeout_ms = DEFAULT_TIMEOUT_MS;
-    if (options.timeout_ms < PROTOCOL_MIN_TIMEOUT_MS)
-        return error_set(GFY_ERROR_ARGUMENT, "a server's time-out is %d ms or more, not %d",
-                         PROTOCOL_MIN_TIMEOUT_MS, options.timeout_ms);
+    if (!options.silence_ms)
+        options.silence_ms = DEFAULT_SILENCE_MS;
+    if (options.silence_ms < PROTOCOL_MIN_TIMEOUT_MS)
+        return error_set(GFY_ERROR_ARGUMENT, "a server's silence is %d ms or more, not %d",
+                         PROTOCOL_MIN_TIMEOUT_MS, options.silence_ms);
     server->share = options.share;
     server->waits = options.pace == GFY_PACE_AUTO ? source_runs_at_consumers_pace(server->capture)
                                                   : options.pace == GFY_PACE_WAIT;
-    server->timeout_ns = (uint64_t)options.timeout_ms * OS_MILLISECOND;
+    server->timeout_ns = (uint64_t)options.silence_ms * OS_MILLISECOND;
     return key_read(options.key_file, &server->key);
 }
 

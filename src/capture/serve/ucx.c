@@ -7,10 +7,14 @@
 #include "os/pollable.h"
 #include "os/process.h"
 #include "os/quiet_load.h"
+#include "os/socket.h"
 #include "os/thread.h"
 
 #define PLUGIN "gpuferry/libgpuferry-ucx.so"
 #define EXIT_TIMEOUT_NS (2 * OS_SECOND)
+/* UCX aborts the process if descriptors run out as it starts. A link takes about 15, and more with
+ * each RDMA device. */
+#define LINK_DESCRIPTORS 48
 
 static os_mutex lock; /* guards the loading */
 static const struct ucx_plugin *loaded;
@@ -18,6 +22,10 @@ static os_pollable exit_flag;
 static _Atomic uint64_t process_id; /* of the process that made the flag */
 static _Atomic bool exiting;
 static _Atomic uint32_t users;
+
+static os_mutex opening_lock; /* guards `opening` */
+static os_condition opened;
+static size_t opening; /* links that have yet to take their descriptors */
 
 static void on_exit_begun(void)
 {
@@ -84,19 +92,56 @@ gfy_status ucx_check(gfy_status status)
     return status == GFY_OK ? GFY_OK : error_set(status, "%s", loaded->problem());
 }
 
-gfy_status ucx_enter(void)
+/* Where descriptors are scarce, links open one at a time. */
+static gfy_status begin_opening(void)
 {
-    users++;
-    if (!exiting)
+    bool has_room;
+    os_mutex_lock(&opening_lock);
+    while (!(has_room = os_descriptors_are_free((opening + 1) * LINK_DESCRIPTORS)) && opening)
+        os_condition_wait(&opened, &opening_lock, OS_FOREVER);
+    opening += has_room;
+    os_mutex_unlock(&opening_lock);
+    if (has_room)
         return GFY_OK;
-    ucx_leave();
-    return error_set(GFY_ERROR_CANCELLED, "the process is exiting");
+    return error_set(GFY_ERROR_IO,
+                     "UCX needs room for %d more open files. Raise the limit (ulimit -n)",
+                     LINK_DESCRIPTORS);
 }
 
-void ucx_leave(void)
+static gfy_status open_link(const struct ucx_plugin *ucx, const struct ucx_settings *settings,
+                            struct ucx_link **link)
+{
+    if (exiting)
+        return error_set(GFY_ERROR_CANCELLED, "the process is exiting");
+    TRY(begin_opening());
+    gfy_status status = ucx_check(ucx->open(settings, link));
+    os_mutex_lock(&opening_lock);
+    opening--;
+    os_condition_broadcast(&opened);
+    os_mutex_unlock(&opening_lock);
+    return status;
+}
+
+static void leave(void)
 {
     if (--users == 0 && exiting)
         os_word_wake_all(&users);
+}
+
+gfy_status ucx_open(const struct ucx_plugin *ucx, const struct ucx_settings *settings,
+                    struct ucx_link **link)
+{
+    users++;
+    gfy_status status = open_link(ucx, settings, link);
+    if (!*link)
+        leave();
+    return status;
+}
+
+void ucx_close(const struct ucx_plugin *ucx, struct ucx_link *link)
+{
+    ucx->close(link);
+    leave();
 }
 
 int ucx_exit_descriptor(void)

@@ -9,10 +9,11 @@ gfy_status ucx_load(const struct ucx_plugin **plugin);
 /* Passes a plug-in's result on, with its message. */
 gfy_status ucx_check(gfy_status status);
 
-/* The exit waits a moment for whoever is between these two calls. ucx_enter fails once the exit has
- * begun, and ucx_exit_descriptor is readable from then on. */
-gfy_status ucx_enter(void);
-void ucx_leave(void);
+/* `link` starts as NULL. Whatever the result, close it unless it still is. The exit waits a moment
+ * for that. Once the exit has begun, ucx_open fails and ucx_exit_descriptor is readable. */
+gfy_status ucx_open(const struct ucx_plugin *ucx, const struct ucx_settings *settings,
+                    struct ucx_link **link);
+void ucx_close(const struct ucx_plugin *ucx, struct ucx_link *link);
 int ucx_exit_descriptor(void);
 
 #endif

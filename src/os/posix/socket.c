@@ -5,6 +5,7 @@
 #include "os/thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ifaddrs.h>
 #include <netdb.h>
 #include <netinet/in.h>
@@ -261,6 +262,14 @@ unsigned os_poll(const int *descriptors, size_t count, uint64_t timeout_ns)
         for (size_t i = 0; i < count; i++)
             ready |= polled[i].revents ? 1U << i : 0;
     return ready;
+}
+
+/* The highest numbers are the last to be taken. */
+bool os_descriptors_are_free(size_t count)
+{
+    for (int descriptor = getdtablesize() - 1; count && descriptor >= 0; descriptor--)
+        count -= fcntl(descriptor, F_GETFD) < 0;
+    return count == 0;
 }
 
 uint32_t os_user(void)

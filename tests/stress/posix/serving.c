@@ -69,7 +69,7 @@ static bool open_server(struct serving *serving, size_t bytes, gfy_share share)
 {
     char source[64];
     gfy_capture_options capture_options = {.size = sizeof capture_options, .slots = SLOTS};
-    gfy_server_options options = {sizeof options, share, .timeout_ms = 100000};
+    gfy_server_options options = {sizeof options, share, .silence_ms = 100000};
     snprintf(source, sizeof source, "pattern,bytes=%zu,fps=0", bytes);
     CHECK_OK(gfy_capture_open_host(source, &capture_options, &serving->source));
     gfy_status status = gfy_server_open(serving->source, ":0", &options, &serving->server);

@@ -86,7 +86,7 @@ gfy_status serve_open(struct serving *serving, const struct serve_request *reque
     options.share = request->share > 1 ? GFY_SHARE_ONE : GFY_SHARE_ALL;
     options.pace = (gfy_pace)request->pace;
     options.key_file = request->key_file;
-    options.timeout_ms =
+    options.silence_ms =
         (int)size_min(size_divide_up(request->timeout_ns, OS_MILLISECOND), INT_MAX);
     const char *address;
     TRY(gfy_server_open(capture, request->address, &options, &serving->server));
