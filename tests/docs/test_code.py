@@ -94,8 +94,8 @@ def test_json_parses(snippet):
     assert json.loads(snippet.text, parse_constant=pytest.fail)
 
 
-# The example of models.md needs the real PyTorch, and runs in tests/python/models.
-@each("snippet", [one for one in of_kind("python") if not one.place.startswith("models.md")])
+# The examples of gpuferry.torch need the real PyTorch, and run in tests/python/models.
+@each("snippet", [one for one in of_kind("python") if "import gpuferry.torch" not in one.text])
 def test_python_runs(snippet, tmp_path, monkeypatch):
     """NumPy stands in for PyTorch, which cannot use the emulated GPU, and a pattern for cameras."""
     if ".serve(" in snippet.text:  # tests/serve runs it, in a network of its own

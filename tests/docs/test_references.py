@@ -45,3 +45,17 @@ def test_paths_in_the_source_tree_exist(page):
 def test_names_of_the_interface_and_variables_exist(page):
     assert set(re.findall(r"\b(?:gfy|GFY)_\w+", read(page))) <= PUBLIC_NAMES
     assert set(re.findall(r"(?:\b|(?<=-D))GPUFERRY_\w+", read(page))) <= VARIABLES
+
+
+def test_the_messages_in_the_page_on_trouble_are_the_products():
+    """They are in the first column of each table that is headed Message."""
+    sources = "".join(
+        read(path) for top in ("src", "tools") for path in ROOT.glob(f"{top}/**/*.[ch]")
+    )
+    literals = "\n".join(re.findall(r'"(.*)"', re.sub(r'"\s+"', "", sources)))
+    tables = re.findall(r"(?m)^\| Message .*\n((?:\|.*\n)+)", prose(ROOT / "docs/trouble.md"))
+    cells = [row.split("|")[1] for table in tables for row in table.splitlines()]
+    messages = re.findall(r"`([^`]+)`", "".join(cells))
+    assert messages
+    for message in messages:
+        assert re.search(r"%\S+".join(map(re.escape, message.split("…"))), literals), message

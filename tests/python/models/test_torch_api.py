@@ -368,9 +368,10 @@ def test_compile_sees_our_calls_as_opaque(tmp_path):
     assert operations and ours.keys() <= {gpuferry._opaque.__file__}, ours
 
 
-def test_the_manuals_example_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["README.md", "docs/models.md"])
+def test_the_manuals_example_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    code = (ROOT / "docs/models.md").read_text().split("```python")[1].split("```")[0]
+    code = (ROOT / page).read_text().split("```python")[1].split("```")[0]
     setting = {}
     exec(code.replace('"cuda"', f'"{DEVICE}"'), setting)
     assert_same(load(tmp_path, DEVICE), setting["model"].state_dict())
