@@ -21,6 +21,7 @@ def names_in(*patterns):
 PUBLIC_NAMES = names_in("include/**/*.h")
 VARIABLES = names_in("CMakeLists.txt", "tests/CMakeLists.txt", "cmake/*", ".ci/run")
 VARIABLES |= names_in("src/**/*.[ch]", "tools/**/*.[ch]", "emulator/gpu/*.c")
+VARIABLES |= names_in("plugins/*/CMakeLists.txt")
 
 
 @each_page
