@@ -17,8 +17,9 @@
 #define MIN_KERNEL_CHUNK_BYTES MIB
 #define KERNEL_PAUSE_BYTES (2 * MIB)
 /* A mark after a kernel takes a third of a tiny job's time, so its kernel writes the mark itself.
- */
+ * That kernel has one block to a fragment, and a fragment can hold megabytes that need no slot. */
 #define MAX_SELF_MARKING_FRAGMENTS 8
+#define MAX_SELF_MARKING_BYTES (256 * KIB)
 /* While the GPU moves one chunk, the workers need room for others. Chunks are powers of two, so
  * this gives a quarter of the ring even where headers take a few of its slots. */
 #define CHUNKS_IN_RING 3
@@ -173,7 +174,7 @@ static gfy_status queue_kernel(struct launch *launch, uint32_t count)
     const struct run *run = launch->run;
     const struct job *job = run->job;
     if (!job->brief || count != job->fragments || count > MAX_SELF_MARKING_FRAGMENTS ||
-        launch->lane->kind != LANE_PRIVATE)
+        job->bytes > MAX_SELF_MARKING_BYTES || launch->lane->kind != LANE_PRIVATE)
         return pump_launch_chunk(launch, count);
     return pump_launch_marking(launch, job->type->drain ? count + 1 : run->end - run->base);
 }
