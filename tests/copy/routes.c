@@ -296,7 +296,7 @@ const struct test_case route_cases[] = {
     TEST_WITH(without_stream_waits_host_functions_keep_the_order, .machine = "stream-waits=no"),
     TEST_WITH(without_kernels_the_chain_does_it_all, .needs_waits = true, .machine = "kernels=no"),
     TEST_WITH(under_a_watchdog_no_kernel_polls, .needs_waits = true, .machine = "watchdog=yes"),
-    TEST_WITH(a_gpu_that_reaches_pageable_memory_needs_no_staging,
+    TEST_WITH(a_gpu_that_reaches_pageable_memory_needs_no_staging, .needs_waits = true,
               .machine = "pageable-access=yes"),
     TEST_WITH(a_small_upload_on_an_idle_stream_takes_the_short_cut, .once = true),
     TEST(memory_that_the_gpu_reaches_is_not_staged),
