@@ -46,6 +46,9 @@ bool section_leave(struct section *section, gfy_status status);
 PyObject *section_finish(struct section *section, gfy_status status);
 
 gfy_status stream_refuse_capture(const struct section *section, CUstream stream);
+/* A wait that the driver refused has not waited, and the exception is about to free arrays that are
+ * still in use. So this waits once more, outside any section, and keeps the exception. */
+void stream_finish_after(gfy_status failure, struct place place);
 /* Sets `gpu` to NO_GPU for host memory. */
 gfy_status memory_find(const struct section *section, const void *address, int *gpu, bool *pinned);
 

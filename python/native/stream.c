@@ -73,6 +73,21 @@ static PyObject *stream_own(PyObject *Py_UNUSED(module), PyObject *argument)
         NULL);
 }
 
+void stream_finish_after(gfy_status failure, struct place place)
+{
+    if (failure != GFY_ERROR_NO_MEMORY && failure != GFY_ERROR_DRIVER)
+        return;
+    PyObject *raised[3];
+    PyErr_Fetch(&raised[0], &raised[1], &raised[2]);
+    struct section section;
+    if (section_enter(&section, place) == GFY_OK &&
+        stream_refuse_capture(&section, place.stream) == GFY_OK &&
+        cuda_is_fault(section.cuda->cuStreamSynchronize(place.stream)))
+        gfy_wait(section.engine, place.stream);
+    section_leave(&section, GFY_OK);
+    PyErr_Restore(raised[0], raised[1], raised[2]);
+}
+
 static PyObject *stream_wait(PyObject *Py_UNUSED(module), PyObject *argument)
 {
     struct place place;
@@ -82,7 +97,9 @@ static PyObject *stream_wait(PyObject *Py_UNUSED(module), PyObject *argument)
     gfy_status status = section_enter(&section, place);
     if (status == GFY_OK)
         status = gfy_wait(section.engine, place.stream);
-    return section_finish(&section, status);
+    PyObject *result = section_finish(&section, status);
+    stream_finish_after(status, place);
+    return result;
 }
 
 static PyObject *stream_check(PyObject *Py_UNUSED(module), PyObject *argument)

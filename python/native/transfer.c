@@ -91,7 +91,11 @@ static PyObject *transfer_copy_if_simple(PyObject *Py_UNUSED(module), PyObject *
         status == GFY_OK && !needs_order(&section, dst, src) && !needs_order(&section, src, dst);
     if (simple)
         status = copy_and_wait(&section, dst, src, is_span ? NULL : tensors, place.stream);
-    return section_leave(&section, status) ? PyBool_FromLong(simple) : NULL;
+    if (section_leave(&section, status))
+        return PyBool_FromLong(simple);
+    if (simple)
+        stream_finish_after(status, place);
+    return NULL;
 }
 
 static PyObject *transfer_copy_pieces(PyObject *Py_UNUSED(module), PyObject *arguments)
