@@ -124,5 +124,8 @@ class Server:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        if kind and issubclass(kind, Exception):  # Ctrl-C is an ordinary end
+            with contextlib.suppress(ValueError, _native.Error), self._use() as handle:
+                _native.fail_server(handle, f"its program raised {kind.__name__}")
         with contextlib.suppress(OSError) if kind else contextlib.nullcontext():
             self.close()

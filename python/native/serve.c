@@ -1,6 +1,8 @@
 /* A capture's server. */
 #include "native.h"
 
+#include "capture/serve/failure.h"
+
 static gfy_status close_server(const struct section *Py_UNUSED(section),
                                const struct resource *server)
 {
@@ -85,6 +87,18 @@ static PyObject *server_count(PyObject *Py_UNUSED(module), PyObject *handle)
                                                                                : NULL;
 }
 
+static PyObject *server_fail(PyObject *Py_UNUSED(module), PyObject *arguments)
+{
+    struct resource *server;
+    const char *cause;
+    if (!PyArg_ParseTuple(arguments, "O&s", handle_convert, &server, &cause))
+        return NULL;
+    struct section section;
+    section_enter_host(&section);
+    server_note_failure(server->pointer, cause);
+    return section_finish(&section, GFY_OK);
+}
+
 static PyObject *server_close(PyObject *Py_UNUSED(module), PyObject *handle)
 {
     struct resource *server;
@@ -106,6 +120,7 @@ int serve_add(PyObject *module)
                                       {"await_receivers", server_await, METH_VARARGS, NULL},
                                       {"flush_server", server_flush, METH_VARARGS, NULL},
                                       {"count_served", server_count, METH_O, NULL},
+                                      {"fail_server", server_fail, METH_VARARGS, NULL},
                                       {"close_server", server_close, METH_O, NULL},
                                       {0}};
     return PyModule_AddFunctions(module, functions);

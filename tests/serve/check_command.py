@@ -113,6 +113,11 @@ class Faults(Case):
         numbers = self.checked("got")
         self.assertEqual(numbers, list(range(len(numbers))))
 
+    def test_a_servers_own_failure_does_not_pass_for_the_end(self):
+        server = self.serve("pattern,fps=0,frames=5", "--output", "/dev/full")
+        self.assertIn("No space left", self.receive(server, "got").failure())
+        self.assertIn("No space left", server.failure())
+
     def test_a_killed_server_is_named(self):
         self.check_loss_of_server(signal.SIGKILL, "(it hung up|UCX cannot keep the connection)")
 

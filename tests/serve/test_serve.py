@@ -65,6 +65,17 @@ def test_mistakes_are_named(feed, tmp_path):
         gpuferry.capture(f"ucx:{server.address}", device="cpu")
 
 
+def test_an_exception_does_not_pass_for_the_end_of_the_frames(feed):
+    with pytest.raises(KeyError), feed.serve(":0") as server:
+        receiver = gpuferry.capture(f"ucx:{server.address}", device="cpu", timeout=60)
+        feed.feed(b"first")
+        server.write(next(feed))
+        raise KeyError
+    assert next(receiver).sequence == 0
+    with pytest.raises(OSError, match="its program raised KeyError"):
+        next(receiver)
+
+
 def test_closing_ends_another_threads_wait(feed):
     server = feed.serve(":0")
     closer = threading.Timer(0.05, server.close)

@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "capture/loan.h"
 #include "capture/serve/address.h"
+#include "capture/serve/failure.h"
 #include "capture/sources/source.h"
 #include "engine/options.h"
 
@@ -201,6 +202,13 @@ gfy_status gfy_server_flush(gfy_server *server, int timeout_ms)
                              "frames still wait for a receiver after %d ms: %" PRIu64, timeout_ms,
                              waiting);
     }
+}
+
+void server_note_failure(gfy_server *server, const char *cause)
+{
+    os_mutex_lock(&server->lock);
+    error_keep(&server->ending, error_set(GFY_ERROR_IO, "%s", cause));
+    os_mutex_unlock(&server->lock);
 }
 
 /* Waits for as long as frames leave. */

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "capture/picture.h"
+#include "capture/serve/failure.h"
 #include "capture/sources/source.h"
 #include "os/clock.h"
 
@@ -227,6 +228,8 @@ gfy_status take_run(struct take *take)
     take->interrupted = interrupted;
     gfy_capture_count(take->capture, &take->counts);
     gfy_capture_cancel(take->capture);
+    if (take->serving.server && failure.status != GFY_OK)
+        server_note_failure(take->serving.server, failure.message);
     error_keep(&failure, serve_finish(&take->serving, timeout_ns, &interrupted));
     if (take->recorder) {
         gfy_status status = gfy_recorder_close(take->recorder);

@@ -1,5 +1,5 @@
 /* UCX does not run on Windows, so no server opens there. */
-#include "gpuferry/serve.h"
+#include "capture/serve/failure.h"
 
 #include "base/error.h"
 
@@ -46,6 +46,11 @@ gfy_status gfy_server_count(gfy_server *server, gfy_server_counts *counts)
 {
     (void)server, (void)counts;
     return refuse();
+}
+
+void server_note_failure(gfy_server *server, const char *cause)
+{
+    (void)server, (void)cause;
 }
 
 gfy_status gfy_server_close(gfy_server *server, gfy_server_counts *counts)
