@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import struct
+import time
 import unittest
 from pathlib import Path
 
@@ -123,6 +124,18 @@ class Faults(Case):
 
     def test_a_stopped_server_is_named(self):
         self.check_loss_of_server(signal.SIGSTOP, "it was silent for 1 s")
+
+    def test_two_ends_that_are_stopped_together_go_on(self):
+        server = self.serve(CAMERA, "--silence", "1500ms")
+        receiver = self.receive(server, "got")
+        self.await_frames("got", 2)
+        for number, pause in (signal.SIGSTOP, 1.6), (signal.SIGCONT, 0):
+            server.send_signal(number)
+            receiver.send_signal(number)
+            time.sleep(pause)
+        self.await_frames("got", 10)
+        self.assertEqual(server.interrupt()["server"]["failed"], 0)
+        self.assertEqual(receiver.report()["frames"], len(self.checked("got")))
 
     def test_closing_waits_for_no_stopped_server(self):
         server = self.serve(CAMERA, "--silence", "1000s")

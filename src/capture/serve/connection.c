@@ -69,7 +69,7 @@ static gfy_status open_link(struct connection *connection, struct ucx_handler ha
                                     .handler = handler};
     gfy_status status = ucx_open(connection->ucx, &settings, &connection->link);
     connection->timeout_ns = offer->timeout_ms * OS_MILLISECOND;
-    connection->heard_ns = connection->beat_ns = os_clock_ns();
+    connection->heard_ns = connection->beat_ns = connection->checked_ns = os_clock_ns();
     return status;
 }
 
@@ -230,11 +230,22 @@ static gfy_status spin(struct connection *connection, uint64_t deadline_ns, bool
     return status;
 }
 
-/* Silence is judged only right after a look at the socket, so an end that was itself stopped first
- * reads what came meanwhile. */
+/* An end looks at its socket at least once for each beat. A far longer gap means that it was itself
+ * stopped, perhaps with the other, so that time does not count as the other's silence. */
+static void forgive_own_absence(struct connection *connection, uint64_t now_ns)
+{
+    uint64_t usual_ns = 2 * (connection->timeout_ns / BEATS_PER_TIMEOUT);
+    uint64_t gap_ns = now_ns - connection->checked_ns;
+    if (gap_ns > usual_ns)
+        connection->heard_ns = size_min(now_ns, connection->heard_ns + gap_ns - usual_ns);
+    connection->checked_ns = now_ns;
+}
+
+/* Called right after a look at the socket. */
 static gfy_status keep_alive(struct connection *connection, unsigned ready)
 {
-    uint64_t now_ns = connection->checked_ns = os_clock_ns();
+    uint64_t now_ns = os_clock_ns();
+    forgive_own_absence(connection, now_ns);
     if (ready & POLLED_EXIT)
         return error_set(GFY_ERROR_CANCELLED, "the process is exiting");
     if (connection->excused)
