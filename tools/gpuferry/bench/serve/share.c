@@ -29,8 +29,10 @@ static void work(void *state)
     struct worker *worker = state;
     const gfy_frame *frame;
     gfy_status status;
+    uint64_t due_ns = 0;
     while ((status = gfy_capture_next(worker->capture, &frame, -1, NULL)) == GFY_OK) {
-        uint64_t due_ns = os_clock_ns() + WORK_NS;
+        /* From the schedule and not the clock, so that late wake-ups do not add up. */
+        due_ns = size_max(due_ns, frame->arrival_ns) + WORK_NS;
         worker->wrong_bytes += bench_count_wrong(frame->host, frame->bytes, frame->sequence, 0);
         worker->frames++;
         uint64_t now_ns = os_clock_ns();
