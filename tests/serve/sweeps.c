@@ -164,8 +164,10 @@ static void any_allocation_may_fail(void)
 
 /* UCX starts some hundred times, and does so sooner without shared memory. */
 static const struct test_case cases[] = {
-    TEST_WITH(any_driver_call_may_fail, .emulated_only = true, .environment = "UCX_TLS=tcp"),
-    TEST_WITH(any_allocation_may_fail, .emulated_only = true, .environment = "UCX_TLS=tcp"),
+    TEST_WITH(any_driver_call_may_fail, .emulated_only = true, .environment = "UCX_TLS=tcp",
+              .timeout_s = 300),
+    TEST_WITH(any_allocation_may_fail, .emulated_only = true, .environment = "UCX_TLS=tcp",
+              .timeout_s = 300),
     TEST_END,
 };
 TEST_MAIN(cases)
