@@ -17,8 +17,7 @@ enum {
  * fails and undoes what it did, or another thread is in gfy_unpin.
  *
  * A mapping of a disk file is refused with GFY_ERROR_UNSUPPORTED: gfy_copy and gfy_read serve it
- * without a pin. A private one is taken where the process has written to every page. Zero bytes
- * give NULL. gfy_close releases the pins that remain. */
+ * without a pin. Zero bytes give NULL. gfy_close releases the pins that remain. */
 GFY_API gfy_status gfy_pin(gfy_engine *engine, void *address, size_t bytes, unsigned flags,
                            gfy_pinned **pinned);
 

@@ -36,7 +36,7 @@ struct os_survey {
     bool read_only;
     bool device;    /* mapped by a driver, or from a PCI resource */
     bool file;      /* backed by any file, as shared memory is too */
-    bool disk_file; /* of a file system that is not plain memory, and no private copy of it */
+    bool disk_file; /* of any file system that is not plain memory */
     uintptr_t stopped_at;
     char file_name[400]; /* of the disk file, perhaps cut short */
 };

@@ -10,11 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Bits of an entry in /proc/self/pagemap. */
-#define PAGE_PRESENT (UINT64_C(1) << 63)
-#define PAGE_SWAPPED (UINT64_C(1) << 62)
-#define PAGE_OF_FILE (UINT64_C(1) << 61)
-
 enum backing {
     BACKING_MEMORY,
     BACKING_DEVICE,
@@ -86,29 +81,8 @@ static enum backing backing_of(const struct mapping *mapping)
     return look_up(kernel_files, mapping->name);
 }
 
-/* Whether the process has written to every page of a file's private mapping, from `start` to `end`.
- * Each is then a copy in plain memory. So is the page that a static array may share with .data. */
-static bool is_copied(const struct mapping *mapping, uintptr_t start, uintptr_t end)
-{
-    if ((mapping->access & (MAPPING_WRITABLE | MAPPING_SHARED)) != MAPPING_WRITABLE)
-        return false;
-    FILE *pagemap = fopen("/proc/self/pagemap", "re");
-    if (!pagemap)
-        return false;
-    uint64_t entry;
-    uint64_t page = start / os_page_bytes();
-    uint64_t last = ((end < mapping->end ? end : mapping->end) - 1) / os_page_bytes();
-    bool copied = fseeko(pagemap, (off_t)(page * sizeof entry), SEEK_SET) == 0;
-    for (; copied && page <= last; page++)
-        copied = fread(&entry, sizeof entry, 1, pagemap) == 1 &&
-                 entry & (PAGE_PRESENT | PAGE_SWAPPED) && !(entry & PAGE_OF_FILE);
-    fclose(pagemap);
-    return copied;
-}
-
 static void survey_from(FILE *maps, uintptr_t at, uintptr_t end, struct os_survey *survey)
 {
-    uintptr_t file_at = 0;
     for (struct mapping mapping; at < end; at = mapping.end) {
         survey->stopped_at = at;
         bool found = proc_maps_query(fileno(maps), at, 0, &mapping) ||
@@ -120,16 +94,10 @@ static void survey_from(FILE *maps, uintptr_t at, uintptr_t end, struct os_surve
         survey->read_only |= !(mapping.access & MAPPING_WRITABLE);
         survey->file |= mapping.inode != 0;
         survey->device |= backing == BACKING_DEVICE;
-        if (backing == BACKING_DISK) {
+        survey->disk_file = backing == BACKING_DISK;
+        if (survey->disk_file) {
             snprintf(survey->file_name, sizeof survey->file_name, "%.*s",
                      (int)sizeof survey->file_name - 1, mapping.name);
-            survey->disk_file = !is_copied(&mapping, at, end);
-            file_at = at;
-        }
-        /* The driver has hung on a file's mapping that it was to register for reading alone. */
-        survey->disk_file |= file_at && survey->read_only;
-        if (survey->disk_file) {
-            survey->stopped_at = file_at;
             return;
         }
     }
@@ -146,6 +114,9 @@ bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *sur
     return true;
 }
 
+/* Bits of an entry in /proc/self/pagemap. */
+#define PAGE_PRESENT (UINT64_C(1) << 63)
+#define PAGE_OF_FILE (UINT64_C(1) << 61)
 #define SAMPLED_PAGES 8
 
 /* The entries of evenly spaced pages, from the first to the last. It has PAGE_PRESENT if all of

@@ -81,59 +81,6 @@ static void a_disk_files_mapping_never_reaches_the_driver(void)
     rig_close(rig);
 }
 
-static void skip_without_pagemap(void)
-{
-    if (access("/proc/self/pagemap", R_OK) != 0)
-        test_skip("the system has no /proc/self/pagemap");
-}
-
-/* The first page of .bss is also the last of .data, and is mapped from the program's file. */
-static void static_arrays_are_pinned(void)
-{
-    static uint8_t zeroed[BYTES];
-    static uint8_t initialised[BYTES] = {1};
-    skip_without_pagemap();
-    struct rig rig = rig_open();
-    pattern_fill(zeroed, BYTES, SEED);
-    check_pinnable(rig, zeroed, BYTES, 0);
-    pattern_fill(initialised, BYTES, SEED);
-    check_pinnable(rig, initialised, BYTES, 0);
-    rig_close(rig);
-}
-
-static void a_disk_files_pages_are_pinned_only_as_private_copies(void)
-{
-    struct statfs system;
-    if (statfs("/var/tmp", &system) != 0 || system.f_type == TMPFS_MAGIC)
-        test_skip("/var/tmp is not on a disk");
-    skip_without_pagemap();
-    char path[] = "/var/tmp/gpuferry-pin-XXXXXX";
-    int descriptor = fill_file(mkstemp(path));
-    CHECK(unlink(path) == 0);
-    struct rig rig = rig_open();
-    gfy_pinned *pinned;
-    size_t page = os_page_bytes();
-    size_t whole = BYTES / page * page;
-    uint8_t *start = map(NULL, BYTES + 2 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1);
-
-    map(start, BYTES, WRITABLE, MAP_FIXED | MAP_SHARED, descriptor);
-    pattern_fill(start, BYTES, SEED);
-    CHECK_ERROR(gfy_pin(rig.engine, start, BYTES, 0, &pinned), GFY_ERROR_UNSUPPORTED, path);
-
-    map(start, BYTES, WRITABLE, MAP_FIXED | MAP_PRIVATE, descriptor);
-    check_upload(rig, start, BYTES, SEED);
-    pattern_fill(start, whole, SEED);
-    CHECK_ERROR(gfy_pin(rig.engine, start, whole + 1, 0, &pinned), GFY_ERROR_UNSUPPORTED, path);
-    check_pinnable(rig, start, whole, 0);
-
-    /* The read-only page that follows would make the whole registration read-only. */
-    pattern_fill(start, BYTES, SEED);
-    CHECK_ERROR(gfy_pin(rig.engine, start, BYTES + page, GFY_PIN_READ_ONLY, &pinned),
-                GFY_ERROR_UNSUPPORTED, path);
-    CHECK(munmap(start, BYTES + 2 * page) == 0 && close(descriptor) == 0);
-    rig_close(rig);
-}
-
 static void shared_memory_of_every_kind_is_pinned(void)
 {
     struct rig rig = rig_open();
@@ -325,8 +272,6 @@ static void a_child_process_cannot_use_the_pin(void)
 
 const struct test_case mapping_cases[] = {
     TEST_WITH(a_disk_files_mapping_never_reaches_the_driver, .once = true),
-    TEST_WITH(static_arrays_are_pinned, .once = true),
-    TEST_WITH(a_disk_files_pages_are_pinned_only_as_private_copies, .once = true),
     TEST_WITH(shared_memory_of_every_kind_is_pinned, .once = true),
     TEST_WITH(read_only_shared_memory_is_pinned_for_reading, .once = true),
     TEST_WITH(huge_pages_are_pinned_from_any_byte, .once = true),
