@@ -47,7 +47,7 @@ static void a_bad_pair_is_named_and_leaves_nothing_written(void)
     check_refused(rig, bad, src, 0, "overflow");
     bad.strides[0] = 64 * KIB;
     check_refused(rig, bad, src, 0, "past the end of its allocation");
-    bad.strides[0] = -(int64_t)GIB;
+    bad.strides[0] = -(int64_t)(64 * KIB);
     check_refused(rig, bad, src, 0, "allocation");
     mirror_free(&device);
     mirror_free(&host);
