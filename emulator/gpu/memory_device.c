@@ -105,30 +105,35 @@ CUresult emulated_cuMemFree(CUdeviceptr address)
 }
 
 /* Graphs here have no memory nodes. */
-static CUresult find_uncaptured(CUstream handle, struct stream **stream)
+static CUresult find_ordering_stream(CUstream handle, struct stream **stream)
 {
     PASS(stream_find(handle, stream));
-    REQUIRE(!(*stream)->capture, CUDA_ERROR_NOT_SUPPORTED);
-    return capture_check_unsafe_call();
+    return (*stream)->capture ? CUDA_SUCCESS : capture_check_unsafe_call();
 }
 
 CUresult emulated_cuMemAllocAsync(CUdeviceptr *address, size_t bytes, CUstream handle)
 {
     struct stream *stream;
     REQUIRE_VALID(address);
-    PASS(find_uncaptured(handle, &stream));
+    PASS(find_ordering_stream(handle, &stream));
     *address = 0;
-    return bytes ? allocate(REGION_POOL, bytes, stream->context, address) : CUDA_SUCCESS;
+    if (!bytes)
+        return CUDA_SUCCESS;
+    PASS(allocate(REGION_POOL, bytes, stream->context, address));
+    find_allocation(*address)->of_graph = stream->capture;
+    return CUDA_SUCCESS;
 }
 
 CUresult emulated_cuMemFreeAsync(CUdeviceptr address, CUstream handle)
 {
     struct stream *stream;
-    PASS(find_uncaptured(handle, &stream));
+    PASS(find_ordering_stream(handle, &stream));
     if (!address)
         return CUDA_SUCCESS;
     struct region *region = find_allocation(address);
     REQUIRE_VALID(region);
+    if (stream->capture)
+        return region->of_graph ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
     region->promised = true;
     return stream_submit(stream, &(struct task){.kind = TASK_FREE, .dst.region = region}, NULL);
 }

@@ -96,7 +96,7 @@ CUresult emulated_cuPointerGetAttributes(unsigned count, CUpointer_attribute *at
     REQUIRE_VALID(count && attributes && values);
     struct answers answers = {.gpu = NO_DEVICE, .host_address = address};
     const struct region *region = region_find(address);
-    if (region) {
+    if (region && !region->of_graph) {
         counts.spoiled_lookups += region->changing;
         describe_region(region, region->changing ? region->start : address, &answers);
     }

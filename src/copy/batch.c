@@ -25,7 +25,7 @@ gfy_status batch_begin(struct batch *batch, struct call *call, size_t count, str
                        {.box = span},
                        .sorter = {count, .of_file = store, .in_order = store && store->in_order}};
     (writes_store ? &batch->dst : &batch->src)->box.store = store;
-    return address_cache_create(&batch->cache, call->submission.context, count);
+    return address_cache_create(&batch->cache, &call->submission, count);
 }
 
 void batch_end(struct batch *batch)

@@ -11,12 +11,14 @@
 
 const struct cached_region cached_pageable = {.extent.end = UINTPTR_MAX, .reach = REACH_CPU};
 
-gfy_status address_cache_create(struct address_cache *cache, const struct gpu_context *own,
+gfy_status address_cache_create(struct address_cache *cache, const struct submission *submission,
                                 size_t pieces)
 {
     size_t count = size_floor_power_of_two(size_clamp(pieces, 1, MAX_STRETCHES));
-    *cache = (struct address_cache){
-        .own = own, .stretches = calloc(count, sizeof *cache->stretches), .stretch_count = count};
+    *cache = (struct address_cache){.own = submission->context,
+                                    .capturing = !submission->state,
+                                    .stretches = calloc(count, sizeof *cache->stretches),
+                                    .stretch_count = count};
     return cache->stretches ? GFY_OK : error_no_memory("a batch");
 }
 
@@ -117,8 +119,8 @@ const struct cached_region *address_cache_find_plain(struct address_cache *cache
     if (met)
         return met->plain_bytes ? met : NULL;
     /* address_is_unknown is quick but recognises only pageable memory, so it is tried only after a
-     * pageable piece. */
-    if (last != &cached_pageable || !stretch_can_be_plain(at) ||
+     * pageable piece. Under capture it would take a graph's own memory for that. */
+    if (last != &cached_pageable || cache->capturing || !stretch_can_be_plain(at) ||
         !address_is_unknown(cache->own->cuda, at))
         return NULL;
     learn_stretch(cache, at);

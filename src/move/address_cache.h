@@ -23,14 +23,15 @@ extern const struct cached_region cached_pageable;
 /* Zeroed may be destroyed. */
 struct address_cache {
     const struct gpu_context *own; /* of the stream */
-    struct intervals regions;      /* none is pageable */
-    size_t learned;                /* regions put there so far */
+    bool capturing;
+    struct intervals regions; /* none is pageable */
+    size_t learned;           /* regions put there so far */
     /* A direct-mapped table of the pageable stretches met, each known by its last byte. */
     uintptr_t *stretches;
     size_t stretch_count; /* a power of two */
 };
 
-gfy_status address_cache_create(struct address_cache *cache, const struct gpu_context *own,
+gfy_status address_cache_create(struct address_cache *cache, const struct submission *submission,
                                 size_t pieces);
 void address_cache_destroy(struct address_cache *cache);
 

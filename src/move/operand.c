@@ -2,6 +2,7 @@
 #include "move/operand.h"
 
 #include "memory/pageable.h"
+#include "os/pages.h"
 
 static bool allows(const struct address_region *region, bool written)
 {
@@ -20,6 +21,27 @@ static CUdeviceptr host_address_on(const struct gpu_context *context,
     return direct ? cuda_address(operand->address) : 0;
 }
 
+/* Memory that a graph allocates has only an address until the graph runs. The driver does not know
+ * it, as it does not know pageable memory, but the CPU cannot read it. Its size is unknown. */
+static void recognise_graph_memory(const struct call *call, struct operand *operand,
+                                   const void *address)
+{
+    struct gpu_context *context = call->submission.context;
+    if (call->submission.state || operand->region.kind != ADDRESS_PAGEABLE ||
+        os_mappings_allow_reading(address))
+        return;
+    uintptr_t start = (uintptr_t)address;
+    operand->owner = context;
+    operand->region = (struct address_region){ADDRESS_DEVICE,
+                                              start,
+                                              start + box_reach(&operand->box),
+                                              start,
+                                              context->handle,
+                                              context->gpu,
+                                              .joined = true,
+                                              .mapped_here = true};
+}
+
 gfy_status operand_locate(struct call *call, struct operand *operand, const char *name,
                           const void *address)
 {
@@ -32,6 +54,7 @@ gfy_status operand_locate(struct call *call, struct operand *operand, const char
                       &operand->region));
     if (!known)
         TRY(call_find_owner(call, &operand->region, &operand->owner));
+    recognise_graph_memory(call, operand, address);
     operand->address = address;
     if (address_on_host(&operand->region)) {
         operand->box.host = (char *)address;

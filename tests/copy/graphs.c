@@ -68,15 +68,36 @@ static void a_copy_of_the_graphs_own_memory_replays(void)
     CUdeviceptr own = 0;
     CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     CU(cuMemAllocAsync, &own, BYTES, rig.stream);
-    gfy_status status = gfy_copy(rig.engine, cuda_pointer(own), up.data, BYTES, rig.stream);
-    if (status == GFY_ERROR_UNSUPPORTED)
-        test_skip("this driver does not know a graph's memory during its capture");
-    CHECK_OK(status);
+    CHECK_OK(gfy_copy(rig.engine, cuda_pointer(own), up.data, BYTES, rig.stream));
     CHECK_OK(gfy_copy(rig.engine, down.data, cuda_pointer(own), BYTES, rig.stream));
     CU(cuMemFreeAsync, own, rig.stream);
     CU(cuGraphLaunch, end_capture(rig.stream), rig.stream);
     rig_wait(rig);
     CHECK_BUFFER(&down, 1);
+    rig_close(rig);
+}
+
+/* The first piece is pageable at both ends, so that a batch's quick path meets the others. */
+static void the_graphs_own_memory_is_not_taken_for_pageable(void)
+{
+    struct rig rig = rig_open();
+    struct buffer up = buffer_filled(BUFFER_PAGEABLE, BYTES, 1);
+    struct buffer down = buffer_filled(BUFFER_PAGEABLE, BYTES, 2);
+    uint8_t spare[2][8] = {{1}};
+    gfy_piece pieces[9] = {{spare[1], spare[0], sizeof spare[0]}};
+    CUdeviceptr own = 0;
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CU(cuMemAllocAsync, &own, BYTES, rig.stream);
+    for (size_t i = 1, done = 0; i < COUNT_OF(pieces); done += pieces[i++].bytes)
+        pieces[i] = (gfy_piece){cuda_pointer(own + done), up.data + done,
+                                (BYTES - done) / (COUNT_OF(pieces) - i)};
+    CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
+    CHECK_OK(gfy_copy(rig.engine, down.data, cuda_pointer(own), BYTES, rig.stream));
+    CU(cuMemFreeAsync, own, rig.stream);
+    CU(cuGraphLaunch, end_capture(rig.stream), rig.stream);
+    rig_wait(rig);
+    CHECK_BUFFER(&down, 1);
+    CHECK_EQUAL(spare[1][0], 1);
     rig_close(rig);
 }
 
@@ -213,7 +234,8 @@ static void the_threads_capture_mode_is_put_back(void)
 const struct test_case graph_cases[] = {
     TEST(copies_of_pinned_memory_replay_with_fresh_bytes),
     TEST_WITH(a_graph_with_our_kernel_in_it_outlives_the_engine, .isolated = true),
-    TEST_WITH(a_copy_of_the_graphs_own_memory_replays, .real_only = true, .isolated = true),
+    TEST_WITH(a_copy_of_the_graphs_own_memory_replays, .isolated = true),
+    TEST_WITH(the_graphs_own_memory_is_not_taken_for_pageable, .isolated = true),
     TEST_WITH(waiting_and_querying_are_refused_with_the_capture_intact, .once = true),
     TEST_WITH(a_replayed_copy_is_direct_across_up_to_512_registrations, .emulated_only = true,
               .once = true),

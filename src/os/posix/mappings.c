@@ -3,11 +3,14 @@
 
 #include "os/posix/proc_maps.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum backing {
@@ -155,4 +158,12 @@ bool os_mappings_are_anonymous(const void *address, size_t bytes)
         survey_from(maps, start, start + bytes, &survey);
     fclose(maps);
     return !survey.file && !survey.hole;
+}
+
+/* Requeueing no waiters makes the kernel read the word, and is allowed in every sandbox. */
+bool os_mappings_allow_reading(const void *address)
+{
+    const char *word = (const char *)address - (uintptr_t)address % sizeof(uint32_t);
+    return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0) >= 0 ||
+           errno != EFAULT;
 }

@@ -49,3 +49,9 @@ bool os_mappings_are_anonymous(const void *address, size_t bytes)
     struct os_survey survey;
     return os_mappings_survey(address, bytes, &survey) && !survey.file && !survey.hole;
 }
+
+bool os_mappings_allow_reading(const void *address)
+{
+    MEMORY_BASIC_INFORMATION region;
+    return VirtualQuery(address, &region, sizeof region) && is_readable(&region);
+}
