@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 /* An operand is the span from a view's lowest byte to its highest. Negative strides can take that
- * out of a GPU's allocation, to an address that would pass for pageable memory. */
+ * out of a GPU's allocation, to an address that would pass for pageable memory or a graph's own. */
 static gfy_status locate(struct batch *spans, struct operand *operand, const struct layout *layout,
                          const void *data)
 {
@@ -18,8 +18,9 @@ static gfy_status locate(struct batch *spans, struct operand *operand, const str
     if (starts_below)
         TRY(batch_locate(spans, operand, cuda_address(data), 1));
     bool on_gpu = starts_below && !operand->box.host;
+    bool of_graph = operand->region.of_graph;
     TRY(batch_locate(spans, operand, lowest, bytes));
-    if (!on_gpu || !operand->box.host)
+    if (!on_gpu || (!operand->box.host && operand->region.of_graph == of_graph))
         return GFY_OK;
     return error_set(GFY_ERROR_ARGUMENT,
                      "the negative strides of %s (%p) reach %llu bytes back, before the start of "

@@ -30,6 +30,7 @@ struct address_region {
     /* Spans mappings that may differ, so it is valid only for the range that was checked. */
     bool joined;
     bool mapped_here; /* the current context's kernels reach it, even if it is another GPU's */
+    bool of_graph;    /* unknown to the driver, and taken for memory that a graph allocates */
 };
 
 /* The region that holds `address`, as the current context sees it. */

@@ -39,7 +39,8 @@ static void recognise_graph_memory(const struct call *call, struct operand *oper
                                               context->handle,
                                               context->gpu,
                                               .joined = true,
-                                              .mapped_here = true};
+                                              .mapped_here = true,
+                                              .of_graph = true};
 }
 
 gfy_status operand_locate(struct call *call, struct operand *operand, const char *name,

@@ -87,6 +87,42 @@ static void a_graph_converts_new_bytes_at_each_launch(void)
     rig_close(rig_open());
 }
 
+/* The middle tensors are in memory that the graph allocates, the first with its rows reversed. */
+static void a_graph_converts_through_its_own_memory(void)
+{
+    struct rig rig = rig_open();
+    struct trip trip;
+    CUgraph graph;
+    CUgraphExec instance;
+    CUdeviceptr own;
+    size_t bytes = shape_elements(matrix) * 4;
+    trip_make(&trip);
+    trip.samples[1].offset = bytes - (size_t)trip.samples[1].strides[0];
+    trip.samples[1].strides[0] *= -1;
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CU(cuMemAllocAsync, &own, 2 * bytes, rig.stream);
+    gfy_tensor tensors[COUNT_OF(trip.samples)];
+    for (size_t i = 0; i < COUNT_OF(tensors); i++)
+        tensors[i] = tensor_of(&trip.samples[i]);
+    tensors[1].data = cuda_pointer(own + trip.samples[1].offset);
+    tensors[2].data = cuda_pointer(own + bytes);
+    for (size_t i = 1; i < COUNT_OF(tensors); i++)
+        CHECK_OK(
+            gfy_copy_tensor(rig.engine, &tensors[i], &tensors[i - 1], GFY_CONVERT, rig.stream));
+    CU(cuMemFreeAsync, own, rig.stream);
+    CU(cuStreamEndCapture, rig.stream, &graph);
+    CU(cuGraphInstantiateWithFlags, &instance, graph, 0);
+    CU(cuGraphLaunch, instance, rig.stream);
+    rig_wait(rig);
+    for (size_t i = 1; i < COUNT_OF(tensors); i++)
+        model_copy(&trip.samples[i], &trip.samples[i - 1]);
+    CHECK_MIRROR(&trip.mirrors[3]);
+    CU(cuGraphExecDestroy, instance);
+    CU(cuGraphDestroy, graph);
+    trip_free(&trip);
+    rig_close(rig);
+}
+
 static void streams_convert_side_by_side(void)
 {
     struct rig rig = rig_open();
@@ -110,6 +146,7 @@ static void streams_convert_side_by_side(void)
 const struct test_case stream_cases[] = {
     TEST(with_the_kernels_loaded_no_call_waits_for_its_stream),
     TEST(a_graph_converts_new_bytes_at_each_launch),
+    TEST_WITH(a_graph_converts_through_its_own_memory, .isolated = true),
     TEST_WITH(streams_convert_side_by_side, .once = true),
     TEST_END,
 };

@@ -149,6 +149,31 @@ static void a_capture_refuses_another_gpus_tensor_and_stays_as_it_was(void)
     rig_close(rig);
 }
 
+/* The CPU cannot read below an allocation, so that address could pass for a graph's own memory. */
+static void a_capture_refuses_negative_strides_that_leave_their_allocation(void)
+{
+    struct rig rig = rig_open();
+    struct mirror device = mirror_make(BUFFER_DEVICE, 4 * KIB);
+    struct mirror host = mirror_make(BUFFER_PAGEABLE, 4 * KIB);
+    struct sample samples[] = {sample_dense(&device, 0, TYPE(INT, 32), matrix),
+                               sample_dense(&host, 0, TYPE(INT, 32), matrix)};
+    /* Down to the first pages of the address space, where nothing is ever mapped. */
+    uint64_t back = cuda_address(device.buffer.data) - 8 * KIB;
+    samples[0].shape.extents[0] = samples[1].shape.extents[0] = 2;
+    samples[0].strides[0] = -(int64_t)back;
+    gfy_tensor dst = tensor_of(&samples[0]);
+    gfy_tensor src = tensor_of(&samples[1]);
+    CUgraph graph;
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CHECK_ERROR(gfy_copy_tensor(rig.engine, &dst, &src, 0, rig.stream), GFY_ERROR_ARGUMENT,
+                "before the start of its allocation");
+    CU(cuStreamEndCapture, rig.stream, &graph);
+    CU(cuGraphDestroy, graph);
+    mirror_free(&device);
+    mirror_free(&host);
+    rig_close(rig);
+}
+
 static void an_unknown_flag_is_refused_at_open(void)
 {
     gfy_options options = GFY_OPTIONS_INIT;
@@ -163,6 +188,7 @@ const struct test_case refusal_cases[] = {
     TEST_WITH(a_tensor_must_lie_within_its_file, .once = true),
     TEST_WITH(a_capture_refuses_another_gpus_tensor_and_stays_as_it_was,
               .machine = "gpus=3,peers=all"),
+    TEST_WITH(a_capture_refuses_negative_strides_that_leave_their_allocation, .once = true),
     TEST_WITH(an_unknown_flag_is_refused_at_open, .once = true),
     TEST_END,
 };
