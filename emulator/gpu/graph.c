@@ -119,9 +119,17 @@ static CUresult open_branch(struct launch *launch, uint32_t branch)
     return append(launch, launch->branches[branch], &task_mark, launch->works[0]);
 }
 
+/* NVIDIA maps the memory that a graph allocates when it launches the graph. */
+static void map_own_memory(struct region *region)
+{
+    if (region)
+        region->of_graph = false;
+}
+
 static CUresult queue_node(struct launch *launch, size_t index)
 {
     const struct node *node = &launch->instance->nodes[index];
+    map_own_memory(node->task.dst.region);
     if (!launch->branches[node->branch])
         PASS(open_branch(launch, node->branch));
     struct stream *stream = launch->branches[node->branch];

@@ -42,7 +42,7 @@ struct region {
     bool changing; /* being registered or unregistered */
     bool gone;     /* freed, and kept only for work that still names it */
     bool promised; /* to be freed in stream order */
-    bool of_graph; /* allocated in a capture, so that no look-up knows it */
+    bool of_graph; /* allocated in a capture: no look-up knows it until a launch */
 
     struct access *access;      /* of a pool or a mapping */
     struct region *alias;       /* of a registration; owned */

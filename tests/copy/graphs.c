@@ -101,6 +101,55 @@ static void the_graphs_own_memory_is_not_taken_for_pageable(void)
     rig_close(rig);
 }
 
+static void rows_of_the_graphs_own_memory_replay(void)
+{
+    struct rig rig = rig_open();
+    struct buffer up = buffer_filled(BUFFER_PAGEABLE, BYTES, 1);
+    for (size_t width = 16; width <= 1024; width *= 64) {
+        struct buffer down = buffer_filled(BUFFER_PAGEABLE, BYTES, 2);
+        gfy_extent rows = {width, BYTES / width, 1};
+        gfy_pitch dense = {0};
+        gfy_pitch padded = {.row = 2 * width};
+        CUdeviceptr own = 0;
+        CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+        CU(cuMemAllocAsync, &own, 2 * BYTES, rig.stream);
+        CHECK_OK(
+            gfy_copy_3d(rig.engine, cuda_pointer(own), padded, up.data, dense, rows, rig.stream));
+        CHECK_OK(
+            gfy_copy_3d(rig.engine, down.data, dense, cuda_pointer(own), padded, rows, rig.stream));
+        CU(cuMemFreeAsync, own, rig.stream);
+        CUgraphExec graph = end_capture(rig.stream);
+        CU(cuGraphLaunch, graph, rig.stream);
+        rig_wait(rig);
+        CHECK_BUFFER(&down, 1);
+        CU(cuGraphExecDestroy, graph);
+        buffer_free(&down);
+    }
+    buffer_free(&up);
+    rig_close(rig);
+}
+
+static void memory_that_a_graph_leaves_allocated_is_copied_after_its_launch(void)
+{
+    struct rig rig = rig_open();
+    struct buffer up = buffer_filled(BUFFER_PINNED, BYTES, 1);
+    struct buffer down = buffer_filled(BUFFER_PAGEABLE, BYTES, 2);
+    CUdeviceptr own = 0;
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CU(cuMemAllocAsync, &own, BYTES, rig.stream);
+    CHECK_OK(gfy_copy(rig.engine, cuda_pointer(own), up.data, BYTES, rig.stream));
+    CUgraphExec graph = end_capture(rig.stream);
+    CU(cuGraphLaunch, graph, rig.stream);
+    CHECK_OK(gfy_copy(rig.engine, down.data, cuda_pointer(own), BYTES, rig.stream));
+    CU(cuMemFreeAsync, own, rig.stream);
+    rig_wait(rig);
+    CHECK_BUFFER(&down, 1);
+    CU(cuGraphExecDestroy, graph);
+    buffer_free(&up);
+    buffer_free(&down);
+    rig_close(rig);
+}
+
 static void waiting_and_querying_are_refused_with_the_capture_intact(void)
 {
     struct rig rig = rig_open();
@@ -236,6 +285,8 @@ const struct test_case graph_cases[] = {
     TEST_WITH(a_graph_with_our_kernel_in_it_outlives_the_engine, .isolated = true),
     TEST_WITH(a_copy_of_the_graphs_own_memory_replays, .isolated = true),
     TEST_WITH(the_graphs_own_memory_is_not_taken_for_pageable, .isolated = true),
+    TEST_WITH(rows_of_the_graphs_own_memory_replay, .isolated = true),
+    TEST_WITH(memory_that_a_graph_leaves_allocated_is_copied_after_its_launch, .isolated = true),
     TEST_WITH(waiting_and_querying_are_refused_with_the_capture_intact, .once = true),
     TEST_WITH(a_replayed_copy_is_direct_across_up_to_512_registrations, .emulated_only = true,
               .once = true),
