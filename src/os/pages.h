@@ -43,7 +43,7 @@ struct os_survey {
 
 /* False if the process's mappings cannot be read. The range must not be empty or wrap. */
 bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *survey);
-/* Whether the CPU may read the byte. It takes one system call. */
+/* Whether the byte is mapped for the CPU to read. It mostly takes one or two system calls. */
 bool os_mappings_allow_reading(const void *address);
 /* Whether a range is private memory with no file behind it, as from malloc. False if unknown. It
  * takes microseconds once the pages have been touched, since before Linux 6.11 it then goes by a

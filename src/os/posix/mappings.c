@@ -9,9 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* MADV_POPULATE_READ, which older headers lack. */
+#define ADVICE_POPULATE_READ 22
 
 enum backing {
     BACKING_MEMORY,
@@ -160,10 +164,21 @@ bool os_mappings_are_anonymous(const void *address, size_t bytes)
     return !survey.file && !survey.hole;
 }
 
+/* Whether a page that the kernel failed to read is mapped for reading all the same: it lies past a
+ * file's end, or is for an unprivileged userfaultfd to fill. For a GPU's address the advice
+ * gives another error, which saves the slow survey. Before Linux 5.14 it does for every address. */
+static bool is_only_absent(const char *address)
+{
+    char *page = (char *)address - (uintptr_t)address % os_page_bytes();
+    struct os_survey survey;
+    return (madvise(page, 1, ADVICE_POPULATE_READ) == 0 || errno == EFAULT) &&
+           os_mappings_survey(address, 1, &survey) && !survey.hole && !survey.device;
+}
+
 /* Requeueing no waiters makes the kernel read the word, and is allowed in every sandbox. */
 bool os_mappings_allow_reading(const void *address)
 {
     const char *word = (const char *)address - (uintptr_t)address % sizeof(uint32_t);
     return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, word, 0) >= 0 ||
-           errno != EFAULT;
+           errno != EFAULT || is_only_absent(word);
 }

@@ -3,6 +3,7 @@
 #include "os/clock.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,6 +13,10 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifndef MADV_POPULATE_READ
+#define MADV_POPULATE_READ 22
+#endif
 
 static void check_round_trip(struct rig rig)
 {
@@ -159,6 +164,39 @@ static void a_read_only_mapping_of_ragged_length_is_a_good_source(void)
     rig_close(rig);
 }
 
+/* The kernel cannot read a page past the file's end, which must not pass for a graph's own memory.
+ * Nor can it read one that an unprivileged userfaultfd has yet to fill. */
+static void a_mapped_file_may_get_its_size_after_the_capture(void)
+{
+    struct rig rig = rig_open();
+    struct buffer host = buffer_filled(BUFFER_PAGEABLE, 8 * KIB, 1);
+    FILE *file = tmpfile();
+    CHECK(file);
+    uint8_t *mapped = mmap(NULL, host.bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(file), 0);
+    CHECK(mapped != MAP_FAILED);
+    if (madvise(mapped, 1, MADV_POPULATE_READ) != 0 && errno == EINVAL)
+        test_skip("before Linux 5.14, nothing tells such a page quickly from a GPU's address");
+    gfy_piece pieces[8];
+    for (size_t i = 0; i < COUNT_OF(pieces); i++)
+        pieces[i] = (gfy_piece){mapped + i * KIB, host.data + i * KIB, KIB};
+    CUgraph graph;
+    CUgraphExec instance;
+    CU(cuStreamBeginCapture, rig.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
+    CU(cuStreamEndCapture, rig.stream, &graph);
+    CU(cuGraphInstantiateWithFlags, &instance, graph, 0);
+    CHECK_EQUAL(ftruncate(fileno(file), (off_t)host.bytes), 0);
+    CU(cuGraphLaunch, instance, rig.stream);
+    rig_wait(rig);
+    CHECK_PATTERN(mapped, host.bytes, 1);
+    CU(cuGraphExecDestroy, instance);
+    CU(cuGraphDestroy, graph);
+    munmap(mapped, host.bytes);
+    fclose(file);
+    buffer_free(&host);
+    rig_close(rig);
+}
+
 struct workers {
     size_t count, asleep;
     unsigned long long switches; /* how often they have left a core */
@@ -216,6 +254,7 @@ const struct test_case guest_cases[] = {
     TEST_WITH(one_core_and_a_small_memlock_limit_are_enough, .isolated = true),
     TEST_WITH(the_library_prints_nothing_and_handles_no_signal, .once = true),
     TEST_WITH(a_read_only_mapping_of_ragged_length_is_a_good_source, .once = true),
+    TEST_WITH(a_mapped_file_may_get_its_size_after_the_capture, .isolated = true),
     TEST_WITH(no_worker_runs_when_nothing_is_queued_and_none_outlives_close, .once = true),
     TEST_END,
 };
