@@ -103,6 +103,27 @@ class Output(unittest.TestCase):
                 self.assertEqual((self.folder / "in.raw").read_bytes(), b"\x07")
                 self.assertFalse(self.out.exists())
 
+    def test_two_options_never_write_one_file(self):
+        self.recording([7], "0,0,1,good,GREY,1,1,1,0,1,1,0,0,0")
+        (self.folder / "link").symlink_to("in.raw")
+        before = {path: path.read_bytes() for path in self.folder.iterdir()}
+        for names in [
+            {"record": "in", "output": "link"},
+            {"record": "new", "output": "./new.raw"},
+            {"record": "in", "png": "in.raw"},
+            {"record": "new", "png": "./new.csv"},
+            {"output": "new", "png": "./new"},
+        ]:
+            with self.subTest(names):
+                options = [f"--{option}={self.folder}/{name}" for option, name in names.items()]
+                result = run("capture", SMALL, "--host", "--force", *options)
+                if "needs libpng" not in result.stderr:
+                    self.assertEqual(result.returncode, 2)
+                    self.assertIn("of its own", result.stderr)
+                self.assertEqual(
+                    {path: path.read_bytes() for path in self.folder.iterdir()}, before
+                )
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -1,13 +1,11 @@
 /* gpuferry capture: reads the command line, and sees the run through. */
 #include "capture/convert_options.h"
-#include "capture/record/index.h"
 #include "capture/take.h"
 #include "command.h"
 #include "options.h"
 #include "progress.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 static gfy_status read_positive(const char *value, void *target)
 {
@@ -33,17 +31,6 @@ static gfy_status read_host(const char *value, void *target)
 {
     (void)value;
     return read_destination("host", target);
-}
-
-static bool shares_output(const struct take_request *request)
-{
-    const char *path = request->output_path;
-    struct index_paths paths;
-    if (path && request->png_path && strcmp(path, request->png_path) == 0)
-        return true;
-    return path && request->record_name &&
-           index_name_files(request->record_name, &paths) == GFY_OK &&
-           (strcmp(path, paths.data) == 0 || strcmp(path, paths.index) == 0);
 }
 
 static int read_request(int argc, char **argv, struct take_request *request)
@@ -123,8 +110,6 @@ static int read_request(int argc, char **argv, struct take_request *request)
     if (!request->list && !request->source)
         return command_misused(usage.name, "name a source, such as pattern, or see the devices "
                                            "with --list");
-    if (shares_output(request))
-        return command_misused(usage.name, "--output needs a file of its own");
     if (serve_check(&request->serve, request->source) != GFY_OK)
         return command_misused(usage.name, "%s", gfy_last_error());
     if (request->to == TAKE_TO_DEFAULT)

@@ -58,6 +58,28 @@ gfy_status output_check_source(const char *path, gfy_capture *capture)
     return GFY_OK;
 }
 
+static bool is_same_file(const char *path, const char *other_path)
+{
+    os_file *file = NULL, *other = NULL;
+    bool is_same = strcmp(path, other_path) == 0 ||
+                   (os_file_open(other_path, OS_FILE_READ | OS_FILE_CACHED, &other) == 0 &&
+                    os_file_open(path, OS_FILE_READ | OS_FILE_CACHED, &file) == 0 &&
+                    os_file_is_same(file, other));
+    os_file_close(file);
+    os_file_close(other);
+    return is_same;
+}
+
+gfy_status output_check_own(const char *option, const char *path, const char *const *others)
+{
+    for (; *others; others++)
+        if (is_same_file(path, *others))
+            return error_set(GFY_ERROR_ARGUMENT,
+                             "%s needs a file of its own, but another option writes %s", option,
+                             *others);
+    return GFY_OK;
+}
+
 gfy_status output_begin(struct output *output)
 {
     output->begun = true;

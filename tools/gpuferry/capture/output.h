@@ -21,6 +21,9 @@ struct output {
 gfy_status output_open(struct output *output, const char *path, bool overwrite);
 /* Refuses the file that the capture reads. */
 gfy_status output_check_source(const char *path, gfy_capture *capture);
+/* Refuses a file that `option` would share with another, under whatever name. It must exist for
+ * that to show. `others` ends with NULL. */
+gfy_status output_check_own(const char *option, const char *path, const char *const *others);
 /* Empties the file. */
 gfy_status output_begin(struct output *output);
 /* Writes a frame without its padding. `bytes` are the frame's, in host memory. */

@@ -28,8 +28,9 @@ struct picture {
 gfy_status picture_check_format(uint32_t format);
 gfy_status picture_convert(const struct picture_source *source, struct picture *picture);
 
-/* Finds a path that cannot be written, or must not be, and leaves it as it is. */
-gfy_status picture_check_path(const char *path, bool overwrite);
+/* Finds a path that cannot be written, or must not be, and leaves it as it is. `others` are
+ * the files that other options write, and NULL. */
+gfy_status picture_check_path(const char *path, bool overwrite, const char *const *others);
 gfy_status picture_save(const char *path, bool overwrite, const struct picture_source *source);
 
 #endif

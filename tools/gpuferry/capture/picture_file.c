@@ -1,6 +1,7 @@
 /* Writes a picture with libpng, which is loaded only when a picture is asked for. */
 #include "capture/picture.h"
 
+#include "capture/output.h"
 #include "os/file.h"
 #include "os/process.h"
 
@@ -88,13 +89,15 @@ static gfy_status open_file(const char *path, bool overwrite, os_file **file, bo
     return GFY_OK;
 }
 
-gfy_status picture_check_path(const char *path, bool overwrite)
+gfy_status picture_check_path(const char *path, bool overwrite, const char *const *others)
 {
     os_file *file = NULL;
     bool created;
     TRY(load_encoder());
     gfy_status status = open_file(path, overwrite, &file, &created);
     os_file_close(file);
+    if (status == GFY_OK)
+        status = output_check_own("--png", path, others);
     if (created)
         os_file_remove(path);
     return status;

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "capture/picture.h"
+#include "capture/record/index.h"
 #include "capture/serve/failure.h"
 #include "capture/sources/source.h"
 #include "os/clock.h"
@@ -89,15 +90,33 @@ static gfy_status open_source(struct take *take)
     return gfy_capture_describe(take->capture, &take->info);
 }
 
+/* Changes no file that exists. */
+static gfy_status open_files(struct take *take)
+{
+    const struct take_request *request = &take->request;
+    const char *taken[4] = {NULL};
+    size_t count = 0;
+    struct index_paths recording;
+    if (request->record_name) {
+        TRY(index_name_files(request->record_name, &recording));
+        taken[count++] = recording.data;
+        taken[count++] = recording.index;
+    }
+    if (request->output_path) {
+        TRY(output_open(&take->output, request->output_path, request->force));
+        TRY(output_check_own("--output", request->output_path, taken));
+        taken[count++] = request->output_path;
+    }
+    return request->png_path ? picture_check_path(request->png_path, request->force, taken)
+                             : GFY_OK;
+}
+
 /* Whatever can be refused is refused before the recorder overwrites anything. */
 gfy_status take_open(struct take *take)
 {
     const struct take_request *request = &take->request;
     TRY(capture_check_source(request->source));
-    if (request->png_path)
-        TRY(picture_check_path(request->png_path, request->force));
-    if (request->output_path)
-        TRY(output_open(&take->output, request->output_path, request->force));
+    TRY(open_files(take));
     if (request->to != TAKE_TO_HOST)
         TRY(request->to == TAKE_TO_CUDA ? open_cuda(take) : open_vulkan(take));
     signal(SIGINT, interrupt);
