@@ -57,12 +57,15 @@ class Output(unittest.TestCase):
         self.assertEqual(struct.unpack("<3f", planes), (7, 4, 4))
 
     def test_standard_output_gets_only_pixels(self):
-        with self.out.open("wb") as out:
-            result = run("capture", SMALL, "--convert=rgb8", "--output", "-", "--json", stdout=out)
-        report = parse(result.stderr)
-        self.assertEqual((report["format"], report["converted"]), ("GREY", "RGB3"))
-        self.assertEqual((report["output_frames"], report["bytes"]), (3, 3 * 8))
-        self.assertEqual(self.out.stat().st_size, 3 * 8 * 3)
+        for name in ("-", "/dev/stdout", "/dev/fd/1"):
+            with self.out.open("wb") as out:
+                result = run(
+                    "capture", SMALL, "--convert=rgb8", "--output", name, "--json", stdout=out
+                )
+            report = parse(result.stderr)
+            self.assertEqual((report["format"], report["converted"]), ("GREY", "RGB3"))
+            self.assertEqual((report["output_frames"], report["bytes"]), (3, 3 * 8))
+            self.assertEqual(self.out.stat().st_size, 3 * 8 * 3)
 
     def test_a_fifo_and_a_device_need_no_force(self):
         os.mkfifo(self.out)
@@ -90,6 +93,8 @@ class Output(unittest.TestCase):
             ((SMALL, kept, "--force", f"--record={self.folder}/in"), "of its own"),
             (("pattern,bytes=9", kept, "--force", "--convert=rgb8"), "no width"),
             (("pattern,bytes=9", f"--output={self.out}", "--convert=rgb8"), "no width"),
+            ((SMALL, "--png=/dev/stdout"), "Only --output"),
+            ((SMALL, "--record=-"), "Only --output"),
             ((SMALL, "--convert=jpeg"), "gray16"),
             ((SMALL, "--convert=rgbf32", "--scale=0,5"), "three"),
             ((SMALL, "--convert=rgbf32", "--scale=1/0"), "three"),
