@@ -240,6 +240,7 @@ class Strangers(Case):
             (("pattern", "--serve", busy), 1, "the port is in use"),
             (("pattern", "--serve", "0.0.0.0:0"), 2, "needs a key"),
             (("pattern", "--serve", ":0", "--timeout", "10ms"), 1, "no receiver came"),
+            (("pattern", "--serve", ":0", "--receivers", "65"), 2, "at most 64"),
             (("pattern", "--share", "one"), 2, "only to --serve"),
             (("pattern", "--key-file", "key"), 2, "only to --serve and to ucx:"),
         ]:

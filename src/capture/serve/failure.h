@@ -4,6 +4,8 @@
 
 #include "gpuferry/serve.h"
 
+#define SERVER_MAX_RECEIVERS 64
+
 /* When the server closes, its receivers get an error with this cause, and not GFY_END. */
 void server_note_failure(gfy_server *server, const char *cause);
 

@@ -10,10 +10,9 @@
 
 #include "capture/capture.h"
 #include "capture/serve/connection.h"
+#include "capture/serve/failure.h"
 #include "capture/serve/key.h"
 #include "gpuferry/serve.h"
-
-#define SERVER_MAX_RECEIVERS 64
 
 /* Room for one frame outside the ring. */
 struct spare {

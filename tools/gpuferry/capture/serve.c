@@ -2,6 +2,7 @@
 #include "capture/serve.h"
 
 #include "base/number.h"
+#include "capture/serve/failure.h"
 #include "capture/sources/source.h"
 #include "os/clock.h"
 
@@ -27,6 +28,14 @@ gfy_status serve_read_share(const char *value, void *target)
 gfy_status serve_read_pace(const char *value, void *target)
 {
     return read_choice(value, (const char *const[]){"wait", "drop", NULL}, target);
+}
+
+gfy_status serve_read_receivers(const char *value, void *target)
+{
+    TRY(option_count(value, target));
+    if (*(uint64_t *)target > SERVER_MAX_RECEIVERS)
+        return error_set(GFY_ERROR_ARGUMENT, "a server takes at most %d", SERVER_MAX_RECEIVERS);
+    return GFY_OK;
 }
 
 static const struct source_kind *kind_of(const char *source)

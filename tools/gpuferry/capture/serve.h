@@ -24,6 +24,7 @@ struct serving {
 
 gfy_status serve_read_share(const char *value, void *target);
 gfy_status serve_read_pace(const char *value, void *target);
+gfy_status serve_read_receivers(const char *value, void *target);
 
 /* clang-format off */
 #define SERVE_OPTION_RULES(request)                                                                \
@@ -34,7 +35,7 @@ gfy_status serve_read_pace(const char *value, void *target);
     {"pace", "HOW", "wait for a slow receiver, or drop its frames\n"                               \
      "(default: wait if the source has no rate of its own)", serve_read_pace, &(request)->pace},   \
     {"receivers", "N", "begin once so many are there (default: 1)",                                \
-     option_count, &(request)->receivers},                                                         \
+     serve_read_receivers, &(request)->receivers},                                                 \
     {"silence", "TIME", "give up on a receiver, and it on us, after that (default: 5 s)",          \
      option_duration, &(request)->timeout_ns},                                                     \
     {"key-file", "FILE", "the key that server and receivers share",                                \
