@@ -111,6 +111,11 @@ def group(
         raise ValueError(f"a match by {match} needs a tolerance in seconds")
     if not 0 <= (tolerance or 0) < math.inf:
         raise ValueError(f"tolerance is {tolerance}")
+    if match == "sequence" and (tolerance or 0) % 1:
+        raise ValueError(
+            f"tolerance is {tolerance}, but a match by sequence counts whole frames. For seconds, "
+            "pass match='timestamp' or match='arrival'"
+        )
     limit = min(round((tolerance or 0) * (1 if match == "sequence" else 1e9)), (1 << 64) - 1)
     with contextlib.ExitStack() as opened:
         captures = [

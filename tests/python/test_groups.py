@@ -59,6 +59,7 @@ def test_a_close_ends_a_wait_for_a_set():
         ([SMALL], {"match": "colour"}),
         ([SMALL], {"match": "arrival"}),
         ([SMALL], {"tolerance": -1}),
+        ([SMALL], {"tolerance": 0.005}),
     ],
 )
 def test_a_wrong_group_is_refused(sources, options):
