@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import itertools
 import operator
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _array, _copy, _dtypes, _memory, _native, _save, _streams, _transfer
@@ -236,7 +234,7 @@ def load_with(
     names: Iterable[str] | None,
     into: object,
 ) -> Any:
-    path, chosen = Path(os.fsdecode(path)), _choose_names(names, into)
+    path, chosen = _save.parse_path(path), _choose_names(names, into)
     wanted = None if dtype is None else _dtypes.parse(dtype)
     _save.wait_for_saves_to(path)
     with ExitStack() as files:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 import threading
@@ -81,6 +82,13 @@ try:
     threading._register_atexit(_exiting.set)  # type: ignore[attr-defined]
 except RuntimeError:  # imported by an exit handler
     _exiting.set()
+
+
+def parse_path(path: PathLike) -> Path:
+    """Path alone would take an empty name, as from an unset variable, for the current folder."""
+    if not os.fspath(path):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+    return Path(os.fsdecode(path))
 
 
 def _resolve(path: Path) -> Path:
@@ -212,7 +220,9 @@ def save(
     With `wait=False`, return a future once the arrays have been copied to host memory, after which
     they may be changed.
     """
-    target = _resolve(Path(os.fsdecode(path)))
+    target = _resolve(parse_path(path))
+    if os.fsdecode(path).endswith(("/", "/.")):  # which Path drops
+        raise IsADirectoryError(errno.EISDIR, "save writes a file, not a folder", os.fspath(path))
     contents = _gather(tensors, metadata)
     if wait:
         wait_for_saves_to(target)

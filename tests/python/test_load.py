@@ -80,6 +80,14 @@ def test_names_choose_and_dtype_converts_floats(path):
         gpuferry.load(path, dtype="complex64")
 
 
+def test_an_empty_path_is_not_the_current_folder(path, monkeypatch):
+    path.rename(path.with_name("model.safetensors"))
+    monkeypatch.chdir(path.parent)
+    assert gpuferry.load(".").keys() == TENSORS.keys()
+    with pytest.raises(FileNotFoundError):
+        gpuferry.load("")
+
+
 def test_into_fills_any_layout_and_converts(path):
     into = {"层 0\n": np.zeros((100, 10), "f4").T, "float16": gpuferry.empty((5, 7), "float16")}
     loaded = gpuferry.load(path, into=into)

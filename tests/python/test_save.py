@@ -87,6 +87,9 @@ def test_a_refusal_comes_at_the_call_and_leaves_nothing(path, wait):
         (TypeError, "strings to strings", path, good, {"step": 3}),
         (FileNotFoundError, "absent/model", folder / "absent" / "model", good, None),
         (IsADirectoryError, None, folder, good, None),
+        (IsADirectoryError, "not a folder", f"{folder}/checkpoint/", good, None),
+        (IsADirectoryError, "not a folder", f"{path}/", good, None),
+        (FileNotFoundError, "''", "", good, None),
         (OSError, "pipe or a device", folder / "pipe", good, None),
     ]:
         with pytest.raises(error, match=words):
