@@ -118,9 +118,21 @@ def _type_of(tensor: Stored, wanted: DType | None, alone: bool) -> DType:
     return _dtypes.in_native_order(tensor.dtype)
 
 
+def _name_target(name: str) -> str:
+    return f"into[{name!r}]" if name else "into"
+
+
+def _view_of_target(name: str, array: object) -> View:
+    try:
+        return view_of(array, written=True)
+    except (BufferError, TypeError) as error:
+        kind = TypeError if isinstance(error, TypeError) else BufferError
+        raise kind(f"{_name_target(name)} cannot be filled: {error}") from None
+
+
 def _check_target(tensor: Stored, view: View, dtype: DType | None) -> None:
     """`dtype` is given if the caller asked for a conversion."""
-    where = f"into[{tensor.name!r}]" if tensor.name else "into"
+    where = _name_target(tensor.name)
     ours, stored = view.dtype, tensor.dtype
     if view.read_only:
         raise ValueError(f"{where} is read-only")
@@ -147,7 +159,7 @@ def _choose_among_tied(targets: dict[str, View], stored: dict[str, Stored]) -> d
 def _check_found(missing: list[str]) -> None:
     if missing:
         more = f", nor {len(missing) - 1} more of those asked for" if missing[1:] else ""
-        raise KeyError(f"the model has no tensor {missing[0]!r}{more}")
+        raise KeyError(f"the file has no tensor {missing[0]!r}{more}")
 
 
 class _Job:
@@ -167,7 +179,7 @@ class _Job:
         for name, dtype in self.types.items():
             _copy.check_conversion(self.stored[name].dtype, dtype)
         self.arrays = dict(into)
-        targets = {name: view_of(array, written=True) for name, array in into.items()}
+        targets = {name: _view_of_target(name, array) for name, array in into.items()}
         for name in filter(self.stored.__contains__, targets):
             converted = wanted and (alone or self.stored[name].dtype.is_float)
             _check_target(self.stored[name], targets[name], wanted if converted else None)

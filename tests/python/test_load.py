@@ -116,7 +116,8 @@ def test_a_bad_target_is_refused_before_any_is_written(path):
         (TypeError, "holds int16", {"float16": np.zeros((5, 7), "i2")}),
         (ValueError, "read-only", {"bool": np.frombuffer(bytes(3), bool)}),
         (ValueError, "overlap", {"bool": good.view(bool)[0, :3]}),
-        (KeyError, "'absent'", {"absent": np.zeros(1)}),
+        (KeyError, "the file has no tensor 'absent'", {"absent": np.zeros(1)}),
+        (TypeError, r"into\['step'\] .* int has no", {"step": 3}),
     ]:
         with pytest.raises(error, match=words):
             gpuferry.load(path, into={"层 0\n": good, **more})

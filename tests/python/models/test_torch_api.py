@@ -172,6 +172,8 @@ def test_load_fills_a_module_and_autograd_knows(tmp_path):
     assert_same(model.state_dict(), source.to(DEVICE, torch.float64).state_dict())
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         stale.backward()
+    with pytest.raises(BufferError, match=r"into\['bias'\] .* meta"):
+        load(tmp_path / "model", into={"bias": torch.empty(2, device="meta")})
     model.register_state_dict_post_hook(lambda _, state, *rest: state.update(twin=torch.ones(9)))
     with pytest.raises(TypeError, match="'twin' is no parameter"):
         load(tmp_path / "model", into=model)
