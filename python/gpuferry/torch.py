@@ -43,6 +43,11 @@ def _resolve(device: Device) -> torch.device:
     return named
 
 
+def _check_dtype(dtype: object) -> None:
+    if dtype is not None and not isinstance(dtype, torch.dtype):
+        raise TypeError(f"dtype must be PyTorch's own, such as torch.float16, not {dtype!r}")
+
+
 def _local(tensor: Any) -> Any:
     """A DTensor's own shard, or else the tensor itself."""
     distributed = sys.modules.get("torch.distributed.tensor")
@@ -185,6 +190,7 @@ def to(
     In a tree, `dtype` converts only the floating-point tensors. With `non_blocking`, leave the
     sources alone until the current stream has passed the copy, as if they were pinned.
     """
+    _check_dtype(dtype)
     target = _resolve(device)
     if isinstance(tree_or_module, torch.nn.Module):
         _move_module(tree_or_module, target, dtype, non_blocking)
@@ -352,6 +358,7 @@ def prefetch(
     The result has the loader's length and attributes, and can be iterated as often as the loader.
     `dtype` converts the floating-point tensors.
     """
+    _check_dtype(dtype)
     if operator.index(ahead) < 1:
         raise ValueError(f"ahead is {ahead}, but must be at least 1")
     return _Prefetcher(loader, _resolve(device), dtype, ahead)

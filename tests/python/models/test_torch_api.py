@@ -161,6 +161,13 @@ def test_npy_keeps_its_order(tmp_path):
         load(tmp_path / "a.npy", DEVICE)
 
 
+@pytest.mark.parametrize("dtype", ["float16", np.float16, True])
+def test_a_dtype_that_is_not_pytorchs_is_refused_at_the_call(dtype):
+    for call, given in [(to, nn.Linear(1, 1)), (to, [torch.arange(2)]), (prefetch, [])]:
+        with pytest.raises(TypeError, match="PyTorch's own"):
+            call(given, DEVICE, dtype=dtype)
+
+
 def test_load_fills_a_module_and_autograd_knows(tmp_path):
     source, model = Tied(), Tied().to(DEVICE, torch.float64)
     state = source.state_dict()
