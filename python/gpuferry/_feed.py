@@ -19,6 +19,8 @@ _TAGS = 4
 
 
 def _unsigned(name: str, value: int, bits: int) -> int:
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
     if not 0 <= operator.index(value) < 1 << bits:
         raise ValueError(f"{name} is {value}, which is not between 0 and 2**{bits} - 1")
     return operator.index(value)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from . import _native
 from ._native import Handle
+from ._source import slot_of
 
 if TYPE_CHECKING:
     from ._capture import Frame
@@ -22,7 +23,7 @@ class Recorder:
 
     def write(self, frame: Frame) -> None:
         """Queue a frame, without waiting for the disk. Its slot is kept until it is written."""
-        lease = frame._held_slot()
+        lease = slot_of(frame)
         with self._lock:
             if not self._handle:
                 raise ValueError("the recorder is closed")

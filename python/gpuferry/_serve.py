@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 from . import _native
 from ._native import Handle
-from ._source import choose, wait_in_steps
+from ._source import choose, slot_of, wait_in_steps
 
 if TYPE_CHECKING:
     from ._capture import Frame
@@ -85,7 +85,7 @@ class Server:
     def write(self, frame: Frame) -> None:
         """Queue a frame, without waiting for the network. Its slot is kept until it is sent."""
         with self._use() as handle:
-            _native.serve_frame(handle, frame._held_slot())
+            _native.serve_frame(handle, slot_of(frame))
 
     def wait(self, receivers: int = 1, timeout: float | None = None) -> None:
         """Wait until at least so many receivers are connected."""

@@ -23,6 +23,17 @@ def choose(name: str, value: str, names: tuple[str, ...]) -> int:
     return names.index(value)
 
 
+def slot_of(frame: object) -> Handle:
+    """A recorder and a server take a frame where it lies in the ring."""
+    if not hasattr(frame, "_held_slot"):
+        raise TypeError(
+            "write takes a Frame, as its capture gave it. To write another array, feed it to the "
+            "source 'fed' first"
+        )
+    slot: Handle = frame._held_slot()
+    return slot
+
+
 def check_timeout(timeout: float | None) -> None:
     if timeout is not None and not timeout >= 0:
         raise ValueError(f"timeout is {timeout}. Give seconds, or None to wait without end")

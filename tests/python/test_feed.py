@@ -81,6 +81,8 @@ def test_a_refused_frame_costs_no_slot():
         for about in [{"clock": "wall"}, {"sequence": -1}, {"pitch": 5}, {"format": "no such"}]:
             with pytest.raises(ValueError):
                 frames.feed(picture(0), **about)
+        with pytest.raises(TypeError, match="timestamp_ns must be an integer"):
+            frames.feed(picture(0), timestamp_ns=1e9)
         with pytest.raises(ValueError, match="49 bytes"):
             frames.feed(bytes(49))
         frames.feed(picture(0))
@@ -116,6 +118,9 @@ def test_a_frame_that_left_the_ring_is_not_recorded(tmp_path):
         kept = [next(frames) for _ in range(3)]
         with pytest.raises(ValueError, match="left the ring"):
             recorder.write(kept[0])
+        for array in (picture(0), kept[2].data):
+            with pytest.raises(TypeError, match="takes a Frame"):
+                recorder.write(array)
     with pytest.raises(ValueError, match="closed"):
         frames.record(tmp_path / "other")
 

@@ -56,6 +56,8 @@ def test_mistakes_are_named(feed, tmp_path):
     feed.feed(b"lost")
     frame = next(feed)
     server.write(frame)
+    with pytest.raises(TypeError, match="takes a Frame"):
+        server.write(numpy.ones(3))
     with pytest.raises(OSError, match="Flush it first"):
         server.close()
     assert server.counts.lost == 1
