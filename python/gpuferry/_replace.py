@@ -46,7 +46,7 @@ class Replacement:
         try:
             descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
         except OSError as error:
-            raise self._naming_target(error) from None
+            raise self.naming_target(error) from None
         self.file = open(descriptor, "wb", buffering=0)  # noqa: SIM115
 
     def write(self, data: bytes | memoryview) -> None:
@@ -56,9 +56,12 @@ class Replacement:
                 try:
                     done += os.write(self.file.fileno(), rest)
                 except OSError as error:
-                    raise self._naming_target(error) from None
+                    raise self.naming_target(error) from None
 
-    def _naming_target(self, error: OSError) -> OSError:
+    def naming_target(self, error: OSError) -> OSError:
+        """The caller knows nothing of the hidden file. The library's own errors have no errno."""
+        if error.errno is None:
+            return type(error)(str(error).replace(self._path.name, self._target.name))
         return OSError(error.errno, error.strerror, str(self._target))
 
     def commit(self) -> None:

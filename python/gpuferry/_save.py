@@ -132,6 +132,8 @@ def _write_directly(replacement: Replacement, contents: _Contents) -> None:
         parts = [(view, tensor.offset) for view, tensor in zip(views, tensors, strict=True)]
         _files.write_views(replacement.file, parts, [tensor.dtype for tensor in tensors])
         replacement.commit()
+    except OSError as error:
+        raise replacement.naming_target(error) from None
     finally:
         replacement.discard()
 

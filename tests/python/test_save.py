@@ -120,7 +120,7 @@ def test_a_full_disk_leaves_the_old_file(path, wait):
             print(error)
     """
     done = run_python(code, path, wait)
-    assert "File too large" in done.stdout and not done.stderr
+    assert "File too large" in done.stdout and str(path) in done.stdout and not done.stderr
     assert (os.listdir(path.parent), path.read_bytes()) == (["model"], b"old")
 
 
