@@ -93,8 +93,6 @@ class Output(unittest.TestCase):
             ((SMALL, kept, "--force", f"--record={self.folder}/in"), "of its own"),
             (("pattern,bytes=9", kept, "--force", "--convert=rgb8"), "no width"),
             (("pattern,bytes=9", f"--output={self.out}", "--convert=rgb8"), "no width"),
-            ((SMALL, "--png=/dev/stdout"), "Only --output"),
-            ((SMALL, "--record=-"), "Only --output"),
             ((SMALL, "--convert=jpeg"), "gray16"),
             ((SMALL, "--convert=rgbf32", "--scale=0,5"), "three"),
             ((SMALL, "--convert=rgbf32", "--scale=1/0"), "three"),

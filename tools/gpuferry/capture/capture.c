@@ -33,22 +33,14 @@ static gfy_status read_host(const char *value, void *target)
     return read_destination("host", target);
 }
 
-static gfy_status read_file_name(const char *value, void *target)
-{
-    if (output_is_standard(value))
-        return error_set(GFY_ERROR_ARGUMENT,
-                         "name a file. Only --output can write to standard output");
-    return option_text(value, target);
-}
-
 static int read_request(int argc, char **argv, struct take_request *request)
 {
     const struct option_rule rules[] = {
         {"frames", "N", "stop after so many frames", read_positive, &request->frames},
         {"duration", "TIME", "stop after so long", read_duration, &request->duration_ns},
         {"record", "NAME", "write the frames to NAME.raw, and a row for each to NAME.csv",
-         read_file_name, &request->record_name},
-        {"png", "FILE", "save the last good frame, read back from the GPU", read_file_name,
+         option_text, &request->record_name},
+        {"png", "FILE", "save the last good frame, read back from the GPU", option_text,
          &request->png_path},
         {"output", "FILE", "write the good frames' pixels back to back; - is standard output",
          option_text, &request->output_path},

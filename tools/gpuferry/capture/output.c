@@ -25,7 +25,7 @@ static gfy_status take_standard_output(struct output *output)
     return output->stream ? GFY_OK : cannot_write(output);
 }
 
-bool output_is_standard(const char *path)
+static bool is_standard_output(const char *path)
 {
     return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 ||
            strcmp(path, "/dev/fd/1") == 0 || strcmp(path, "/proc/self/fd/1") == 0;
@@ -34,7 +34,7 @@ bool output_is_standard(const char *path)
 gfy_status output_open(struct output *output, const char *path, bool overwrite)
 {
     os_stream_outlive_readers();
-    if (output_is_standard(path))
+    if (is_standard_output(path))
         return take_standard_output(output);
     output->path = path;
     output->stream = os_stream_open(path, "wbx");

@@ -16,10 +16,8 @@ struct output {
     uint64_t frames;
 };
 
-/* Whether the path is "-", or another usual name of standard output. */
-bool output_is_standard(const char *path);
-/* Opens the file and changes nothing in it. If it is standard output, whatever is printed there
- * from now on goes to standard error. Waits for a FIFO's reader. */
+/* Opens the file and changes nothing in it. "-" or "/dev/stdout" takes standard output, and what is
+ * printed there from now on goes to standard error. Waits for a FIFO's reader. */
 gfy_status output_open(struct output *output, const char *path, bool overwrite);
 /* Refuses the file that the capture reads. */
 gfy_status output_check_source(const char *path, gfy_capture *capture);
