@@ -112,8 +112,8 @@ class _Leased(Array):
 
 class Frame(_Leased):
     """A captured frame. As an array it is height by width (by samples) if its format is grey,
-    Bayer, RGB or packed YUV and it is whole, and planes by height by width if it was converted to
-    floats; otherwise it is the frame's bytes.
+    Bayer, RGB, RGBA, YUYV or UYVY and it is whole, and planes by height by width if it was
+    converted to floats; otherwise, as in Mono12p, it is the frame's bytes.
 
     Its slot is reused only when the frame and every array that shares it have been collected.
     """

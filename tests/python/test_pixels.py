@@ -53,3 +53,20 @@ def test_frames_that_are_kept_hold_their_scaled_planes(device):
 def test_a_bad_conversion_is_named(options, error, words):
     with pytest.raises(error, match=words):
         gpuferry.capture(CARD + "YUYV", **options)
+
+
+@pytest.mark.parametrize(
+    ("names", "shape"),
+    [
+        ("Mono8 Mono12 BayerRG8 BayerGB16", (48, 64)),
+        ("rgba bgra RGBx BGRx", (48, 64, 4)),
+        ("YUYV UYVY", (48, 64, 2)),
+        ("argb xBGR", (48 * 64 * 4,)),
+        ("YVYU YCbCr422_8", (48 * 64 * 2,)),
+        ("Mono12p BayerRG12Packed NV12", (48 * 64 * 3 // 2,)),
+    ],
+)
+def test_unconverted_frames_keep_their_released_shapes(names, shape):
+    for name in names.split():
+        frame = next(gpuferry.capture(CARD + name, device="cpu"))
+        assert (name, frame.shape, bytes(frame)) == (name, shape, bytes(frame.data))
