@@ -45,6 +45,8 @@ struct os_survey {
 bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *survey);
 /* Whether the byte is mapped for the CPU to read. It mostly takes one or two system calls. */
 bool os_mappings_allow_reading(const void *address);
+/* Linux only: whether a page is not in memory yet. False if unknown. */
+bool os_mappings_lack_page(void *page);
 /* Whether a range is private memory with no file behind it, as from malloc. False if unknown. It
  * takes microseconds once the pages have been touched, since before Linux 6.11 it then goes by a
  * sample of them. */

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -126,25 +127,50 @@ bool os_mappings_survey(const void *address, size_t bytes, struct os_survey *sur
 #define PAGE_OF_FILE (UINT64_C(1) << 61)
 #define SAMPLED_PAGES 8
 
+static int open_pagemap(void)
+{
+    return open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+}
+
+static bool read_entry(int pagemap, uint64_t address, uint64_t *entry)
+{
+    off_t at = (off_t)(address / os_page_bytes() * sizeof *entry);
+    return pread(pagemap, entry, sizeof *entry, at) == sizeof *entry;
+}
+
 /* The entries of evenly spaced pages, from the first to the last. It has PAGE_PRESENT if all of
  * them do, and PAGE_OF_FILE if any does. */
 static uint64_t sample_pages(uintptr_t start, size_t bytes)
 {
-    int pagemap = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    int pagemap = open_pagemap();
     if (pagemap < 0)
         return 0;
     uint64_t all = PAGE_PRESENT;
     uint64_t any = 0;
     for (size_t i = 0; i < SAMPLED_PAGES; i++) {
-        uint64_t page = (start + (uint64_t)(bytes - 1) * i / (SAMPLED_PAGES - 1)) / os_page_bytes();
         uint64_t entry;
-        if (pread(pagemap, &entry, sizeof entry, (off_t)(page * sizeof entry)) != sizeof entry)
+        if (!read_entry(pagemap, start + (uint64_t)(bytes - 1) * i / (SAMPLED_PAGES - 1), &entry))
             entry = 0;
         all &= entry;
         any |= entry;
     }
     close(pagemap);
     return all | (any & PAGE_OF_FILE);
+}
+
+/* mincore is quicker, but a filter may kill its caller, as systemd's @system-service does. */
+bool os_mappings_lack_page(void *page)
+{
+    unsigned char resident;
+    if (prctl(PR_GET_SECCOMP, 0, 0, 0, 0) <= 0)
+        return mincore(page, 1, &resident) == 0 && !(resident & 1);
+    int pagemap = open_pagemap();
+    if (pagemap < 0)
+        return false;
+    uint64_t entry;
+    bool lacking = read_entry(pagemap, (uintptr_t)page, &entry) && !(entry & PAGE_PRESENT);
+    close(pagemap);
+    return lacking;
 }
 
 bool os_mappings_are_anonymous(const void *address, size_t bytes)

@@ -78,7 +78,6 @@ bool os_pages_prefault(void *address, size_t bytes)
         return false;
     char *start = (char *)address + head;
     size_t whole = (bytes - head) / page * page;
-    unsigned char resident;
-    return mincore(start + whole - page, page, &resident) == 0 && !(resident & 1) &&
+    return os_mappings_lack_page(start + whole - page) &&
            madvise(start, whole, ADVICE_POPULATE_WRITE) == 0;
 }

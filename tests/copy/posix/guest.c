@@ -1,16 +1,21 @@
 /* The library as a guest in a Linux process: forks, signals, output, limits and idleness. */
 #include "copy/cases.h"
 #include "os/clock.h"
+#include "os/pages.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -197,6 +202,34 @@ static void a_mapped_file_may_get_its_size_after_the_capture(void)
     rig_close(rig);
 }
 
+/* systemd's SystemCallFilter=@system-service kills a service that calls mincore. */
+static void a_download_into_new_pages_survives_a_services_filter(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mincore, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {COUNT_OF(steps), steps};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+        test_skip("no filter can be set here, as under QEMU");
+    struct rig rig = rig_with(engine_open_with(64 * MIB, 4));
+    struct buffer device = buffer_filled(BUFFER_DEVICE, 9 * MIB, 1);
+    uint8_t *pages = os_pages_map(device.bytes, 0, -1);
+    CHECK(pages);
+    CHECK_OK(gfy_copy(rig.engine, pages, device.data, device.bytes, rig.stream));
+    rig_wait(rig);
+    CHECK_PATTERN(pages, device.bytes, 1);
+    CHECK(!os_mappings_lack_page(pages));
+    CHECK_EQUAL(madvise(pages, device.bytes, MADV_DONTNEED), 0);
+    CHECK(os_mappings_lack_page(pages));
+    os_pages_unmap(pages, device.bytes);
+    buffer_free(&device);
+    rig_close(rig);
+}
+
 struct workers {
     size_t count, asleep;
     unsigned long long switches; /* how often they have left a core */
@@ -255,6 +288,7 @@ const struct test_case guest_cases[] = {
     TEST_WITH(the_library_prints_nothing_and_handles_no_signal, .once = true),
     TEST_WITH(a_read_only_mapping_of_ragged_length_is_a_good_source, .once = true),
     TEST_WITH(a_mapped_file_may_get_its_size_after_the_capture, .isolated = true),
+    TEST_WITH(a_download_into_new_pages_survives_a_services_filter, .isolated = true, .once = true),
     TEST_WITH(no_worker_runs_when_nothing_is_queued_and_none_outlives_close, .once = true),
     TEST_END,
 };
