@@ -18,6 +18,12 @@ size_t os_page_bytes(void)
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
+static size_t whole_pages(size_t bytes)
+{
+    size_t page = os_page_bytes();
+    return (bytes + page - 1) / page * page;
+}
+
 /* A preference only: containers often forbid the call, and the memory serves anyway. */
 static void prefer_node(void *address, size_t bytes, int node)
 {
@@ -49,9 +55,9 @@ void *os_pages_map(size_t bytes, unsigned flags, int numa_node)
 {
     if (bytes == 0 || bytes > SIZE_MAX / 2)
         return NULL;
-    size_t page = os_page_bytes();
-    bytes = (bytes + page - 1) / page * page;
-    char *address = map_aligned(bytes, flags & OS_PAGES_HUGE ? OS_HUGE_PAGE_BYTES : page, flags);
+    bytes = whole_pages(bytes);
+    size_t alignment = flags & OS_PAGES_HUGE ? OS_HUGE_PAGE_BYTES : os_page_bytes();
+    char *address = map_aligned(bytes, alignment, flags);
     if (!address)
         return NULL;
     if (flags & OS_PAGES_HUGE)
@@ -64,10 +70,12 @@ void *os_pages_map(size_t bytes, unsigned flags, int numa_node)
     return address;
 }
 
+/* The kernel would round the length itself, but ThreadSanitizer does not. It would remember the
+ * last page's accesses, and report a race with the next shmat there, such as UCX's. */
 void os_pages_unmap(void *address, size_t bytes)
 {
     if (address)
-        munmap(address, bytes);
+        munmap(address, whole_pages(bytes));
 }
 
 bool os_pages_prefault(void *address, size_t bytes)

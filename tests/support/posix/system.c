@@ -1,6 +1,8 @@
 /* The harness's processes and files on Linux. */
 #include "support/system.h"
 
+#include "os/pages.h"
+
 #include <malloc.h>
 #include <signal.h>
 #include <spawn.h>
@@ -103,7 +105,7 @@ void *system_map_file(size_t bytes)
 
 void system_unmap_file(void *address, size_t bytes)
 {
-    munmap(address, bytes);
+    os_pages_unmap(address, bytes);
 }
 
 size_t system_spare_heap_bytes(void)
