@@ -1,6 +1,7 @@
 /* The CPU's copy loops: ordinary stores everywhere, and streaming stores on x86-64. */
 #include "base/move.h"
 
+#include "base/number.h"
 #include "os/compiler.h"
 
 #include <stdint.h>
@@ -14,6 +15,9 @@
 #define MIN_RAGGED_STREAM_BYTES 512
 /* A shorter run does not repay the call of a vector loop. */
 #define MIN_VECTOR_RUN_BYTES 512
+
+/* Once this much of a run has been asked for, the processor follows it by itself. */
+#define PREFETCHED_START_BYTES 512
 
 /* How far ahead of a run its ends are prefetched. The bytes there are to be copied too. */
 struct ahead {
@@ -172,6 +176,14 @@ void move_bytes(void *dst, const void *src, size_t bytes, enum move_style style)
         move_run(dst, src, body, (struct ahead){PREFETCH_BYTES, PREFETCH_BYTES}, style);
     }
     move_run((char *)dst + body, (const char *)src + body, bytes - body, (struct ahead){0}, style);
+}
+
+void move_prefetch(const void *run, size_t bytes)
+{
+    size_t skew = (uintptr_t)run % OS_CACHE_LINE;
+    const char *line = (const char *)run - skew;
+    for (size_t i = 0; i < skew + size_min(bytes, PREFETCHED_START_BYTES); i += OS_CACHE_LINE)
+        OS_PREFETCH(line + i);
 }
 
 static void move_wide_rows(char *dst, size_t dst_pitch, const char *src, size_t src_pitch,

@@ -20,6 +20,9 @@ void move_rows(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, s
                size_t rows, enum move_style style);
 void move_finish(void);
 
+/* Prefetches the start of a run that is to be moved soon. It never faults. */
+void move_prefetch(const void *run, size_t bytes);
+
 /* Whether several cores fill a buffer of some tens of MiB faster with MOVE_CACHED than by
  * streaming. That was measured on Xeons with AVX-512, and is assumed of no other processor. */
 bool move_prefers_cache(void);

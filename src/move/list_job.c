@@ -14,6 +14,9 @@
 /* Scattered moves wait for the link more often than a box's, so more blocks take turns. */
 #define LINK_BLOCKS 16
 #define FIRST_ROOM 64
+/* Copying this much takes about as long as a miss of all the caches. */
+#define PREFETCH_LEAD_BYTES (2 * KIB)
+#define MAX_PREFETCH_LEAD_ITEMS 16
 
 struct list_job {
     struct job job;
@@ -45,6 +48,22 @@ static void move_segment(const struct list_job *job, const struct step *step, ch
     struct box dst = box_span((struct slot){.host = to}, bytes);
     struct box src = box_span((struct slot){.host = from}, bytes);
     stripe_move(&dst, &src, (struct stripe){step->stripe, job->job.stripes}, style);
+}
+
+/* The processor cannot guess where in host memory a later item lies. `bytes` is the size of the
+ * segment that the packer has just given, and stands for those between. */
+static void prefetch_later_item(const struct list_job *job, const struct slot_packer *packer,
+                                size_t bytes)
+{
+    size_t later =
+        packer->next.item + size_min(PREFETCH_LEAD_BYTES / bytes, MAX_PREFETCH_LEAD_ITEMS);
+    if (job->store || later >= packer->count)
+        return;
+    const struct list_item *item = &packer->items[later];
+    if (item->way == WAY_UP)
+        move_prefetch(cuda_pointer(item->src), item->bytes);
+    else if (item->way == WAY_DOWN && job->style != MOVE_STREAMING)
+        move_prefetch(cuda_pointer(item->dst), item->bytes);
 }
 
 static void load(const struct list_job *job, const struct slot_segment *segment,
@@ -109,6 +128,8 @@ static void fill(const struct job *job, const struct step *step)
     struct pump_move *move = header + 1;
     for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
         const struct list_item *item = &segment.item;
+        if (item->way == WAY_UP)
+            prefetch_later_item(list, &packer, item->bytes);
         if (item->way == WAY_UP || item->way == WAY_LOAD)
             load(list, &segment, step, style);
         if (item->way == WAY_SAVE && !saves_when_draining(job))
@@ -125,10 +146,13 @@ static void drain(const struct job *job, const struct step *step)
 {
     const struct list_job *list = (const struct list_job *)job;
     struct slot_packer packer = packer_of(job, step->fragment);
-    for (struct slot_segment segment; slot_packer_next(&packer, &segment);)
-        if (segment.item.way == WAY_DOWN ||
-            (segment.item.way == WAY_SAVE && saves_when_draining(job)))
+    for (struct slot_segment segment; slot_packer_next(&packer, &segment);) {
+        const struct list_item *item = &segment.item;
+        if (item->way == WAY_DOWN)
+            prefetch_later_item(list, &packer, item->bytes);
+        if (item->way == WAY_DOWN || (item->way == WAY_SAVE && saves_when_draining(job)))
             save(list, &segment, step);
+    }
     move_finish();
 }
 
