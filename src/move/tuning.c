@@ -137,7 +137,10 @@ enum move_style tuning_fill_style(const struct run *run)
     return streams && job->bytes > MIN_STREAMED_FILL_BYTES ? MOVE_STREAMING : MOVE_CACHED;
 }
 
+/* Streaming a small result gains 60% if nobody reads it, but loses 30 to 50% if somebody does. */
 enum move_style tuning_store_style(size_t bytes)
 {
-    return bytes < CORE_CACHE_BYTES ? MOVE_PLAIN : MOVE_STREAMING;
+    if (bytes >= CORE_CACHE_BYTES)
+        return MOVE_STREAMING;
+    return move_prefers_cache() ? MOVE_CACHED : MOVE_PLAIN;
 }
