@@ -10,6 +10,8 @@
 #define SPIN_BETWEEN_JOBS_NS (50 * OS_MICROSECOND)
 /* After this a spinning worker naps at each turn, in case cores are short. */
 #define SPIN_BEFORE_NAP_NS (10 * OS_MICROSECOND)
+/* With more jobs queued, work is sure to come, and a nap would outlast the gap between two. */
+#define SPIN_IN_QUEUE_NS (40 * OS_MICROSECOND)
 /* The poller sleeps for this fraction of the time waited so far, which bounds the delay it adds. */
 #define POLL_FRACTION 8
 #define POLL_MIN_NS (10 * OS_MICROSECOND)
@@ -124,9 +126,11 @@ static uint64_t spin_limit_ns(struct pool *pool)
 }
 
 /* On one core, or at a real-time priority, spinning holds up the thread that would bring work. */
-static bool may_spin(struct pool *pool)
+static bool may_spin(struct pool *pool, uint64_t idle_ns)
 {
-    return !pool->one_core && !pool->outranked;
+    if (pool->one_core || pool->outranked)
+        return false;
+    return idle_ns < SPIN_BEFORE_NAP_NS || (idle_ns < SPIN_IN_QUEUE_NS && pool->jobs > 1);
 }
 
 static void advance_turn(struct pool_thread *thread)
@@ -165,7 +169,7 @@ void pool_run_worker(struct pool_thread *thread)
         if (!idle_since)
             idle_since = now;
         uint64_t idle_ns = now - idle_since;
-        if (idle_ns < SPIN_BEFORE_NAP_NS && may_spin(pool))
+        if (may_spin(pool, idle_ns))
             os_thread_relax();
         else if (idle_ns < spin_limit_ns(pool))
             os_thread_nap();
