@@ -5,7 +5,9 @@
 #include "staging/launch.h"
 
 /* What the link could have moved in the pause and the driver's calls that a chunk costs. */
-#define PAUSE_BYTES MIB
+#define PAUSE_BYTES (512 * KIB)
+/* Behind other work a chunk costs more, since room in the driver's queue is short. */
+#define LATE_PAUSE_BYTES MIB
 /* What the link moves in the time that the workers take to wake. */
 #define WAKING_BYTES (2 * MIB)
 /* Smaller chunks would start the pipeline sooner, but cost more in calls than that gains. */
@@ -126,11 +128,14 @@ static gfy_status run_in_call(struct launch *launch, uint32_t steps)
 
 /* Large chunks pause less often, and small ones fill and empty the pipeline sooner. The two costs
  * are equal at the square root of the job's size times the pause. */
-static uint32_t largest_chunk(const struct run *run)
+static uint32_t largest_chunk(const struct launch *launch)
 {
+    const struct run *run = launch->run;
     const struct job *job = run->job;
     size_t most = run->window < job->fragments ? run->window / CHUNKS_IN_RING : job->fragments;
-    size_t pause_bytes = job->route.by_kernel ? KERNEL_PAUSE_BYTES : PAUSE_BYTES;
+    size_t pause_bytes = launch->on_idle_stream ? PAUSE_BYTES : LATE_PAUSE_BYTES;
+    if (job->route.by_kernel)
+        pause_bytes = KERNEL_PAUSE_BYTES;
     size_t fragments = 1;
     while (2 * fragments <= most &&
            4 * fragments * fragments * job->fragment_bytes <= job->fragments * pause_bytes)
@@ -248,7 +253,7 @@ static gfy_status leaves_rest_to_pump(struct launch *launch, bool *leaves)
 gfy_status chain_launch(struct launch *launch)
 {
     const struct job *job = launch->run->job;
-    uint32_t largest = largest_chunk(launch->run);
+    uint32_t largest = largest_chunk(launch);
     do {
         bool leaves;
         TRY(leaves_rest_to_pump(launch, &leaves));
