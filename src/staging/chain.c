@@ -14,10 +14,11 @@
 #define MIN_CHUNK_BYTES (256 * KIB)
 /* Behind other work, the time in the call matters more than a prompt start. */
 #define MIN_LATE_CHUNK_BYTES MIB
-/* A kernel is slower to start than a copy, and a brief job is best left to a single one. Only a
- * tensor's gains from two. */
+/* A kernel is slower to start than a copy. */
 #define MIN_KERNEL_CHUNK_BYTES MIB
 #define KERNEL_PAUSE_BYTES (2 * MIB)
+/* Pinned pieces are brief for the CPU, however long they keep the link. */
+#define MAX_ONE_KERNEL_BYTES (2 * MIB)
 /* A mark after a kernel takes a third of a tiny job's time, so its kernel writes the mark itself.
  * That kernel has one block to a fragment, and a fragment can hold megabytes that need no slot. */
 #define MAX_SELF_MARKING_FRAGMENTS 8
@@ -143,6 +144,16 @@ static uint32_t largest_chunk(const struct launch *launch)
     return (uint32_t)fragments;
 }
 
+/* A brief job is best left to a single kernel. But a tensor's gains from two, and the link should
+ * not idle while the caller writes out a long list. */
+static bool suits_one_kernel(const struct launch *launch)
+{
+    const struct job *job = launch->run->job;
+    bool is_worth_halving = job->pump_kind == PUMP_NOTHING && job->bytes >= 2 * MIN_CHUNK_BYTES;
+    bool is_long = job->fragments * job->fragment_bytes > MAX_ONE_KERNEL_BYTES;
+    return job->brief && !is_worth_halving && !(launch->in_call && is_long);
+}
+
 /* Chunks double in size from the start, so that the GPU begins early. A job that drains also halves
  * them toward its end, so that little is left for the workers after the last copy. */
 static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
@@ -153,12 +164,10 @@ static uint32_t next_chunk(const struct launch *launch, uint32_t largest)
     size_t min_bytes = launch->on_idle_stream ? MIN_CHUNK_BYTES : MIN_LATE_CHUNK_BYTES;
     size_t left = job->fragments - first;
     size_t least = size_max(min_bytes / job->fragment_bytes, 1);
-    bool is_worth_halving = job->pump_kind == PUMP_NOTHING && job->bytes >= 2 * MIN_CHUNK_BYTES;
     if (job->route.by_kernel)
-        least = job->brief && !is_worth_halving
-                    ? job->fragments
-                    : size_clamp(MIN_KERNEL_CHUNK_BYTES / job->fragment_bytes, 1,
-                                 size_divide_up(job->fragments, 2));
+        least = suits_one_kernel(launch) ? job->fragments
+                                         : size_clamp(MIN_KERNEL_CHUNK_BYTES / job->fragment_bytes,
+                                                      1, size_divide_up(job->fragments, 2));
     size_t affordable = overflow_min_chunk_bytes(launch) / job->fragment_bytes;
     if (run->window < job->fragments) {
         least = size_clamp(run->window / CHUNKS_IN_RING, 1, least);

@@ -88,6 +88,42 @@ static void a_large_piece_among_small_ones_takes_the_copy_engine(void)
     rig_close(rig);
 }
 
+/* Copies 8 MiB as pieces of 4 KiB, the last first, on a stream that is idle. */
+static void check_long_batch(struct rig rig, enum buffer_kind dst_kind, enum buffer_kind src_kind)
+{
+    static gfy_piece pieces[2048];
+    struct buffer dst = buffer_filled(dst_kind, COUNT_OF(pieces) * 4 * KIB, 1);
+    struct buffer src = buffer_filled(src_kind, dst.bytes, 2);
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        size_t offset = dst.bytes - (i + 1) * 4 * KIB;
+        pieces[i] = (gfy_piece){dst.data + offset, src.data + offset, 4 * KIB};
+    }
+    CHECK_OK(gfy_copy_batch(rig.engine, pieces, COUNT_OF(pieces), rig.stream));
+    rig_wait(rig);
+    CHECK_BUFFER(&dst, 2);
+    buffer_free(&dst);
+    buffer_free(&src);
+}
+
+static void a_long_batch_of_pinned_pieces_arrives_whole(void)
+{
+    struct rig rig = rig_with(engine_open_with(0, 0));
+    check_long_batch(rig, BUFFER_DEVICE, BUFFER_PINNED);
+    check_long_batch(rig, BUFFER_PINNED, BUFFER_DEVICE);
+    rig_close(rig);
+}
+
+/* A single kernel could start only when the caller had written out every piece. */
+static void a_long_batch_of_pinned_pieces_goes_in_chunks(void)
+{
+    struct rig rig = rig_with(engine_open_with(0, 0));
+    check_long_batch(rig, BUFFER_DEVICE, BUFFER_PINNED); /* preparing a GPU launches kernels too */
+    uint64_t launches = gpu_counts().launches;
+    check_long_batch(rig, BUFFER_DEVICE, BUFFER_PINNED);
+    CHECK_AT_LEAST(gpu_counts().launches - launches, 2);
+    rig_close(rig);
+}
+
 static void a_bad_piece_is_named_and_nothing_of_its_batch_is_queued(void)
 {
     struct rig rig = rig_open();
@@ -161,6 +197,8 @@ const struct test_case batch_cases[] = {
     TEST(batches_that_go_one_way_match_a_plain_loop),
     TEST_WITH(a_million_pieces_take_a_few_queue_entries, .needs_waits = true, .once = true),
     TEST_WITH(a_large_piece_among_small_ones_takes_the_copy_engine, .once = true),
+    TEST(a_long_batch_of_pinned_pieces_arrives_whole),
+    TEST_WITH(a_long_batch_of_pinned_pieces_goes_in_chunks, .emulated_only = true, .once = true),
     TEST_WITH(a_bad_piece_is_named_and_nothing_of_its_batch_is_queued, .once = true),
     TEST_WITH(a_late_piece_may_reach_its_allocations_end_and_no_further, .once = true),
     TEST_WITH(a_batch_of_absurd_size_is_refused_quickly, .once = true),
