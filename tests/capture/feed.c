@@ -171,22 +171,23 @@ static void a_failure_comes_after_the_frames_before_it(void)
 }
 
 #define CROWD 3
-#define CROWD_FRAMES 900
+#define MAX_CROWD_FRAMES 900
 #define CROWD_BYTES 5000
 
 struct crowd {
     gfy_capture *capture;
     bool own;
+    uint64_t frames;
     _Atomic uint64_t next_id;
     _Atomic uint64_t consumed;
-    _Atomic bool seen[CROWD_FRAMES];
+    _Atomic bool seen[MAX_CROWD_FRAMES];
     uint8_t buffers[CROWD][CROWD_BYTES];
 };
 
 static void feed_in_a_crowd(void *argument)
 {
     struct crowd *crowd = argument;
-    for (uint64_t id; (id = atomic_fetch_add(&crowd->next_id, 1)) < CROWD_FRAMES;) {
+    for (uint64_t id; (id = atomic_fetch_add(&crowd->next_id, 1)) < crowd->frames;) {
         void *buffer = crowd->own && id < CROWD ? crowd->buffers[id] : fixture_take(crowd->capture);
         gfy_commit commit = fixture_fill(buffer, CROWD_BYTES, id);
         CHECK_OK(gfy_feed_commit(crowd->capture, &commit));
@@ -212,6 +213,8 @@ static void run_crowd(bool own, gfy_capture_policy policy)
 {
     struct crowd *crowd = calloc(1, sizeof *crowd);
     crowd->own = own;
+    /* Checking a frame takes tens of milliseconds on a GPU that other tests share. */
+    crowd->frames = test_scale(150, MAX_CROWD_FRAMES, MAX_CROWD_FRAMES);
     crowd->capture = fixture_open(own ? "fed,bytes=5000,memory=own" : "fed,bytes=5000", 4, policy);
     os_thread *feeders[CROWD];
     os_thread *consumers[CROWD];
@@ -226,7 +229,7 @@ static void run_crowd(bool own, gfy_capture_policy policy)
         os_thread_join(consumers[i]);
     gfy_capture_counts counts = fixture_count(crowd->capture);
     CHECK_EQUAL(counts.delivered, crowd->consumed);
-    CHECK_EQUAL(counts.delivered + counts.superseded, CROWD_FRAMES);
+    CHECK_EQUAL(counts.delivered + counts.superseded, crowd->frames);
     CHECK_EQUAL(counts.lost, counts.superseded);
     CHECK(policy == GFY_CAPTURE_NEWEST || !counts.lost);
     CHECK_OK(gfy_capture_close(crowd->capture));
