@@ -171,23 +171,22 @@ static void a_failure_comes_after_the_frames_before_it(void)
 }
 
 #define CROWD 3
-#define MAX_CROWD_FRAMES 900
+#define CROWD_FRAMES 900
 #define CROWD_BYTES 5000
 
 struct crowd {
     gfy_capture *capture;
     bool own;
-    uint64_t frames;
     _Atomic uint64_t next_id;
     _Atomic uint64_t consumed;
-    _Atomic bool seen[MAX_CROWD_FRAMES];
+    _Atomic bool seen[CROWD_FRAMES];
     uint8_t buffers[CROWD][CROWD_BYTES];
 };
 
 static void feed_in_a_crowd(void *argument)
 {
     struct crowd *crowd = argument;
-    for (uint64_t id; (id = atomic_fetch_add(&crowd->next_id, 1)) < crowd->frames;) {
+    for (uint64_t id; (id = atomic_fetch_add(&crowd->next_id, 1)) < CROWD_FRAMES;) {
         void *buffer = crowd->own && id < CROWD ? crowd->buffers[id] : fixture_take(crowd->capture);
         gfy_commit commit = fixture_fill(buffer, CROWD_BYTES, id);
         CHECK_OK(gfy_feed_commit(crowd->capture, &commit));
@@ -213,8 +212,6 @@ static void run_crowd(bool own, gfy_capture_policy policy)
 {
     struct crowd *crowd = calloc(1, sizeof *crowd);
     crowd->own = own;
-    /* Checking a frame takes tens of milliseconds on a GPU that other tests share. */
-    crowd->frames = test_scale(150, MAX_CROWD_FRAMES, MAX_CROWD_FRAMES);
     crowd->capture = fixture_open(own ? "fed,bytes=5000,memory=own" : "fed,bytes=5000", 4, policy);
     os_thread *feeders[CROWD];
     os_thread *consumers[CROWD];
@@ -229,7 +226,7 @@ static void run_crowd(bool own, gfy_capture_policy policy)
         os_thread_join(consumers[i]);
     gfy_capture_counts counts = fixture_count(crowd->capture);
     CHECK_EQUAL(counts.delivered, crowd->consumed);
-    CHECK_EQUAL(counts.delivered + counts.superseded, crowd->frames);
+    CHECK_EQUAL(counts.delivered + counts.superseded, CROWD_FRAMES);
     CHECK_EQUAL(counts.lost, counts.superseded);
     CHECK(policy == GFY_CAPTURE_NEWEST || !counts.lost);
     CHECK_OK(gfy_capture_close(crowd->capture));
@@ -254,6 +251,7 @@ const struct test_case feed_cases[] = {
     TEST(a_loss_that_cannot_be_seen_is_unknown),
     TEST(own_buffers_come_back_with_their_fate),
     TEST(a_failure_comes_after_the_frames_before_it),
-    TEST(many_threads_may_feed_and_consume),
+    /* Through Vulkan this can take over a minute, on a GPU that other tests share. */
+    TEST_WITH(many_threads_may_feed_and_consume, .timeout_s = 180),
     TEST_END,
 };
