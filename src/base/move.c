@@ -15,8 +15,7 @@
 #define MIN_RAGGED_STREAM_BYTES 512
 /* A shorter run does not repay the call of a vector loop. */
 #define MIN_VECTOR_RUN_BYTES 512
-
-/* Once this much of a run has been asked for, the processor follows it by itself. */
+/* Prefetching four times as much of a later run's start gained nothing. */
 #define PREFETCHED_START_BYTES 512
 
 /* How far ahead of a run its ends are prefetched. The bytes there are to be copied too. */

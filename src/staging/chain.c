@@ -17,7 +17,7 @@
 /* A kernel is slower to start than a copy. */
 #define MIN_KERNEL_CHUNK_BYTES MIB
 #define KERNEL_PAUSE_BYTES (2 * MIB)
-/* Pinned pieces are brief for the CPU, however long they keep the link. */
+/* Pieces that the GPU moves alone are brief for the CPU, however long they keep the GPU. */
 #define MAX_ONE_KERNEL_BYTES (2 * MIB)
 /* A mark after a kernel takes a third of a tiny job's time, so its kernel writes the mark itself.
  * That kernel has one block to a fragment, and a fragment can hold megabytes that need no slot. */

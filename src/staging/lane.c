@@ -1,4 +1,5 @@
-/* The workers' side of a lane: claim a step, run it, count it. */
+/* A lane's runs, under its lock: listing them, claiming and counting their steps, and cutting them
+ * short. */
 #include "staging/lane.h"
 
 #include "base/log.h"
